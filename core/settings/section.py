@@ -1,0 +1,21 @@
+"""The base of every group of settings."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict
+
+
+class Section(BaseModel):
+    """Refuses unknown names, so that a typo is reported and never ignored."""
+
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, hide_input_in_errors=True)
+
+
+def _split_commas(value: object) -> object:
+    if isinstance(value, str):
+        return [name.strip() for name in value.split(",") if name.strip()]
+    return value
+
+
+# A TOML array, or comma-separated text in the environment.
+Names = Annotated[list[str], BeforeValidator(_split_commas)]
