@@ -1,0 +1,1 @@
+"""Reaching the web: fixed services, and guarded reads of any address."""
