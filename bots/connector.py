@@ -1,0 +1,13 @@
+"""What `corvid run` asks of a platform's way in."""
+
+from typing import Protocol
+
+
+class Connector(Protocol):
+    """It reports its state with `services.health.report(platform, ok, detail)`."""
+
+    async def run(self) -> None:
+        """Listen until cancelled, reconnecting as needed.
+
+        Raises CorvidError, naming the fix, when trying again cannot help (a bad token).
+        """

@@ -1,0 +1,193 @@
+"""What happens in a turn. Outlets render these events, and the trace is these events, stored."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field, TypeAdapter
+
+Decision = Literal["direct_answer", "needs_search", "memory_sufficient", "autonomous_task"]
+Confidence = Literal["low", "medium", "high"]
+
+AXES = ("grounding", "completeness", "specificity", "redundancy", "faithfulness")
+
+
+class Route(BaseModel):
+    decision: Decision
+    tools: list[str] = []  # best first
+    confidence: float = 1.0
+    sure: bool = True  # when false, the choice is left to the model
+    several_parts: bool = False
+
+
+class Evidence(BaseModel):
+    """Something an answer may rest on."""
+
+    kind: Literal["memory", "document", "web", "tool", "attachment", "context"]
+    text: str
+    source: str = ""  # a file name, a URL or a tool's name
+    title: str = ""  # a heading or a page's title
+    page: int | None = None
+    date: str = ""  # YYYY-MM-DD
+    score: float | None = None
+    ref: str = ""  # its row in the derivation table, such as "memory:12"
+
+    @property
+    def is_citable(self) -> bool:
+        return self.kind in ("document", "web")
+
+
+class Grounding(BaseModel):
+    """The model-free check. Both figures are None when the answer is unchecked."""
+
+    grounded: bool | None = None
+    grounding: float | None = None
+    unsupported: list[str] = []
+
+
+class Issue(BaseModel):
+    severity: Literal["high", "medium", "low"]
+    text: str
+
+
+class Critique(BaseModel):
+    """The model's review: each of AXES from 0 to 1, higher being better."""
+
+    scores: dict[str, float]
+    reasons: dict[str, str] = {}
+    issues: list[Issue] = []
+
+
+class Answer(BaseModel):
+    """How a turn ended: the body of `POST /chat`."""
+
+    response: str
+    source: str = "model"
+    tools_used: list[str] = []
+    steps_taken: int = 0
+    plan: list[str] = []
+    confidence: Confidence | None = None
+    refinements: int = 0
+    memory_used: bool = False
+    decision: Decision | None = None
+    llm_calls: int = 0
+    early_stopped: bool = False
+    cache_hits: int = 0
+    memory_extraction: dict[str, Any] | None = None
+    trace_id: str = ""
+    grounded: bool | None = None
+    report: str | None = None  # the full text, when `response` is a summary of it
+    error: str | None = None
+
+
+class _Event(BaseModel):
+    at_ms: float = 0  # since the turn began; a step that took time is stamped at its end
+    duration_ms: float = 0
+
+
+class Routed(_Event):
+    type: Literal["routed"] = "routed"
+    route: Route
+
+
+class Recalled(_Event):
+    type: Literal["recalled"] = "recalled"
+    evidence: list[Evidence]
+
+
+class PlanStep(BaseModel):
+    title: str
+    status: Literal["pending", "running", "done", "failed", "dropped"] = "pending"
+    tool: str | None = None
+
+
+class Planned(_Event):
+    """The plan as it stands; sent again whenever it changes."""
+
+    type: Literal["planned"] = "planned"
+    steps: list[PlanStep]
+
+
+class ModelCalled(_Event):
+    type: Literal["model_called"] = "model_called"
+    purpose: str
+    model: str = ""
+    messages: list[dict[str, Any]] = []
+    tools: list[dict[str, Any]] = []
+    reply: str = ""
+    reasoning: str = ""
+    tool_calls: list[dict[str, Any]] = []
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    cost_usd: float = 0
+    error: str | None = None
+
+
+class ToolStarted(_Event):
+    type: Literal["tool_started"] = "tool_started"
+    name: str
+    arguments: dict[str, Any]
+    status: str = ""
+
+
+class ApprovalAsked(_Event):
+    type: Literal["approval_asked"] = "approval_asked"
+    name: str
+    arguments: dict[str, Any]
+    call_key: str
+
+
+class ToolFinished(_Event):
+    type: Literal["tool_finished"] = "tool_finished"
+    name: str
+    arguments: dict[str, Any]
+    ok: bool
+    output: str = ""
+    error: str | None = None
+    truncated: bool = False
+    cached: bool = False
+    sources: list[Evidence] = []
+
+
+class TextDelta(_Event):
+    """More of the draft. Shown, and not stored."""
+
+    type: Literal["text_delta"] = "text_delta"
+    text: str
+    restart: bool = False  # the draft so far is void
+
+
+class Critiqued(_Event):
+    type: Literal["critiqued"] = "critiqued"
+    draft: str
+    grounding: Grounding = Grounding()
+    critique: Critique | None = None
+    not_scored: str | None = None  # why there is no critique
+
+
+class Revised(_Event):
+    type: Literal["revised"] = "revised"
+    before: str
+    after: str
+    kept: bool
+    reason: str = ""
+
+
+class Done(_Event):
+    type: Literal["done"] = "done"
+    answer: Answer
+
+
+Event = Annotated[
+    Routed
+    | Recalled
+    | Planned
+    | ModelCalled
+    | ToolStarted
+    | ApprovalAsked
+    | ToolFinished
+    | TextDelta
+    | Critiqued
+    | Revised
+    | Done,
+    Field(discriminator="type"),
+]
+EVENT: TypeAdapter[Event] = TypeAdapter(Event)

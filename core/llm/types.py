@@ -1,0 +1,73 @@
+"""What goes to a model and what comes back, whichever provider serves it."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from core.errors import CorvidError
+
+Role = Literal["reasoning", "action", "reflection", "vision", "fallback"]
+# A reply that someone waits for goes ahead of a long run, and that ahead of background work.
+Priority = Literal["waiting", "long", "background"]
+
+
+class ModelUnavailable(CorvidError):
+    """No model answered, after retries and the fallback."""
+
+
+class QuotaExhausted(ModelUnavailable):
+    """The provider's allowance for the day is used up."""
+
+
+class ToolCall(BaseModel):
+    id: str
+    name: str
+    arguments: str  # JSON as the model wrote it, which may be invalid
+
+
+class ChatMessage(BaseModel):
+    role: Literal["system", "user", "assistant", "tool"]
+    content: str = ""
+    images: list[str] = []  # data: URLs
+    tool_calls: list[ToolCall] = []
+    tool_call_id: str = ""
+    provider: str = ""  # the one provider to which `provider_fields` are replayed
+    provider_fields: dict[str, Any] = {}
+
+
+class ToolSpec(BaseModel):
+    name: str
+    description: str
+    parameters: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Request:
+    messages: list[ChatMessage]
+    purpose: str = "answer"  # its label in traces and in the usage ledger
+    role: Role = "action"
+    tools: list[ToolSpec] = field(default_factory=list)
+    max_tokens: int | None = None
+    temperature: float | None = None
+    priority: Priority = "waiting"
+    model: str | None = None  # in place of the role's model
+    identity: str = ""  # whose budget pays
+
+
+@dataclass(frozen=True)
+class TextChunk:
+    text: str
+    restart: bool = False  # a stream broke and began again, so earlier chunks are void
+
+
+@dataclass(frozen=True)
+class Completion:
+    message: ChatMessage
+    model: str
+    prompt: list[ChatMessage] = field(default_factory=list)  # as sent, after any trimming
+    reasoning: str = ""
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    cost_usd: float = 0.0
+    cut_short: bool = False  # it ran into the token limit
