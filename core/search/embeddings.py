@@ -85,6 +85,16 @@ class Embedder:
                 vectors = vectors[len(request) :]
 
 
+def to_bytes(vector: Vectors) -> bytes:
+    """A vector as the database stores it. Half precision ranks the same, in half the space."""
+    return vector.astype("<f2").tobytes()
+
+
+def from_bytes(stored: Sequence[bytes]) -> Vectors:
+    """Stored vectors of one model, as rows."""
+    return np.frombuffer(b"".join(stored), "<f2").reshape(len(stored), -1).astype(np.float32)
+
+
 def _batches(texts: Sequence[str], size: int) -> list[Sequence[str]]:
     return [texts[start : start + size] for start in range(0, len(texts), size)]
 

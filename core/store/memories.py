@@ -1,0 +1,121 @@
+"""Memories and beacons. Every write goes through here, so that the search index sees it."""
+
+from collections.abc import Collection, Iterable, Sequence
+from datetime import datetime
+from typing import Any, Literal
+
+from sqlalchemy import JSON, Index, String, UniqueConstraint
+from sqlmodel import Field, Session, SQLModel, col, delete, select, update
+
+from core.store import revisions
+
+Kind = Literal["message", "fact", "card", "summary", "episode"]
+Category = Literal["identity", "preference", "event", "reference", "task"]
+
+SHORT_LIVED = ("reference", "task")
+REVISION_PREFIX = "memories:"
+
+
+class Memory(SQLModel, table=True):
+    __table_args__ = (
+        Index("ix_memory_owner_revision", "owner", "revision"),
+        UniqueConstraint("owner", "external_id", name="uq_memory_owner_external_id"),
+        # Refs outlive rows, so an id must never come back as another memory.
+        {"sqlite_autoincrement": True},
+    )
+
+    id: int = Field(default=None, primary_key=True)
+    owner: str  # an identity
+    audience: str  # who could read the message that it came from
+    shared: bool = False  # its owner shared it with channels
+    kind: Kind = Field(sa_type=String)
+    text: str
+    embedding: bytes | None = Field(default=None, repr=False)
+    embedding_model: str = ""
+    speaker: str = ""  # in an imported conversation; empty for the owner's own words
+    external_id: str | None = None  # the id in an imported file, or the platform message's ref
+    conversation: str = ""  # messages of one conversation are each other's context
+    at: datetime
+    place_name: str = ""
+    category: Category | None = Field(default=None, sa_type=String)
+    key: str = ""
+    value: str = ""
+    tags: list[str] = Field(default_factory=list, sa_type=JSON)
+    importance: float = 0.5
+    confidence: float = 1.0
+    use_count: int = 0
+    last_used_at: datetime | None = None
+    superseded_at: datetime | None = None
+    # A turn that may not see the successor still treats this memory as current.
+    superseded_by: int | None = None
+    pruned_at: datetime | None = None
+    pinned: bool = False
+    beacon_id: int | None = None
+    revision: int = 0
+
+    @property
+    def ref(self) -> str:
+        return f"memory:{self.id}"
+
+
+class Beacon(SQLModel, table=True):
+    """A topic that one owner's cards of one audience gather around."""
+
+    __table_args__ = ({"sqlite_autoincrement": True},)
+
+    id: int = Field(default=None, primary_key=True)
+    owner: str = Field(index=True)
+    audience: str
+    kind: Literal["person", "assistant", "topic"] = Field(default="topic", sa_type=String)
+    name: str
+    embedding: bytes | None = Field(default=None, repr=False)
+    embedding_model: str = ""
+    created_at: datetime
+
+
+def save(session: Session, memories: Sequence[Memory]) -> list[Memory]:
+    """Insert new memories, or store the changes to ones loaded in this session."""
+    stamps = _next_revisions(session, (memory.owner for memory in memories))
+    for memory in memories:
+        memory.revision = stamps[memory.owner]
+    session.add_all(memories)
+    session.flush()
+    return list(memories)
+
+
+def change(session: Session, ids: Collection[int], values: dict[str, Any]) -> None:
+    """Set columns of the memories that still exist."""
+    for owner, revision in _next_revisions(session, _owners_of(session, ids)).items():
+        rows = update(Memory).where(col(Memory.id).in_(ids), col(Memory.owner) == owner)
+        session.exec(rows.values(**values, revision=revision))
+
+
+def mark_used(session: Session, ids: Collection[int], now: datetime) -> None:
+    """Note that these memories went into a reply, which lifts them in recall and pruning."""
+    change(session, ids, {"use_count": Memory.use_count + 1, "last_used_at": now})
+
+
+def remove(session: Session, ids: Collection[int]) -> None:
+    """Delete the rows alone. Forgetting goes through `Services.erase`, which ends here."""
+    _next_revisions(session, _owners_of(session, ids))
+    session.exec(delete(Memory).where(col(Memory.id).in_(ids)))
+
+
+def by_external_id(session: Session, owner: str, ids: Collection[str]) -> dict[str, Memory]:
+    rows = select(Memory).where(Memory.owner == owner, col(Memory.external_id).in_(ids))
+    return {str(memory.external_id): memory for memory in session.exec(rows)}
+
+
+def topic_beacons(session: Session, ids: Collection[int]) -> list[Beacon]:
+    return list(session.exec(select(Beacon).where(col(Beacon.id).in_(ids), Beacon.kind == "topic")))
+
+
+def _owners_of(session: Session, ids: Collection[int]) -> Sequence[str]:
+    return session.exec(select(Memory.owner).where(col(Memory.id).in_(ids)).distinct()).all()
+
+
+def _next_revisions(session: Session, owners: Iterable[str]) -> dict[str, int]:
+    # Sorted, so that two writers take PostgreSQL's row locks in the same order.
+    return {
+        owner: revisions.bump(session, REVISION_PREFIX + owner) for owner in sorted(set(owners))
+    }
