@@ -1,0 +1,173 @@
+"""Checks an answer's citations against what was retrieved, and lists its sources."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from core.events import Evidence
+from core.search.words import terms
+
+_NUMBER = r"(?:\^|(?:source|doc(?:ument)?|passage|ref)[ :#]{0,2})?\d{1,3}(?:†[^\]】\n]{0,60})?"
+_GROUP = rf"[\[【［]{{1,2}} ?{_NUMBER}(?: ?(?:[,;，、–-]|and) ?{_NUMBER}){{0,20}} ?[\]】］]{{1,2}}"
+_CODE = (
+    r"^[ \t>]*(?P<fence>`{3,}|~{3,})[^`\n]*$(?s:.*?)(?:^[ \t>]*(?P=fence)[`~]*[ \t]*$|\Z)"
+    r"|(?<!`)(?P<ticks>`{1,3})[^`\n].{0,2000}?(?P=ticks)"
+    r"|(?<=\n\n)(?:(?:    |\t)(?![ \t]*(?:[-*+]|\d+[.)]) ).*\n?)+"
+)
+_GAP = r"(?P<gap> ?)"
+_MARKERS = re.compile(
+    rf"(?P<code>{_CODE})|{_GAP}(?P<run>(?:{_GROUP})+)(?P<link>\(https?://[^\s)]+\))?",
+    re.MULTILINE | re.IGNORECASE,
+)
+# A list of sources that the model wrote itself: its file names and pages can't be trusted.
+_OWN_LIST = re.compile(
+    r"\n+[#*_ ]*(?:sources?|references?|citations?)[*_]*(?::[*_]*|(?=\n))\s*"
+    r"(?P<entries>(?:[-* ]*[\[【]\^?\d{1,3}[\]】†].*\n*)+)\Z",
+    re.IGNORECASE,
+)
+_INTRODUCES_A_VALUE = re.compile(
+    r"(?:[=(\[:]|\b(?:array|list|vector|range|interval|shape|index|returns?|prints?|is))\s*$",
+    re.IGNORECASE,
+)
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|[。！？\n]")
+_FOUND_NOTHING = re.compile(
+    r"\b(?:(?:could|can|did|do|does)(?:n['’]?t|['’]t| ?not)|unable to) "
+    r"(?:find|know|mention|say|cover|contain|specify|see)|\bno (?:information|mention)\b",
+    re.IGNORECASE,
+)
+_MIN_SHARED_TERMS = 3
+_MIN_SHARED_FRACTION = 0.6
+_MAX_UNMARKED_SOURCES = 3
+_MAX_HEADING_CHARACTERS = 80
+
+
+@dataclass(frozen=True)
+class Cited:
+    body: str  # the answer, with its citations renumbered from 1
+    sources: list[Evidence]  # [1] is the first
+    dropped: int = 0  # citations that pointed to nothing
+
+    @property
+    def text(self) -> str:
+        """The answer with its sources under it."""
+        if not self.sources:
+            return self.body
+        lines = [f"[{number}] {label(source)}" for number, source in enumerate(self.sources, 1)]
+        heading = "Source: " if len(lines) == 1 else "Sources:\n"
+        return f"{self.body}\n\n{heading}" + "\n".join(lines)
+
+
+def cite(answer: str, evidence: Sequence[Evidence]) -> Cited:
+    """`[n]` means the nth citable piece of evidence. Chunks of one page share a number."""
+    citable = [one for one in evidence if one.is_citable]
+    checker = _Checker(citable)
+    own_list = _OWN_LIST.search(answer) if citable and answer.count("```") % 2 == 0 else None
+    body = _MARKERS.sub(checker.rewrite, answer[: own_list.start()] if own_list else answer)
+    if not checker.sources:
+        for passage in _plainly_used(body, citable):
+            checker.number(passage)
+    if own_list and not checker.sources:
+        _MARKERS.sub(checker.rewrite, own_list["entries"])
+    return Cited(body.rstrip(), list(checker.sources.values()), checker.dropped)
+
+
+def label(source: Evidence) -> str:
+    """Where a person would look, as Markdown: a file with its page or heading, or a URL."""
+    is_url = source.source.startswith(("http://", "https://"))
+    name = re.sub(r"[\s<>]", "%20", source.source) if is_url else as_literal(source.source)
+    if source.page:
+        return f"{name} (page {source.page})" if is_url else f"{name}, page {source.page}"
+    if is_url or not source.title or source.title == source.source:
+        return name
+    heading = source.title.rpartition(" › ")[2]
+    if len(heading) > _MAX_HEADING_CHARACTERS:
+        heading = heading[:_MAX_HEADING_CHARACTERS].rstrip() + "…"
+    return f"{name}, “{as_literal(heading)}”"
+
+
+def as_literal(text: str) -> str:
+    """One line that Markdown shows as it is. An underscore inside a word is already safe."""
+    return re.sub(r"[\\`*\[\]<~|]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split()))
+
+
+class _Checker:
+    def __init__(self, citable: list[Evidence]) -> None:
+        self.sources: dict[str, Evidence] = {}
+        self.dropped = 0
+        self._citable = citable
+
+    def number(self, passage: Evidence) -> int:
+        key = label(passage)
+        self.sources.setdefault(key, passage)
+        return list(self.sources).index(key) + 1
+
+    def rewrite(self, found: re.Match[str]) -> str:
+        if found["code"] or not self._is_citation(found):
+            return found[0]
+        numbers = _numbers(found["run"])
+        real = [self._citable[n - 1] for n in numbers if 1 <= n <= len(self._citable)]
+        self.dropped += len(numbers) - len(real)
+        marks = "".join(f"[{number}]" for number in sorted({self.number(one) for one in real}))
+        before = found.string[found.start() - 1 : found.start()]
+        gap = found["gap"] or (" " if before.isascii() and before.isalnum() else "")
+        return gap + marks if marks else ""
+
+    def _is_citation(self, found: re.Match[str]) -> bool:
+        """Brackets also hold array indexes, lists of numbers and the text of links."""
+        run, start = found["run"], found.start("run")
+        if re.search(r"[【†a-zA-Z]", run.replace("and", "")):
+            return True
+        if not self._citable or run.count("[") != run.count("]"):
+            return False
+        if found["link"]:
+            return True
+        before, after = found.string[max(0, start - 40) : start], found.string[found.end() :][:3]
+        numbers = _numbers(run)
+        if 0 in numbers or re.match(r"\(|\]| ?=|\.[a-z_]", after):
+            return False
+        if before.endswith(":") or not _INTRODUCES_A_VALUE.search(before) or _labels(before, run):
+            return not _is_index(before, after)
+        return False
+
+
+def _labels(before: str, run: str) -> bool:
+    """After a colon or a parenthesis, one number is a citation and several are a list."""
+    return before.rstrip().endswith((":", "(")) and "," not in run
+
+
+def _is_index(before: str, after: str) -> bool:
+    """`items[1]` is code, but models also write "within 30 days[1]." at the end of a clause."""
+    name = re.search(r"[A-Za-z0-9_.$]*[A-Za-z0-9_]$|\w\(\)$|\]$", before)
+    if not name:
+        return False
+    if name[0].replace(".", "").isdigit():
+        return False
+    looks_like_code = re.search(
+        r"[_$(\]]|[a-z]\.[a-z]|[a-z][A-Z]|^(?:[a-z]|arr|array|argv|args|list|items|row|data)$",
+        name[0],
+    )
+    return bool(looks_like_code) or bool(re.match(r" ?[\w+*/<>-]", after))
+
+
+def _numbers(run: str) -> list[int]:
+    numbers: list[int] = []
+    for first, last in re.findall(r"(\d+)(?: ?[–-] ?(\d+))?", re.sub(r"†[^\]】]*", "", run)):
+        numbers.extend(range(int(first), max(int(first), int(last or first)) + 1))
+    return numbers
+
+
+def _plainly_used(answer: str, citable: list[Evidence]) -> list[Evidence]:
+    """The passages that hold most of the words of one of the answer's sentences."""
+    vocabularies = [set(terms(f"{one.title} {one.text}")) for one in citable]
+    sentences = [text for text in _SENTENCE_END.split(answer) if text.strip()]
+    used = []
+    for sentence in sentences if citable else ():
+        words = set(terms(sentence))
+        shared = [len(words & vocabulary) for vocabulary in vocabularies]
+        # "30 days." is too short to reach the minimum, and plainly an answer all the same.
+        is_bare_figure = len(sentences) == 1 and re.search(r"\d", sentence)
+        minimum = 2 if is_bare_figure else _MIN_SHARED_TERMS
+        enough = max(shared) >= max(minimum, _MIN_SHARED_FRACTION * len(words))
+        if enough and not _FOUND_NOTHING.search(sentence):
+            used.append(shared.index(max(shared)))
+    return [citable[index] for index in dict.fromkeys(used)][:_MAX_UNMARKED_SOURCES]
