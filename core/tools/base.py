@@ -36,6 +36,7 @@ class ToolOutput:
 
     text: str
     sources: list[Evidence] = field(default_factory=list)
+    truncated: bool = False  # the tool itself left something out
 
 
 class ToolResult(BaseModel):

@@ -36,6 +36,7 @@ class Tool:
     side_effects: bool = False
     needs_approval: bool = False
     group: Group = "everyday"
+    follows_scope: bool = False  # it reads only what `caller.scope` admits, so guests may use it
     timeout_seconds: float = 20
     max_output: int = 4000  # characters
     status: str = ""  # shown while it runs: "Checking the weather"
@@ -46,6 +47,7 @@ class Options(TypedDict, total=False):
     side_effects: bool
     needs_approval: bool
     group: Group
+    follows_scope: bool
     timeout_seconds: float
     max_output: int
     status: str

@@ -1,0 +1,1 @@
+"""Reading dates and times from words, and writing them back."""

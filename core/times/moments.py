@@ -1,0 +1,228 @@
+"""One moment, from words such as "tomorrow at 9" or "45 days after 3 March".
+
+dateparser reads calendar dates and other languages. Everyday English is read here, because
+dateparser takes the 9 of "tomorrow at 9" for September, and doesn't know "next Friday".
+"""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta
+from zoneinfo import ZoneInfo
+
+from dateutil.relativedelta import relativedelta
+
+from core.times.phrase import MONTH, UNIT, WEEKDAY, WEEKDAYS, Phrase, UnclearTime, unit_name
+from core.timezones import on_the_clock
+
+DEFAULT_TIME = time(9)
+_AMOUNT = rf"(\d+(?:\.\d+)?) ?({UNIT})"
+_SHIFT = (
+    rf"(?P<sign>[+-]|\bplus|\bminus|\bin|\bafter)? ?(?P<amounts>(?:{_AMOUNT}(?:,? and|,)? ?)+)"
+    r"(?P<way>ago|before|earlier|later|after|from|time)?"
+)
+_NAMED_DAYS = {
+    "day after tomorrow": 2, "day before yesterday": -2, "tomorrow": 1, "yesterday": -1, "today": 0
+}  # fmt: skip
+_HOLIDAYS = {
+    "christmas eve": "december 24",
+    "christmas(?: day)?|xmas": "december 25",
+    "new year['’]?s eve": "december 31",
+    "(?:the )?new year(?:['’]?s)?(?: day)?": "january 1",
+    "halloween": "october 31",
+    "valentine['’]?s(?: day)?": "february 14",
+}
+# A short list, since dateparser takes seconds to try all that it has.
+_LANGUAGES = ["en", "es", "fr", "de", "pt", "it", "nl", "pl", "ru", "uk", "tr", "ja", "zh", "ko"]
+
+
+@dataclass(frozen=True)
+class Moment:
+    at: datetime  # in the zone that the words named, or else the reader's
+    has_time: bool  # false when only a day was given
+
+
+def read_moment(text: str, now: datetime, zone: ZoneInfo, *, ahead: bool = False) -> Moment:
+    """With `ahead`, "at 9" and "3 March" are the next such; otherwise today's and this year's."""
+    phrase = Phrase(text)
+    try:
+        return _exact(phrase.original, zone) or _Reader(phrase, now, zone, ahead).read()
+    except (OverflowError, ValueError):
+        raise UnclearTime(f"There is no such date as {phrase.original!r}.") from None
+
+
+def _exact(text: str, zone: ZoneInfo) -> Moment | None:
+    with suppress(ValueError):
+        written = datetime.fromisoformat(text)
+        at = written.astimezone(zone) if written.tzinfo else on_the_clock(written, zone)
+        return Moment(at, has_time=":" in text)
+    return None
+
+
+class _Reader:
+    def __init__(self, phrase: Phrase, now: datetime, zone: ZoneInfo, ahead: bool) -> None:
+        self._phrase = phrase
+        self._zone = phrase.take_zone() or zone
+        self._now = now.astimezone(self._zone)
+        self._today = self._now.date()
+        self._ahead = ahead
+
+    def read(self) -> Moment:
+        phrase = self._phrase
+        # In "at 9h" the number is a time of day, so that is taken before the amounts.
+        clocks = phrase.take_clock() if re.search(r"\bat \d+h", phrase.text) else []
+        shifts = self._take_shifts()
+        midnight = phrase.take(r"\b(?:12 )?midnight\b")
+        clocks = clocks or phrase.take_clock()
+        says_now = phrase.take(r"\b(?:right )?now\b|\bcurrent(?: time| date)?\b")
+        days = self._take_days() or [self._today] + [self._today + timedelta(1)] * (not shifts)
+        if phrase.rest:
+            return self._read_foreign()
+        if midnight:  # "Friday at midnight" is the end of Friday.
+            days, clocks = [day + timedelta(1) for day in days], [time(0)]
+        by_the_clock = any(unit in ("seconds", "minutes", "hours") for _, unit in shifts)
+        if not clocks and days[0] == self._today and (shifts or says_now):
+            start, has_time = self._now, by_the_clock or self._ahead or not shifts
+        else:
+            start, has_time = self._pick(days, clocks, bool(shifts)), bool(clocks) or by_the_clock
+        for amount, unit in shifts:
+            start = _shifted(start, amount, unit, self._zone)
+        return Moment(start, has_time)
+
+    def _pick(self, days: list[date], clocks: list[time], is_shifted: bool) -> datetime:
+        candidates = [
+            on_the_clock(datetime.combine(day, clock), self._zone)
+            for day in days
+            for clock in clocks or [DEFAULT_TIME if self._ahead else time(0)]
+        ]
+        to_come = [at for at in candidates if at.timestamp() > self._now.timestamp()]
+        return to_come[0] if self._ahead and to_come and not is_shifted else candidates[0]
+
+    def _take_shifts(self) -> list[tuple[float, str]]:
+        shifts = []
+        while found := self._phrase.take(_SHIFT):
+            back = found["sign"] in ("-", "minus") or found["way"] in ("ago", "before", "earlier")
+            for amount, unit in re.findall(_AMOUNT, found["amounts"]):
+                shifts.append((float(amount) * (-1 if back else 1), unit_name(unit)))
+        return shifts
+
+    def _take_days(self) -> list[date]:
+        """The days that may be meant, soonest first."""
+        phrase, today = self._phrase, self._today
+        if named := phrase.take(rf"\b({'|'.join(_NAMED_DAYS)})\b"):
+            phrase.take(WEEKDAY)
+            return [today + timedelta(_NAMED_DAYS[named[1]])]
+        edge = phrase.take(
+            r"\b(start|beginning|end) of (?:the )?(?:this )?(next )?(week|month|year)"
+        )
+        if edge:
+            return [_edge(today + _period(edge[3], 1 if edge[2] else 0), edge[3], edge[1] == "end")]
+        period = phrase.take(r"\b(next|last) (week|month|year)\b")
+        if period:
+            today += _period(period[2], 1 if period[1] == "next" else -1)
+        weekday = phrase.take(rf"(?:\b(next|last|coming) )?({WEEKDAY})")
+        if dates := self._take_dates(today):
+            return dates
+        if not weekday:
+            return [today] if period else []
+        return _weekdays(today, WEEKDAYS.index(weekday[2][:3]), "within" if period else weekday[1])
+
+    def _take_dates(self, today: date) -> list[date]:
+        text = self._phrase.rest
+        for holiday, day in _HOLIDAYS.items():
+            text = re.sub(rf"(?:next )?(?:{holiday})", day, text)
+        if nth := re.fullmatch(r"(\d\d?)(?:st|nd|rd|th)", text):
+            months = (today + relativedelta(months=count, day=int(nth[1])) for count in range(3))
+            days = [day for day in months if day.day == int(nth[1])]
+        elif re.fullmatch(rf"(?:{MONTH}|\d+(?:st|nd|rd|th)?|[ ./-])+", re.sub(r"\d+", "1", text)):
+            days = self._calendar_dates(text, today)
+        else:
+            return []
+        if not days:
+            raise UnclearTime(f"There is no such date as {self._phrase.original!r}.")
+        self._phrase.text = ""
+        return days
+
+    def _calendar_dates(self, text: str, today: date) -> list[date]:
+        """A date with no year is this year's or a later one's: 29 February may be four years off."""
+        has_year = re.search(r"\d{4}|\d+[./-]\d+[./-]\d+", text)
+        separator = "/" if "/" in text else " "
+        years = range(today.year, today.year + 5)
+        texts = [text] if has_year else [f"{text}{separator}{year}" for year in years]
+        # 3/4 is in March for Americans, and in April for nearly everyone else.
+        is_american = self._zone.key.startswith(("America/", "US/", "Pacific/Honolulu"))
+        order = "YMD" if re.match(r"\d{4}", text) else "MDY" if is_american else "DMY"
+        swapped = {"MDY": "DMY", "DMY": "MDY"}.get(order, order)
+        found = (
+            _parse(one, ["en"], DATE_ORDER=order, STRICT_PARSING=True)
+            or _parse(one, ["en"], DATE_ORDER=swapped, STRICT_PARSING=True)
+            for one in texts
+        )
+        return [at.date() for at in found if at]
+
+    def _read_foreign(self) -> Moment:
+        text, wall = self._phrase.original, self._now.replace(tzinfo=None)
+        prefer = "future" if self._ahead else "current_period"
+        found = _parse(text, _LANGUAGES[1:], RELATIVE_BASE=wall, PREFER_DATES_FROM=prefer)
+        if found is None or found.tzinfo:
+            raise self._phrase.unclear()
+        return Moment(on_the_clock(found, self._zone), has_time=found.time() != time(0))
+
+
+def _parse(text: str, languages: list[str], **settings: object) -> datetime | None:
+    import dateparser
+
+    found: datetime | None = dateparser.parse(text, languages=languages, settings=settings)
+    return found
+
+
+def _period(name: str, count: int) -> relativedelta:
+    return {
+        "week": relativedelta(weeks=count),
+        "month": relativedelta(months=count),
+        "year": relativedelta(years=count),
+    }[name]
+
+
+def _edge(day: date, period: str, is_end: bool) -> date:
+    """The first or last day of the working week, the month or the year that holds `day`."""
+    if period == "week":
+        return day + timedelta((4 if is_end else 0) - day.weekday())
+    month = day.month if period == "month" else 12 if is_end else 1
+    return day + relativedelta(month=month, day=31 if is_end else 1)
+
+
+def _weekdays(today: date, weekday: int, which: str | None) -> list[date]:
+    gap = weekday - today.weekday()
+    if which == "within":
+        return [today + timedelta(gap)]
+    if which == "last":
+        return [today - timedelta(-gap % 7 or 7)]
+    return (
+        [today + timedelta(gap % 7 or 7)]
+        if which
+        else [today + timedelta(gap % 7 + days) for days in (0, 7)]
+    )
+
+
+def _shifted(start: datetime, amount: float, unit: str, zone: ZoneInfo) -> datetime:
+    """Hours are counted as they pass; days keep the time on the clock across a clock change."""
+    if unit in ("seconds", "minutes", "hours"):
+        return (start.astimezone(UTC) + timedelta(**{unit: amount})).astimezone(zone)
+    if unit == "workdays":
+        return on_the_clock(_after_workdays(start, int(amount)), zone)
+    if unit in ("days", "weeks"):
+        return on_the_clock(start + timedelta(**{unit: amount}), zone)
+    months, share = divmod(amount * (12 if unit == "years" else 1), 1)
+    return on_the_clock(start + relativedelta(months=int(months), days=round(share * 30)), zone)
+
+
+def _after_workdays(start: datetime, count: int) -> datetime:
+    step = 1 if count > 0 else -1
+    weeks, rest = divmod(abs(count) - 1, 5) if count else (0, -1)
+    start += timedelta(weeks=weeks * step)
+    for _ in range(rest + 1):
+        start += timedelta(step)
+        while start.weekday() > 4:
+            start += timedelta(step)
+    return start
