@@ -99,6 +99,7 @@ class Caller:
     remembers: bool = True  # false when they paused memory, or an admin turned it off here
     collections: tuple[str, ...] = ()  # the document sets that this place is tied to
     instructions: str = ""  # an admin's, for this server or channel
+    refusal: str | None = None  # why Corvid does not answer them, if it does not
 
     @property
     def identity(self) -> str:

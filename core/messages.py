@@ -103,6 +103,13 @@ class Message(Frozen):
         return self.address.place
 
     @property
+    def read_in(self) -> Place:
+        """Where its reply counts as being read: the asker's DM, if only they see it."""
+        if self.address.private and self.place.kind != "dm":
+            return Place(platform=self.place.platform, space=self.place.space)
+        return self.place
+
+    @property
     def ref(self) -> str:
         return message_ref(self.place, self.id)
 

@@ -1,6 +1,7 @@
 """What the core asks of a platform. An outlet uses REST calls alone, so any process can deliver."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Protocol
 
 from core.errors import CorvidError
@@ -44,8 +45,11 @@ class Outlet(Protocol):
 
     edit_interval_seconds: float
 
-    def split(self, markdown: str) -> list[str]:
-        """Render for the platform, in parts that each fit one message along with a note."""
+    def split(self, markdown: str, *, draft: bool = False) -> list[str]:
+        """Render for the platform, in parts that each fit one message along with a note.
+
+        A `draft` is still being written, so its unfinished markup is hidden.
+        """
 
     def can_stream(self, address: Address) -> bool:
         """Whether a message posted there can be edited many times."""
@@ -57,8 +61,8 @@ class Outlet(Protocol):
 
     async def delete(self, address: Address, message_id: str) -> None: ...
 
-    async def find(self, address: Address, part: Reply, key: str) -> str | None:
-        """The id of what `post` made with this key, if a crash lost its response."""
+    async def find(self, address: Address, part: Reply, key: str, since: datetime) -> str | None:
+        """The id of what `post` made of this part after `since`, if its response was lost."""
 
     async def history(self, place: Place, limit: int) -> list[Remark]:
         """The newest messages, oldest first. A thread's root always comes first."""

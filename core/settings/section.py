@@ -1,7 +1,9 @@
 """The base of every group of settings."""
 
+from pathlib import Path
 from typing import Annotated
 
+from platformdirs import user_cache_path
 from pydantic import BaseModel, BeforeValidator, ConfigDict
 
 
@@ -19,3 +21,8 @@ def _split_commas(value: object) -> object:
 
 # A TOML array, or comma-separated text in the environment.
 Names = Annotated[list[str], BeforeValidator(_split_commas)]
+
+
+def cache_dir() -> Path:
+    """Where models are kept: outside the data folder, so that installs share them."""
+    return user_cache_path("corvid")

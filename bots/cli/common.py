@@ -1,0 +1,59 @@
+"""What the subcommands share."""
+
+import asyncio
+import json
+import sys
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from typing import Annotated, Any, TypeVar
+
+import typer
+from pydantic import BaseModel
+from rich.console import Console
+
+from core.logs import configure_logging
+from core.services import Services
+from core.settings import load_settings
+
+Result = TypeVar("Result")
+
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
+
+# Markup and emoji codes are off, so that people's text is printed as it is.
+console = Console(markup=False, emoji=False, highlight=False)
+errors = Console(markup=False, emoji=False, highlight=False, stderr=True)
+
+
+def emit(value: BaseModel | Mapping[str, Any]) -> None:
+    """Print one line of `--json` output."""
+    fields = value.model_dump(mode="json") if isinstance(value, BaseModel) else value
+    print(json.dumps(fields, default=str), flush=True)
+
+
+def inputs(text: str) -> Iterator[str]:
+    """The text itself, or for `-` each line of standard input as it arrives."""
+    if text != "-":
+        yield text
+        return
+    for line in sys.stdin.buffer:
+        try:
+            yield line.decode("utf-8-sig").rstrip("\r\n")
+        except UnicodeDecodeError:
+            yield line.decode("cp1252", errors="replace").rstrip("\r\n")
+
+
+def run_with_services(
+    action: Callable[[Services], Awaitable[Result]],
+    overrides: Mapping[str, Any] | None = None,
+    quiet: bool = True,
+) -> Result:
+    settings = load_settings(overrides)
+    configure_logging(settings, quiet)
+
+    async def main() -> Result:
+        services = Services(settings)
+        try:
+            return await action(services)
+        finally:
+            await services.aclose()
+
+    return asyncio.run(main())
