@@ -1,0 +1,1 @@
+"""Who a message is from, and what they may do and know."""

@@ -1,0 +1,57 @@
+"""What the platforms say now about places and people. Whatever cannot be checked counts as no."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from core.messages import Place, Sender
+from core.outlet import Outlet
+
+if TYPE_CHECKING:
+    from core.services import Services
+
+log = logging.getLogger(__name__)
+
+Result = TypeVar("Result")
+
+# Events clear the cache at once. This bounds the harm of one that never arrives.
+_FRESH_FOR = timedelta(seconds=10)
+_TIMEOUT_SECONDS = 2
+
+
+class LiveFacts:
+    def __init__(self, services: "Services") -> None:
+        self._services = services
+        self._known: dict[tuple[str, ...], Any] = {}
+        self._known_since: datetime = services.clock.now()
+
+    def clear(self) -> None:
+        self._known = {}
+        self._known_since = self._services.clock.now()
+
+    async def describe(self, place: Place) -> Place | None:
+        key = (place.platform, "place", place.channel)
+        return await self._ask(key, lambda outlet: outlet.describe(place))
+
+    async def can_read(self, user_id: str, place: Place) -> bool:
+        key = (place.platform, "reader", place.channel, user_id)
+        return bool(await self._ask(key, lambda outlet: outlet.can_read(user_id, place)))
+
+    async def lookup(self, platform: str, user_id: str, space: str) -> Sender | None:
+        key = (platform, "member", space, user_id)
+        return await self._ask(key, lambda outlet: outlet.lookup(user_id, space))
+
+    async def _ask(
+        self, key: tuple[str, ...], question: Callable[[Outlet], Awaitable[Result]]
+    ) -> Result | None:
+        if self._services.clock.now() - self._known_since > _FRESH_FOR:
+            self.clear()
+        known = self._known  # an answer that an event overtakes must not enter the new cache
+        if key not in known and (outlet := self._services.outlets.get(key[0])):
+            try:
+                known[key] = await asyncio.wait_for(question(outlet), _TIMEOUT_SECONDS)
+            except Exception as error:
+                log.warning("%s did not answer about a %s (%s).", *key[:2], type(error).__name__)
+        return known.get(key)

@@ -1,0 +1,71 @@
+"""Connecting to SQLite or PostgreSQL, and the little SQL in which they differ."""
+
+import sqlite3
+from pathlib import Path
+
+from sqlalchemy import URL, Engine, create_engine, event, exc, make_url
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlmodel import Session, SQLModel
+
+from core.errors import CorvidError
+from core.settings import Settings
+
+DATABASE_FILE = "corvid.db"
+
+
+def database_url(settings: Settings) -> URL:
+    if settings.database_url is None:
+        return URL.create("sqlite", database=str(settings.home / DATABASE_FILE))
+    try:
+        url = make_url(settings.database_url.get_secret_value())
+    except (exc.ArgumentError, ValueError):
+        raise CorvidError("CORVID_DATABASE_URL is not a URL: use postgresql://host/name.") from None
+    if url.get_backend_name() in ("postgres", "postgresql"):
+        return url.set(drivername="postgresql+psycopg")
+    if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
+        return url.set(drivername="sqlite")
+    raise CorvidError("CORVID_DATABASE_URL must name a PostgreSQL database or an SQLite file.")
+
+
+def open_engine(settings: Settings) -> Engine:
+    url = database_url(settings)
+    try:
+        settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return _open_sqlite(url) if url.drivername == "sqlite" else _open_postgresql(url)
+    except OSError as error:
+        raise CorvidError(f"Cannot use {error.filename}: {error.strerror}.") from error
+
+
+def _open_sqlite(url: URL) -> Engine:
+    if not (file := Path(str(url.database))).exists():
+        file.touch(mode=0o600)
+    # A transaction begins at its first write and takes the lock there, so it waits its turn
+    # where one that began as a reader would fail.
+    options = {"isolation_level": "IMMEDIATE", "timeout": 30}
+    engine = create_engine(url, connect_args=options, hide_parameters=True, max_overflow=50)
+    event.listen(engine, "connect", _tune_sqlite)
+    return engine
+
+
+def _tune_sqlite(connection: sqlite3.Connection, _: object) -> None:
+    connection.execute("PRAGMA synchronous=NORMAL")
+    connection.execute("PRAGMA secure_delete=ON")  # forgotten text must not linger in free pages
+    connection.execute("PRAGMA temp_store=MEMORY")
+
+
+def _open_postgresql(url: URL) -> Engine:
+    try:
+        return create_engine(
+            url, connect_args={"connect_timeout": 5}, hide_parameters=True, pool_pre_ping=True
+        )
+    except ImportError:
+        raise CorvidError("PostgreSQL needs the extra `corvid-bot[postgres]`.") from None
+
+
+def is_postgresql(session: Session) -> bool:
+    return session.get_bind().dialect.name == "postgresql"
+
+
+def insert(session: Session, table: type[SQLModel]) -> sqlite.Insert | postgresql.Insert:
+    """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
+    return (postgresql if is_postgresql(session) else sqlite).insert(table)  # type: ignore[no-any-return]

@@ -1,0 +1,94 @@
+"""The accounts and channels that Corvid has met."""
+
+from collections.abc import Collection
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import JSON
+from sqlmodel import Field, Session, SQLModel, col, select, update
+
+from core.audience import channel_audience
+from core.messages import Place, Sender
+from core.store.engine import insert
+
+
+class Identity(SQLModel, table=True):
+    id: str = Field(primary_key=True)  # "platform:user id"
+    person: str = Field(index=True)  # the same for linked identities; else its own id
+    name: str = ""
+    space: str = ""  # where it last spoke
+    timezone: str | None = None  # chosen with the `timezone` command
+    memory_paused: bool = False
+    introduced_at: datetime | None = None  # when they were told what is remembered
+    left_at: datetime | None = None
+    has_admin_role: bool = False  # as last seen; only used to find whom to alert
+
+    @property
+    def platform(self) -> str:
+        return self.id.partition(":")[0]
+
+    @property
+    def user_id(self) -> str:
+        return self.id.partition(":")[2]
+
+
+class Channel(SQLModel, table=True):
+    audience: str = Field(primary_key=True)
+    platform: str
+    space: str
+    name: str = ""
+    visibility: str  # as last seen. A turn asks the platform; the dashboard goes by this
+    place: dict[str, Any] = Field(sa_type=JSON)
+
+
+def linked_identities(session: Session, identity: str) -> list[Identity]:
+    """The identity and those linked to it; empty if it was never seen."""
+    person = select(Identity.person).where(Identity.id == identity).scalar_subquery()
+    return list(session.exec(select(Identity).where(Identity.person == person)))
+
+
+def meet(session: Session, sender: Sender) -> list[Identity]:
+    """Like `linked_identities`, with the sender first, and stored if new or changed."""
+    if not (linked := linked_identities(session, sender.identity)):
+        new = Identity(id=sender.identity, person=sender.identity, name=sender.name)
+        new.space = sender.space
+        session.exec(insert(session, Identity).values(new.model_dump()).on_conflict_do_nothing())
+        return [new]
+    linked.sort(key=lambda identity: identity.id != sender.identity)
+    linked[0].name = sender.name or linked[0].name
+    linked[0].space = sender.space or linked[0].space
+    return linked
+
+
+def change(session: Session, identities: Collection[str], values: dict[str, Any]) -> None:
+    session.exec(update(Identity).where(col(Identity.id).in_(identities)).values(values))
+
+
+def role_admins(session: Session) -> list[Identity]:
+    return list(session.exec(select(Identity).where(col(Identity.has_admin_role))))
+
+
+def note_channel(session: Session, place: Place) -> bool:
+    """Store a channel as it is now. True if that is news."""
+    audience = channel_audience(place)
+    known = session.get(Channel, audience)
+    # A thread's name is its own, and says nothing of its channel's.
+    name = place.name if place.kind == "channel" or not known else known.name
+    whole = place.model_copy(update={"kind": "channel", "thread": "", "name": name})
+    values = whole.model_dump(include={"platform", "space", "name", "visibility"})
+    values["place"] = whole.model_dump()
+    if known and known.place == values["place"]:
+        return False
+    row = insert(session, Channel).values(audience=audience, **values)
+    session.exec(row.on_conflict_do_update(index_elements=["audience"], set_=values))
+    return True
+
+
+def channels(session: Session, audiences: Collection[str]) -> list[Place]:
+    rows = session.exec(select(Channel.place).where(col(Channel.audience).in_(audiences)))
+    return [Place.model_validate(place) for place in rows]
+
+
+def spaces(session: Session, platform: str) -> list[str]:
+    rows = select(Channel.space).where(Channel.platform == platform, Channel.space != "")
+    return list(session.exec(rows.distinct()))

@@ -1,0 +1,74 @@
+"""The messages that Corvid posted, so that a retry edits them and never posts again."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from sqlalchemy import JSON, UniqueConstraint
+from sqlmodel import Field, Session, SQLModel, col, delete, select, update
+
+
+class Post(SQLModel, table=True):
+    __table_args__ = (
+        UniqueConstraint("reply_key", "position", name="uq_post_reply_key_position"),
+        {"sqlite_autoincrement": True},
+    )
+
+    id: int = Field(default=None, primary_key=True)
+    reply_key: str
+    position: int
+    # None from just before the request until its response: the post may or may not exist.
+    message_id: str | None = Field(default=None, index=True)
+    sent: dict[str, str] = Field(default_factory=dict, sa_type=JSON)  # until then, to find it by
+    created_at: datetime = Field(index=True)
+
+
+class Notice(SQLModel, table=True):
+    """A message for a user of the API or the terminal, kept until they next come by."""
+
+    __table_args__ = ({"sqlite_autoincrement": True},)
+
+    id: int = Field(default=None, primary_key=True)
+    identity: str = Field(index=True)
+    text: str
+
+
+def of_reply(session: Session, reply_key: str) -> list[Post]:
+    rows = select(Post).where(Post.reply_key == reply_key).order_by(col(Post.position))
+    return list(session.exec(rows))
+
+
+def reply_key_of(session: Session, message_id: str) -> str | None:
+    return session.exec(select(Post.reply_key).where(Post.message_id == message_id)).first()
+
+
+def add(session: Session, post: Post) -> Post:
+    session.add(post)
+    session.flush()
+    return post
+
+
+def confirm(session: Session, post_id: int, message_id: str) -> None:
+    session.exec(update(Post).where(col(Post.id) == post_id).values(message_id=message_id, sent={}))
+
+
+def remove(session: Session, post_id: int) -> None:
+    session.exec(delete(Post).where(col(Post.id) == post_id))
+
+
+def blank(session: Session, reply_keys: Sequence[str]) -> None:
+    session.exec(update(Post).where(col(Post.reply_key).in_(reply_keys)).values(sent={}))
+
+
+def delete_older(session: Session, before: datetime) -> None:
+    session.exec(delete(Post).where(col(Post.created_at) < before))
+
+
+def take_notices(session: Session, identity: str) -> list[str]:
+    waiting = session.exec(select(Notice).where(Notice.identity == identity)).all()
+    for notice in waiting:
+        session.delete(notice)
+    return [notice.text for notice in sorted(waiting, key=lambda notice: notice.id)]
+
+
+def erase_notices(session: Session, ids: Sequence[str]) -> None:
+    session.exec(delete(Notice).where(col(Notice.id).in_(map(int, ids))))

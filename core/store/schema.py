@@ -1,0 +1,26 @@
+"""Every table, for the code that works on the database as a whole."""
+
+from importlib import import_module
+
+from sqlmodel import SQLModel
+
+_MODULES = (
+    "audit",
+    "controls",
+    "derivations",
+    "documents",
+    "health",
+    "journal",
+    "memories",
+    "people",
+    "posts",
+    "revisions",
+    "turns",
+    "usage",
+    "work",
+)
+
+for _module in _MODULES:
+    import_module(f"core.store.{_module}")
+
+METADATA = SQLModel.metadata

@@ -1,0 +1,154 @@
+"""Turns and their traces."""
+
+import json
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from typing import Any, Literal
+
+from sqlalchemy import JSON, Index, String
+from sqlmodel import Field, Session, SQLModel, col, delete, select, update
+
+from core.events import EVENT, Event
+from core.store import derivations, journal, posts
+from core.store.engine import insert
+from core.store.work import UNFINISHED, Work, cancel
+
+Status = Literal["running", "done", "failed", "stopped"]
+
+
+class TurnRecord(SQLModel, table=True):
+    """One message and its answer, with the figures that the dashboard filters and sums."""
+
+    __tablename__ = "turn"
+    __table_args__ = (
+        Index("ix_turn_conversation", "conversation", "created_at"),
+        Index("ix_turn_identity", "identity", "created_at"),
+    )
+
+    id: str = Field(primary_key=True)  # the trace id, and the reference shown in chat
+    created_at: datetime = Field(index=True)
+    work_id: int | None = None
+    message_ref: str = Field(default="", index=True)
+    platform: str
+    identity: str
+    name: str = ""
+    conversation: str = ""
+    audience: str = Field(default="", index=True)
+    private: bool = True  # from a DM or a channel that is not open: its text is hidden from admins
+    place_name: str = ""
+    address: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)  # without its tokens
+    question: str = ""
+    answer: str = ""
+    status: Status = Field(default="running", sa_type=String)
+    error: str | None = None
+    erased: bool = False  # something that it drew on was forgotten, so its text is gone
+    decision: str | None = None
+    route: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)
+    route_correction: dict[str, Any] | None = Field(default=None, sa_type=JSON(none_as_null=True))
+    tools: str = ""  # ",calculator,weather,"
+    model: str = ""
+    llm_calls: int = 0
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    cost_usd: float = 0
+    latency_ms: float | None = None
+    grounded: bool | None = None  # this and the next are the model-free check
+    grounding: float | None = None
+    score: float | None = None  # the mean of the critic's five axes
+    score_grounding: float | None = None
+    score_completeness: float | None = None
+    score_specificity: float | None = None
+    score_redundancy: float | None = None
+    score_faithfulness: float | None = None
+    confidence: str | None = None
+    feedback: int | None = None  # 1 or -1, from the asker
+    unanswered: bool = False  # Corvid admitted that it had no answer
+
+    @property
+    def ref(self) -> str:
+        return f"turn:{self.id}"
+
+
+class TurnEvent(SQLModel, table=True):
+    id: int = Field(default=None, primary_key=True)
+    turn_id: str = Field(index=True)
+    data: str  # an Event, as JSON
+
+
+def add(session: Session, values: dict[str, Any]) -> None:
+    session.connection().execute(insert(session, TurnRecord), values)
+
+
+def get(session: Session, turn_id: str) -> TurnRecord | None:
+    return session.get(TurnRecord, turn_id)
+
+
+def change(session: Session, turn_id: str, values: dict[str, Any]) -> None:
+    session.connection().execute(update(TurnRecord).where(col(TurnRecord.id) == turn_id), values)
+
+
+def add_events(session: Session, turn_id: str, events: Sequence[object]) -> None:
+    if events:
+        rows = [{"turn_id": turn_id, "data": json.dumps(event)} for event in events]
+        session.connection().execute(insert(session, TurnEvent), rows)
+
+
+def events(session: Session, turn_id: str, skip: int = 0) -> list[Event]:
+    rows = select(TurnEvent.data).where(TurnEvent.turn_id == turn_id).order_by(col(TurnEvent.id))
+    return [EVENT.validate_python(json.loads(data)) for data in session.exec(rows.offset(skip))]
+
+
+def recent(session: Session, conversation: str, since: datetime, limit: int) -> list[TurnRecord]:
+    """A conversation's ended turns, newest first."""
+    rows = select(TurnRecord).where(
+        TurnRecord.conversation == conversation,
+        TurnRecord.created_at > since,
+        TurnRecord.status != "running",
+        ~col(TurnRecord.erased),
+    )
+    newest_first = (col(TurnRecord.created_at).desc(), col(TurnRecord.work_id).desc())
+    return list(session.exec(rows.order_by(*newest_first).limit(limit)))
+
+
+def hide_audience(session: Session, audience: str) -> None:
+    session.exec(
+        update(TurnRecord).where(col(TurnRecord.audience) == audience).values(private=True)
+    )
+
+
+def erase(session: Session, ids: Sequence[str]) -> None:
+    """Drop the text of turns, and keep their figures. One in flight goes on, storing no text."""
+    these = col(TurnRecord.id).in_(ids)
+    session.exec(update(TurnRecord).where(these).values(question="", answer="", erased=True))
+    session.exec(delete(TurnEvent).where(col(TurnEvent.turn_id).in_(ids)))
+    journal.blank(session, ids)
+    posts.blank(session, ids)
+    running = col(Work.id).in_(select(TurnRecord.work_id).where(these))
+    session.exec(update(Work).where(running, col(Work.status).in_(UNFINISHED)).values(state={}))
+
+
+def erase_messages(session: Session, ids: Sequence[str]) -> None:
+    """A message lives in its unfinished work; its turn is erased as something derived from it."""
+    refs = [f"message:{message_id}" for message_id in ids]
+    cancel(session, col(Work.key).in_(refs))
+    waiting = (col(TurnRecord.message_ref).in_(refs), col(TurnRecord.status) == "running")
+    session.exec(update(TurnRecord).where(*waiting).values(status="stopped"))
+
+
+def older_than(session: Session, before: datetime, limit: int) -> list[str]:
+    rows = select(TurnRecord.id).where(TurnRecord.created_at < before)
+    return list(session.exec(rows.limit(limit)))
+
+
+def remove(session: Session, ids: Collection[str]) -> None:
+    """Delete turns. What came from them, such as a saved case, keeps its sources."""
+    for turn_id in ids:
+        ref = f"turn:{turn_id}"
+        lasting = {c for c in derivations.children_of(session, [ref]) if c[5:] not in ids}
+        sources = derivations.sources_of(session, [ref]) if lasting else set()
+        for child in lasting:
+            derivations.link(session, child, [s for s in sources if not s.startswith("turn:")])
+    derivations.unlink(session, [f"turn:{turn_id}" for turn_id in ids])
+    journal.clear(session, ids)
+    session.exec(delete(TurnEvent).where(col(TurnEvent.turn_id).in_(ids)))
+    session.exec(delete(TurnRecord).where(col(TurnRecord.id).in_(ids)))

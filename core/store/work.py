@@ -1,0 +1,171 @@
+"""The one table of all work: turns, commands, reminders and background jobs."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from typing import Any, Literal
+
+from sqlalchemy import JSON, ColumnElement, Index, String, bindparam
+from sqlalchemy.orm import aliased
+from sqlmodel import Field, Session, SQLModel, col, delete, func, select, update
+
+from core.store.engine import insert
+
+Status = Literal["queued", "running", "done", "failed", "cancelled"]
+
+UNFINISHED = ("queued", "running")
+
+
+class Work(SQLModel, table=True):
+    __table_args__ = (
+        Index("ix_work_status_due", "status", "due_at"),
+        Index("ix_work_order", "order_key", "status"),
+        Index("ix_work_owner", "owner", "created_at"),
+        Index("ix_work_kind", "kind", "id"),
+        {"sqlite_autoincrement": True},
+    )
+
+    id: int = Field(default=None, primary_key=True)
+    kind: str
+    key: str | None = Field(default=None, unique=True)  # work with a known key is a duplicate
+    order_key: str | None = None  # work that shares one runs singly, oldest first
+    owner: str = ""
+    payload: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)  # emptied when it ends
+    state: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)  # likewise
+    result: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)  # holds nobody's words
+    status: Status = Field(default="queued", sa_type=String)
+    attempts: int = 0
+    worker: str | None = None  # who runs it; while queued, the only one who may
+    stop_asked: bool = False
+    error: str | None = None
+    created_at: datetime
+    due_at: datetime
+    started_at: datetime | None = None
+    finished_at: datetime | None = None
+
+
+def add(
+    session: Session,
+    kind: str,
+    payload: dict[str, Any],
+    now: datetime,
+    *,
+    key: str | None = None,
+    order: str | None = None,
+    owner: str = "",
+    due: datetime | None = None,
+    worker: str | None = None,
+) -> int | None:
+    """Queue work and return its id, or None if its key is known."""
+    row = {"kind": kind, "payload": payload, "key": key, "order_key": order, "owner": owner}
+    times = {"created_at": now, "due_at": due or now}
+    new = insert(session, Work).on_conflict_do_nothing().returning(col(Work.id))
+    added: int | None = session.connection().scalar(new, {**row, **times, "worker": worker})
+    return added
+
+
+def _select_ready() -> Any:
+    earlier = aliased(Work)
+    blocked = select(earlier.id).where(
+        earlier.order_key == Work.order_key,
+        col(earlier.status).in_(UNFINISHED),
+        earlier.id < Work.id,
+    )
+    return (
+        select(Work.id, Work.kind, Work.owner, Work.worker)
+        .where(Work.status == "queued", Work.due_at <= bindparam("now"), ~blocked.exists())
+        .order_by(col(Work.id))
+    )
+
+
+_READY = _select_ready()
+
+
+def ready(session: Session, now: datetime) -> Sequence[tuple[int, str, str, str | None]]:
+    """The id, kind, owner and worker of what is due and has nothing ahead of it."""
+    return list(session.connection().execute(_READY, {"now": now}).tuples())
+
+
+def claim(session: Session, ids: Collection[int], worker: str, now: datetime) -> list[Work]:
+    """Take those that nobody else has taken."""
+    free = update(Work).where(col(Work.id).in_(ids), col(Work.status) == "queued")
+    taken = free.values(status="running", worker=worker, attempts=Work.attempts + 1, started_at=now)
+    return list(session.scalars(taken.returning(Work)))
+
+
+def change(session: Session, work_id: int, values: dict[str, Any]) -> bool:
+    """Set columns of unfinished work. False if it has ended, or was cancelled meanwhile."""
+    unfinished = update(Work).where(col(Work.id) == work_id, col(Work.status).in_(UNFINISHED))
+    return session.connection().execute(unfinished, values).rowcount > 0
+
+
+def finish(
+    session: Session,
+    work_id: int,
+    now: datetime,
+    result: dict[str, Any] | None = None,
+    error: str | None = None,
+) -> None:
+    ending = {"status": "failed" if error else "done", "result": result or {}, "error": error}
+    change(session, work_id, {**ending, "payload": {}, "state": {}, "finished_at": now})
+
+
+def cancel(session: Session, which: ColumnElement[bool]) -> int:
+    unfinished = update(Work).where(which, col(Work.status).in_(UNFINISHED))
+    return session.exec(unfinished.values(status="cancelled", payload={}, state={})).rowcount
+
+
+def erase(session: Session, ids: Sequence[str]) -> None:
+    cancel(session, col(Work.id).in_(map(int, ids)))
+
+
+def get(session: Session, work_id: int) -> Work | None:
+    return session.get(Work, work_id)
+
+
+def by_key(session: Session, key: str) -> Work | None:
+    return session.exec(select(Work).where(Work.key == key)).first()
+
+
+def unfinished(session: Session, kind: str, owners: Collection[str] | None = None) -> list[Work]:
+    rows = select(Work).where(col(Work.status).in_(UNFINISHED), Work.kind == kind)
+    return list(session.exec(rows if owners is None else rows.where(col(Work.owner).in_(owners))))
+
+
+def backlog(session: Session, kinds: Collection[str]) -> dict[str, int]:
+    """How much unfinished work of these kinds each owner has."""
+    rows = select(Work.owner, func.count()).where(col(Work.status).in_(UNFINISHED))
+    return dict(session.exec(rows.where(col(Work.kind).in_(kinds)).group_by(Work.owner)).all())
+
+
+def accepted_since(
+    session: Session, owners: Collection[str], kinds: Collection[str], since: datetime
+) -> list[datetime]:
+    rows = select(Work.created_at).where(col(Work.owner).in_(owners), Work.created_at > since)
+    return sorted(session.exec(rows.where(col(Work.kind).in_(kinds))))
+
+
+def workers(session: Session) -> list[str]:
+    """Everyone who holds unfinished work."""
+    rows = select(Work.worker).where(col(Work.status).in_(UNFINISHED)).distinct()
+    return [worker for worker in session.exec(rows) if worker]
+
+
+def release(session: Session, worker: str, crashed: bool) -> None:
+    """Queue again what a worker held. Only a crash counts as an attempt."""
+    held = update(Work).where(col(Work.worker) == worker)
+    attempts = Work.attempts - (0 if crashed else 1)
+    session.exec(
+        held.where(col(Work.status) == "running").values(status="queued", attempts=attempts)
+    )
+    session.exec(held.where(col(Work.status) == "queued").values(worker=None))
+
+
+def stopping(session: Session, worker: str) -> list[int]:
+    """What this worker should wind up, or drop because it was cancelled."""
+    rows = select(Work.id).where(Work.status == "running", Work.worker == worker)
+    return list(session.exec(rows.where(col(Work.stop_asked))))
+
+
+def delete_finished(session: Session, before: datetime) -> int:
+    ended = delete(Work).where(col(Work.status).not_in(UNFINISHED), col(Work.due_at) < before)
+    return session.exec(ended).rowcount

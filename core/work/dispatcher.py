@@ -1,0 +1,130 @@
+"""Running the work table with asyncio tasks, on one machine."""
+
+import asyncio
+import logging
+import time
+from collections import Counter
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+from uuid import uuid4
+
+from filelock import FileLock, Timeout
+from sqlmodel import Session
+
+from core.store import work
+from core.store.database import DatabaseUnavailable
+from core.store.work import Work
+from core.work.job import Job, run_job
+
+if TYPE_CHECKING:
+    from core.services import Services
+
+log = logging.getLogger(__name__)
+
+POLL_SECONDS = 0.2
+MAX_AWAITED = 256  # at once, of the work that someone waits for
+MAX_BACKGROUND = 2
+MAX_PER_OWNER = 4  # of one kind, so that a flood leaves room for others
+
+
+class Dispatcher:
+    """With `own_only`, it runs just the turns that this process queues."""
+
+    def __init__(self, services: "Services", own_only: bool = False) -> None:
+        self.name = uuid4().hex
+        self._services = services
+        self._own_only = own_only
+        self._running: dict[asyncio.Task[None], Job] = {}
+        self._tidied_at = 0.0
+        if own_only:
+            services.work.pinned_to = self.name
+
+    async def run(self) -> None:
+        """Dispatch until cancelled. Work cut short by that is queued again."""
+        # The system frees this lock when the process dies, which is how others know at once.
+        with FileLock(self._lock_file(self.name)):
+            try:
+                while True:
+                    await self._step()
+            finally:
+                await self._shut_down()
+
+    async def _step(self) -> None:
+        changed = self._services.work.changed
+        changed.clear()
+        try:
+            if time.monotonic() - self._tidied_at >= POLL_SECONDS:
+                await self._tidy()
+            for row in await self._services.db.call(self._claim, list(self._running.values())):
+                self._start(row)
+        except DatabaseUnavailable as error:
+            self._services.health.report("database", False, str(error))
+            await asyncio.sleep(1)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(POLL_SECONDS):
+                await changed.wait()
+
+    def _claim(self, session: Session, running: Collection[Job]) -> list[Work]:
+        kinds, now = self._services.work.kinds, self._services.clock.now()
+        lanes = Counter(kinds[job.kind].background for job in running)
+        shares = Counter((job.owner, job.kind) for job in running)
+        takers = (self.name,) if self._own_only else (self.name, None)
+        chosen = []
+        for work_id, kind, owner, worker in work.ready(session, now):
+            if kind not in kinds or worker not in takers:
+                continue
+            background = kinds[kind].background
+            room = MAX_BACKGROUND if background else MAX_AWAITED
+            if lanes[background] < room and shares[owner, kind] < MAX_PER_OWNER:
+                lanes[background] += 1
+                shares[owner, kind] += 1
+                chosen.append(work_id)
+        return work.claim(session, chosen, self.name, now) if chosen else []
+
+    def _start(self, row: Work) -> None:
+        job = Job(self._services, row)
+        task = asyncio.create_task(run_job(job, self._services.work.kinds[row.kind]))
+        self._running[task] = job
+        task.add_done_callback(self._on_done)
+
+    def _on_done(self, task: asyncio.Task[None]) -> None:
+        del self._running[task]
+        self._services.work.wake()
+
+    async def _tidy(self) -> None:
+        """Take over from dead processes, and pass on requests to stop."""
+        self._tidied_at = time.monotonic()
+        stopping = await self._services.db.call(self._recover)
+        for job in self._running.values():
+            if job.id in stopping:
+                job.stopping.set()
+
+    def _recover(self, session: Session) -> list[int]:
+        for worker in work.workers(session):
+            if worker != self.name and self._is_dead(worker):
+                log.info("Taking over the work of a process that died.")
+                work.release(session, worker, crashed=True)
+        return work.stopping(session, self.name) if self._running else []
+
+    def _is_dead(self, worker: str) -> bool:
+        file = self._lock_file(worker)
+        try:
+            with FileLock(file, timeout=0):
+                file.unlink(missing_ok=True)
+        except Timeout:
+            return False
+        return True
+
+    def _lock_file(self, worker: str) -> Path:
+        return self._services.settings.home / "workers" / f"{worker}.lock"
+
+    async def _shut_down(self) -> None:
+        tasks = list(self._running)
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+        with suppress(DatabaseUnavailable):
+            await self._services.db.call(work.release, self.name, crashed=False)
+        self._lock_file(self.name).unlink(missing_ok=True)

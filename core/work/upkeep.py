@@ -1,0 +1,45 @@
+"""Keeping the store small, and erasing from its own tables."""
+
+import asyncio
+from datetime import timedelta
+from typing import Any
+
+from core.features import Feature, JobKind
+from core.store import audit, posts, turns, work
+from core.work.job import Job, Later
+
+# Keys must outlive the longest period of a job, or that job would run twice in it.
+_KEEP_WORK = timedelta(days=14)
+
+
+async def delete_old_traces(job: Job) -> dict[str, Any]:
+    db, now = job.services.db, job.services.clock.now()
+    before = now - timedelta(days=job.services.settings.trace_retention_days)
+    deleted = 0
+    while ids := await db.call(turns.older_than, before, 100):
+        await db.call(turns.remove, ids)
+        deleted += len(ids)
+    await db.call(posts.delete_older, before)
+    await db.call(work.delete_finished, now - _KEEP_WORK)
+    await job.services.scrub()
+    return {"turns_deleted": deleted}
+
+
+async def scrub(job: Job) -> None:
+    if not await asyncio.to_thread(job.services.db.scrub):
+        raise Later(job.services.clock.now() + timedelta(seconds=10))
+
+
+FEATURE = Feature(
+    jobs=[
+        JobKind("retention", delete_old_traces, every=timedelta(hours=6)),
+        JobKind("scrub", scrub),
+    ],
+    erasers={
+        "message": turns.erase_messages,
+        "turn": turns.erase,
+        "work": work.erase,
+        "audit": audit.erase,
+        "notice": posts.erase_notices,
+    },
+)
