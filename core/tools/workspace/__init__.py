@@ -1,0 +1,1 @@
+"""A folder for each person, and a sandbox to run commands in it."""

@@ -1,0 +1,44 @@
+"""Which folder a tool call works in."""
+
+import hashlib
+import os
+from pathlib import Path
+
+from sqlalchemy import make_url
+
+from core.settings import Settings
+from core.settings.sources import CONFIG_VARIABLE, read_dotenv
+from core.tools.base import ToolContext
+from core.tools.workspace.folder import Folder
+
+_SETTINGS_FILES = (".env", "corvid.toml")
+
+
+def folder_for(ctx: ToolContext) -> Folder:
+    settings = ctx.services.settings
+    if ctx.folder is None:
+        return Folder(_own_folder(settings.home, ctx.caller.person), _private(settings))
+    # Corvid would read these if it were next started in the project.
+    project_settings = [ctx.folder / name for name in _SETTINGS_FILES]
+    return Folder(ctx.folder, _private(settings) + project_settings)
+
+
+def _own_folder(home: Path, person: str) -> Path:
+    workspaces = home / "workspaces"
+    workspaces.mkdir(mode=0o700, parents=True, exist_ok=True)
+    # A hash, because an API user's name may be any text.
+    folder = workspaces / hashlib.sha256(person.encode()).hexdigest()[:16]
+    folder.mkdir(exist_ok=True)
+    return folder
+
+
+def _private(settings: Settings) -> list[Path]:
+    """Corvid's data and settings, which may well be inside a project folder."""
+    paths = [settings.home, *map(Path, _SETTINGS_FILES)]
+    variables = read_dotenv(Path(".env")) | dict(os.environ)
+    if named := variables.get(CONFIG_VARIABLE):
+        paths.append(Path(named).expanduser())
+    url = make_url(settings.database_url.get_secret_value()) if settings.database_url else None
+    if url and url.get_backend_name() == "sqlite" and url.database:
+        paths += [Path(url.database + suffix) for suffix in ("", "-wal", "-shm")]
+    return [path.absolute() for path in paths]
