@@ -32,4 +32,8 @@ class McpServer(Section):
             raise ValueError("`args` and `env` go with `command`, not with `url`")
         if self.command and self.headers:
             raise ValueError("`headers` go with `url`, not with `command`")
+        for name, secret in self.headers.items():
+            value = secret.get_secret_value().strip()
+            if not (value.isascii() and value.isprintable()):
+                raise ValueError(f"the header {name} must be one line of plain ASCII")
         return self
