@@ -27,6 +27,8 @@ async def run_cargo(
     """Code that fails to compile or to pass its tests is a finding, not a failure of the tool."""
     manifest = await asyncio.to_thread(folder.seen_at, str(PurePosixPath(path, "Cargo.toml")))
     command = ["cargo", action, "--quiet", "--message-format=json"]
+    if settings.read_only:
+        command.append("--locked")
     if action == "test":
         command += ["--no-fail-fast", "--", test_name]
     # From the project's own folder, where cargo looks for .cargo/config.toml.

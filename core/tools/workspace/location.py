@@ -4,10 +4,9 @@ import hashlib
 import os
 from pathlib import Path
 
-from sqlalchemy import make_url
-
 from core.settings import Settings
 from core.settings.sources import CONFIG_VARIABLE, read_dotenv
+from core.store.engine import database_url
 from core.tools.base import ToolContext
 from core.tools.workspace.folder import Folder
 
@@ -38,7 +37,7 @@ def _private(settings: Settings) -> list[Path]:
     variables = read_dotenv(Path(".env")) | dict(os.environ)
     if named := variables.get(CONFIG_VARIABLE):
         paths.append(Path(named).expanduser())
-    url = make_url(settings.database_url.get_secret_value()) if settings.database_url else None
-    if url and url.get_backend_name() == "sqlite" and url.database:
+    url = database_url(settings)
+    if url.get_backend_name() == "sqlite" and url.database:
         paths += [Path(url.database + suffix) for suffix in ("", "-wal", "-shm")]
     return [path.absolute() for path in paths]

@@ -17,7 +17,8 @@ def _names(text: str) -> frozenset[str]:
 
 
 _BUILTINS = _names(
-    ": [ break cd continue echo exit false printf pwd read return set shift test time true wait"
+    ": [ break cd command continue echo exit false printf pwd read return set shift test time "
+    "true type wait"
 )
 _INTERACTIVE = _names(
     "emacs ftp htop less man more nano passwd screen ssh su sudo telnet tmux top vi vim watch"
@@ -38,6 +39,7 @@ _DESTRUCTIVE_USES = {
 }
 # Programs that run another one, each with its own leading arguments.
 _WRAPPERS = {
+    "command": r"(-[vV]\n(.*\n)*)?",
     "env": r"(-i\n|-u\n.*\n|(?!PATH=|LD_)\w+=.*\n)*",
     "time": r"(-p\n)?",
     "timeout": r"(-[ks]\n.*\n|--[a-z-]+=.*\n)*[\d.]+[smhd]?\n",

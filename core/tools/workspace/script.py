@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
@@ -17,6 +18,8 @@ _BASH = Language(tree_sitter_bash.language())
 _EXPANSIONS = {"simple_expansion", "expansion", "command_substitution", "arithmetic_expansion"}
 _COMPUTED = _EXPANSIONS | {"process_substitution", "ansi_c_string"}
 _ESCAPE = re.compile(rb"\\.", re.DOTALL)
+_ONE_LINE = {"command", "declaration_command", "file_redirect", "redirected_statement"}
+_MAX_REPAIRS = 20
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,7 @@ class Script:
 
 
 def parse_script(source: str) -> Script:
-    root = Parser(_BASH).parse(source.encode()).root_node
+    root = _parse(source.encode())
     nodes = list(_walk(root))
     for node in nodes:
         if doubt := _doubt(node):
@@ -43,6 +46,28 @@ def parse_script(source: str) -> Script:
     targets = (node for node in nodes if node.type in ("variable_assignment", "for_statement"))
     names = (n.child_by_field_name("name") or n.child_by_field_name("variable") for n in targets)
     return Script(commands, {_bytes(name).decode() for name in names if name})
+
+
+def _parse(source: bytes) -> Node:
+    """The grammar can miss the line break after `a | b | c`, so those are given a semicolon."""
+    for _ in range(_MAX_REPAIRS):
+        root = Parser(_BASH).parse(source).root_node
+        ends = {end for node in _walk(root) for end in _missed_line_ends(node, source)}
+        if not ends:
+            return root
+        cuts = pairwise([0, *sorted(ends), len(source)])
+        source = b";".join(source[start:end] for start, end in cuts)
+    raise ToolError("The script can't be checked. End each of its commands with a semicolon.")
+
+
+def _missed_line_ends(node: Node, source: bytes) -> Iterator[int]:
+    if node.type not in _ONE_LINE:
+        return
+    for left, right in pairwise(child for child in node.children if child.type != "comment"):
+        # The next word's first byte too: the grammar may count the line break as part of it.
+        between = source[left.end_byte : right.start_byte + 1]
+        if b"\n" in _ESCAPE.sub(b"", re.sub(rb"#.*", b"", between)):
+            yield left.end_byte
 
 
 def _walk(root: Node) -> Iterator[Node]:
@@ -75,8 +100,6 @@ def _doubt(node: Node) -> str | None:
         return "defines a function that calls itself; use a loop"
     if node.type == "command" and b"\\\n" in _gaps(node):
         return "breaks a line inside a word; put a space before the backslash"
-    if node.type == "command" and _runs_on(node):
-        return "is followed by a line that starts with a backslash; remove that backslash"
     if _has_trailing_arguments(node):
         return "has arguments after a redirection; put the redirection last"
     if _hides_substitution(node):
@@ -88,11 +111,6 @@ def _calls_itself(function: Node) -> bool:
     name = function.child_by_field_name("name")
     calls = (node for node in _walk(function) if node.type == "command_name")
     return name is not None and any(_bytes(call) == _bytes(name) for call in calls)
-
-
-def _runs_on(command: Node) -> bool:
-    between = [*_gaps(command), *(_bytes(child)[:1] for child in command.children)]
-    return any(b"\n" in _ESCAPE.sub(b"", text) for text in between)
 
 
 def _has_trailing_arguments(node: Node) -> bool:

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import psutil
 import pytest
-from tests.waiting import free_port, until
 
 from core.messages import Message
 from core.tools.base import ToolContext
 from core.tools.mcp import McpServers
 from tests.servers import mcp_server
+from tests.waiting import free_port, until
 
 SDK_SERVER = {"command": sys.executable, "args": [mcp_server.__file__]}
 HEADERS = {"Authorization": f"Bearer {mcp_server.TOKEN}"}
