@@ -1,6 +1,6 @@
 """What goes to a model and what comes back, whichever provider serves it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from pydantic import BaseModel
@@ -13,7 +13,18 @@ Priority = Literal["waiting", "long", "background"]
 
 
 class ModelUnavailable(CorvidError):
-    """No model answered, after retries and the fallback."""
+    """No model answered, after retries and the fallback.
+
+    Its text is one plain sentence. `detail` can hold the server's own words, for the trace.
+    """
+
+    def __init__(self, sentence: str, detail: str = "") -> None:
+        super().__init__(sentence)
+        self.detail = detail
+
+
+class InvalidReply(ModelUnavailable):
+    """The model twice failed to answer in the shape that was asked for."""
 
 
 class QuotaExhausted(ModelUnavailable):
@@ -71,3 +82,21 @@ class Completion:
     completion_tokens: int = 0
     cost_usd: float = 0.0
     cut_short: bool = False  # it ran into the token limit
+
+    def including(self, earlier: "Completion") -> "Completion":
+        """This reply, with the usage of a discarded one added."""
+        return replace(
+            self,
+            prompt_tokens=self.prompt_tokens + earlier.prompt_tokens,
+            completion_tokens=self.completion_tokens + earlier.completion_tokens,
+            cost_usd=self.cost_usd + earlier.cost_usd,
+        )
+
+
+@dataclass(frozen=True)
+class Profile:
+    name: str
+    provider: str
+    context_limit: int  # prompt and answer together, within any limit that the provider has told
+    small: bool  # too small to choose among tools by itself
+    daily_tokens: int | None  # the provider's allowance, once known

@@ -67,8 +67,11 @@ class LlmSettings(ModelSettings):
     credentials: dict[str, SecretStr] = Field(
         {}, description="Keys by provider name (`CREDENTIAL_<NAME>`)."
     )
-    timeout_seconds: float = Field(
-        120, gt=0, description="How long a server may stay silent before the call is given up."
+    timeout_seconds: float | None = Field(
+        None,
+        gt=0,
+        description="How long a server may stay silent. Unset: 20 for Groq, 60 for other services, "
+        "120 for your own server.",
     )
     transcription_model: str = Field(
         "whisper-large-v3-turbo", description="Groq's model for voice messages."

@@ -1,0 +1,110 @@
+"""Gets one model's reply to one request, through whatever a retry can cure."""
+
+import json
+import math
+from collections.abc import AsyncGenerator, Awaitable, Callable
+from contextlib import aclosing
+from dataclasses import dataclass
+
+from core.llm.channel import Channel
+from core.llm.draft import Draft
+from core.llm.engine import Call, Fault, Permit, Schema
+from core.llm.replies import ReplyBuilder
+from core.llm.retries import MOST_RETRIES, Retries
+from core.llm.schemas import json_objects
+from core.llm.types import Completion, Request, TextChunk
+
+MOST_REWRITES = 3
+
+
+@dataclass
+class Attempts:
+    channel: Channel
+    draft: Draft
+    request: Request
+    schema: Schema | None
+    record: Callable[[Completion], Awaitable[None]]
+    most_retries: int = MOST_RETRIES
+    patience_seconds: float = math.inf
+    _rewrites: int = 0
+
+    async def run(self, ceiling: Callable[[], int]) -> AsyncGenerator[TextChunk | Completion, None]:
+        """An empty restart chunk precedes each attempt. Raises the `Fault` that ended them."""
+        limiter, request = self.channel.limiter, self.request
+        retries = Retries(limiter, self.most_retries)
+        while True:
+            yield TextChunk("", restart=True)
+            call, completion = self.draft.call(ceiling()), None
+            async with limiter.admit(
+                self.draft.tokens(call), request.priority, request.identity, self.patience_seconds
+            ) as ticket:
+                try:
+                    async with aclosing(self._once(call, ticket)) as items:
+                        async for item in items:
+                            if isinstance(item, Completion):
+                                completion = item
+                            else:
+                                yield item
+                except Fault as caught:
+                    fault = caught
+            if completion is None:
+                self.channel.learn(fault)
+                if not self._rewrite(call, fault, ceiling()):
+                    await retries.recover(fault, ticket.key)
+                continue
+            await self.record(completion)
+            if not self._lost_to_reasoning(completion):
+                yield completion
+                return
+
+    async def _once(
+        self, call: Call, permit: Permit
+    ) -> AsyncGenerator[TextChunk | Completion, None]:
+        try:
+            if self.schema:
+                yield await self.channel.engine.structured(call, self.schema, permit)
+                return
+            async with aclosing(self.channel.engine.stream(call, permit)) as items:
+                async for item in items:
+                    if isinstance(item, Completion):
+                        self.channel.limiter.spend(item.completion_tokens)
+                    yield item
+        except Fault as fault:
+            if fault.kind != "bad_generation" or not (message := self._salvage(call, fault)):
+                raise
+            reply = ReplyBuilder(call)
+            reply.add({"choices": [{"message": message}]})
+            yield reply.finish()[-1]
+
+    def _salvage(self, call: Call, fault: Fault) -> dict[str, object] | None:
+        """What Groq refused, as a reply: our own checks tell the model what was wrong with it."""
+        if self.schema:
+            return {"content": fault.generation}
+        attempted = next(json_objects(fault.generation), {})
+        if not call.tools or not isinstance(attempted.get("name"), str):
+            return None
+        arguments = attempted.get("arguments", attempted.get("parameters", {}))
+        text = arguments if isinstance(arguments, str) else json.dumps(arguments)
+        name = attempted["name"].removeprefix("functions.").partition("<|")[0]
+        return {"tool_calls": [{"function": {"name": name, "arguments": text}}]}
+
+    def _rewrite(self, call: Call, fault: Fault, ceiling: int) -> bool:
+        """Change the request if the fault calls for that. It is never sent again as it was."""
+        if self._rewrites == MOST_REWRITES:
+            return False
+        if fault.kind in ("too_large", "overflow"):
+            self.draft.shrink(call, fault)
+        elif fault.kind == "bad_generation":
+            self.draft.correct_tool_use()
+        else:
+            return False
+        self._rewrites += 1
+        return self.draft.call(ceiling) != call
+
+    def _lost_to_reasoning(self, completion: Completion) -> bool:
+        message = completion.message
+        if self._rewrites or not completion.cut_short or message.content or message.tool_calls:
+            return False
+        self._rewrites += 1
+        self.draft.leave_room_to_answer()
+        return True

@@ -1,0 +1,47 @@
+"""Opens the providers' SDK clients. Importing one takes a while, so do it in a thread."""
+
+from dataclasses import dataclass
+from types import ModuleType
+from typing import Any
+
+from core.llm.targets import Endpoint
+
+CONNECT_TIMEOUT_SECONDS = 5.0
+
+
+@dataclass(frozen=True)
+class Sdk:
+    """The two SDKs have the same shape, over two HTTP libraries with unrelated types."""
+
+    module: ModuleType
+    http: ModuleType
+    client: Any
+    prefix: str
+
+
+def open_sdk(endpoint: Endpoint) -> Sdk:
+    if endpoint.provider == "groq":
+        import groq
+        import httpx
+
+        return _open(endpoint, groq, httpx, groq.AsyncGroq, "/openai/v1")
+    import httpx2
+    import openai
+
+    return _open(endpoint, openai, httpx2, openai.AsyncOpenAI, "")
+
+
+def _open(
+    endpoint: Endpoint, module: ModuleType, http: ModuleType, client_class: Any, prefix: str
+) -> Sdk:
+    connect_seconds = min(CONNECT_TIMEOUT_SECONDS, endpoint.timeout_seconds)
+    limits = http.Limits(max_connections=None, max_keepalive_connections=20, keepalive_expiry=30)
+    client = client_class(
+        api_key=endpoint.keys[0],
+        base_url=endpoint.base_url,
+        max_retries=0,
+        timeout=http.Timeout(endpoint.timeout_seconds, connect=connect_seconds),
+        default_headers=dict(endpoint.headers),
+        http_client=module.DefaultAsyncHttpxClient(limits=limits),
+    )
+    return Sdk(module, http, client, prefix)

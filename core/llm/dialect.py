@@ -1,0 +1,126 @@
+"""Writes request bodies the way that one model accepts them, and learns from its refusals."""
+
+import json
+import re
+from typing import Any
+
+from core.llm.engine import Call, Schema
+from core.llm.replies import CALL_FIELDS
+from core.llm.schemas import json_objects, strict
+from core.llm.targets import Target
+from core.llm.types import ChatMessage, ToolCall
+
+Json = dict[str, Any]
+
+_OPTIONS = (
+    "stream_options",
+    "response_format",
+    "temperature",
+    "reasoning_effort",
+    "chat_template_kwargs",
+    "stream",
+)
+_DEMAND = re.compile(r"missing|must be (passed|provided|included|sent)|required", re.I)
+# Google's documented stand-in, for a tool call that another model made.
+_NO_SIGNATURE = {"google": {"thought_signature": "skip_thought_signature_validator"}}
+
+
+class Dialect:
+    def __init__(self, target: Target) -> None:
+        self._provider = target.endpoint.provider
+        self._preset = target.endpoint.preset
+        self._model = target.model
+        self._origin = target.origin
+        self._cap_field = self._preset.cap_field
+        self._refused: set[str] = set()
+        self._demanded: set[str] = set()
+        self._needs_signatures = self._provider == "gemini"
+        self._tools_forbid_reasoning = self._provider == "openai" and "gpt-5.6" in self._model
+
+    def body(self, call: Call, schema: Schema | None) -> Json:
+        """No `tool_choice` is ever sent: Ollama lacks it, and `none` makes Groq fail calls."""
+        body: Json = {"model": self._model, "messages": list(map(self._message, call.messages))}
+        if schema is None:
+            body["stream"] = True
+            if self._provider != "groq" and "stream" not in self._refused:
+                body["stream_options"] = {"include_usage": True}
+        elif self._preset.enforces_schema:
+            body["response_format"] = _response_format(schema)
+        if call.max_tokens:
+            body[self._cap_field] = call.max_tokens
+        if call.temperature is not None:
+            body["temperature"] = min(call.temperature, self._preset.max_temperature)
+        body |= self._thinking(call.thinking)
+        if call.tools:
+            body["tools"] = [{"type": "function", "function": t.model_dump()} for t in call.tools]
+            if self._tools_forbid_reasoning:
+                body["reasoning_effort"] = "none"
+        return {name: value for name, value in body.items() if name not in self._refused}
+
+    def learn(self, complaint: str, body: Json) -> None:
+        """Change later bodies, if the complaint names something that can be left out or added."""
+        named = set(re.findall(r"\w+", complaint))
+        replayed = {name for message in body["messages"] for name in message}
+        replayed -= {"role", "content", "tool_calls", "tool_call_id"}
+        if "thought_signature" in named:
+            self._needs_signatures = True
+        elif _DEMAND.search(complaint) and (wanted := named & {"reasoning_content", "reasoning"}):
+            self._demanded.add(max(wanted, key=len))
+        elif named & replayed:
+            self._refused |= named & replayed
+        elif "reasoning_effort" in named and "tools" in body and "reasoning_effort" not in body:
+            self._tools_forbid_reasoning = True
+        elif {"max_tokens", "max_completion_tokens"} <= named and "max_tokens" in body:
+            self._cap_field = "max_completion_tokens"
+        else:
+            named |= {"response_format"} if "json_schema" in named else set()
+            self._refused.update([name for name in _OPTIONS if name in named & body.keys()][:1])
+
+    def _thinking(self, wanted: bool | None) -> Json:
+        if "gpt-oss" in self._model:
+            # It cannot stop thinking, and its default effort spends a free tier quickly.
+            return {} if wanted else {"reasoning_effort": "low"}
+        if wanted is not False or self._provider == "anthropic":
+            return {}
+        if self._provider == "vllm":
+            return {"chat_template_kwargs": {"enable_thinking": False}}
+        if self._provider == "compatible":
+            return {"reasoning_effort": "none", "chat_template_kwargs": {"enable_thinking": False}}
+        return {"reasoning_effort": "none"}
+
+    def _message(self, message: ChatMessage) -> Json:
+        # Groq refuses most fields that are not standard, and needs none of them.
+        own = message.provider == self._origin and self._provider != "groq"
+        fields = dict(message.provider_fields) if own else {}
+        call_fields = fields.pop(CALL_FIELDS, {})
+        wire: Json = {"role": message.role, "content": _content(message)}
+        if message.role == "tool":
+            wire["tool_call_id"] = message.tool_call_id
+        if message.role == "assistant":
+            wire |= dict.fromkeys(self._demanded, " ")
+        if message.tool_calls:
+            calls = [_tool_call(call) | call_fields.get(call.id, {}) for call in message.tool_calls]
+            if self._needs_signatures:
+                calls[0].setdefault("extra_content", _NO_SIGNATURE)
+            wire |= {"tool_calls": calls, "content": message.content or None}
+        return wire | {name: value for name, value in fields.items() if name not in self._refused}
+
+
+def _content(message: ChatMessage) -> str | list[Json]:
+    if not message.images:
+        return message.content
+    images = [{"type": "image_url", "image_url": {"url": url}} for url in message.images]
+    return [{"type": "text", "text": message.content}, *images]
+
+
+def _tool_call(call: ToolCall) -> Json:
+    # Servers parse the arguments of earlier calls, and refuse a history with broken JSON.
+    arguments = json.dumps(next(json_objects(call.arguments), {}), ensure_ascii=False)
+    function = {"name": call.name, "arguments": arguments}
+    return {"id": call.id, "type": "function", "function": function}
+
+
+def _response_format(schema: Schema) -> Json:
+    tight = strict(schema.definition)
+    wanted = {"name": schema.name, "strict": bool(tight), "schema": tight or schema.definition}
+    return {"type": "json_schema", "json_schema": wanted}

@@ -1,0 +1,96 @@
+"""A request as one model is to get it: fitted to its limits, and changed after a refusal."""
+
+import json
+
+from core.agent.prompts import render
+from core.llm.channel import SAFE_SHARE
+from core.llm.engine import Call, Fault, Schema
+from core.llm.targets import Target
+from core.llm.tokens import estimate, prompt_tokens, tool_tokens
+from core.llm.trimming import trim
+from core.llm.types import ChatMessage, Request
+
+USUAL_ANSWER_TOKENS = 300
+ANSWER_ROOM_TOKENS = 1024
+SHORTEST_ANSWER_TOKENS = 256
+OVERFLOW_SHARE = 0.6
+
+
+class Draft:
+    def __init__(
+        self, request: Request, target: Target, schema: Schema | None, problem: str = ""
+    ) -> None:
+        """`problem` says what was wrong with an earlier reply to this schema."""
+        self._request = request
+        self._target = target
+        self._messages = request.messages
+        self._tools = [] if schema else request.tools
+        self._max_tokens = request.max_tokens
+        self._thinking = target.thinking
+        if self._thinking is None and request.role == "reasoning":
+            self._thinking = True
+        self._ceiling = self._prompt_ceiling = target.context_limit
+        self._overhead = tool_tokens(self._tools)
+        if schema:
+            definition = json.dumps(schema.definition, ensure_ascii=False, separators=(",", ":"))
+            self._overhead = estimate(definition)
+            if problem or target.endpoint.preset.schema_in_prompt:
+                self._instruct(render("json_reply", schema=definition, problem=problem))
+
+    def call(self, ceiling: int) -> Call:
+        """The answer's room shrinks first, to a quarter of the whole, and then the prompt."""
+        whole = min(ceiling, self._ceiling)
+        room = whole - self._overhead
+        least = max(whole // 4, SHORTEST_ANSWER_TOKENS)
+        spare = room - prompt_tokens(self._messages)
+        answer = min(self._max_tokens or ANSWER_ROOM_TOKENS, max(spare, least))
+        messages = trim(self._messages, min(room - answer, self._prompt_ceiling))
+        cap = answer if self._max_tokens else None
+        temperature = self._request.temperature
+        return Call(self._target, messages, self._tools, cap, temperature, self._thinking)
+
+    def tokens(self, call: Call) -> int:
+        """What the provider will count against the minute before it starts."""
+        answer = call.max_tokens or USUAL_ANSWER_TOKENS
+        return prompt_tokens(call.messages) + self._overhead + answer
+
+    def shrink(self, call: Call, fault: Fault) -> None:
+        sent, prompt = self.tokens(call), prompt_tokens(call.messages)
+        if fault.kind == "overflow":
+            if not fault.limit or sent <= fault.limit:
+                self._prompt_ceiling = int(prompt * OVERFLOW_SHARE)
+        elif call.max_tokens is None:
+            # Without a cap, the provider may have counted the longest answer that it allows.
+            self._max_tokens = ANSWER_ROOM_TOKENS
+        else:
+            known = fault.limit and fault.requested
+            share = (fault.limit or 0) / (fault.requested or 1) if known else OVERFLOW_SHARE
+            self._ceiling = int(sent * min(max(share, OVERFLOW_SHARE), 1) * SAFE_SHARE)
+
+    def leave_room_to_answer(self) -> None:
+        """After a reply whose reasoning used up the token limit."""
+        self._thinking = False
+        if self._max_tokens:
+            self._max_tokens += ANSWER_ROOM_TOKENS
+
+    def correct_tool_use(self) -> None:
+        """Earlier calls tempt a model to call again, so without tools they become plain text."""
+        if not self._tools:
+            self._messages = [_as_plain_text(message) for message in self._messages]
+        self._instruct(render("tool_correction", has_tools=bool(self._tools)))
+
+    def _instruct(self, text: str) -> None:
+        # Many chat templates take one system message, and only at the start.
+        rest = self._messages
+        if rest and rest[0].role == "system":
+            text, rest = f"{rest[0].content}\n\n{text}", rest[1:]
+        self._messages = [ChatMessage(role="system", content=text), *rest]
+
+
+def _as_plain_text(message: ChatMessage) -> ChatMessage:
+    if message.role == "tool":
+        return ChatMessage(role="user", content=f"Result (data):\n{message.content}")
+    if message.tool_calls:
+        used = ", ".join(f"{call.name} with {call.arguments}" for call in message.tool_calls)
+        return ChatMessage(role="assistant", content=f"{message.content}\nI used {used}.".strip())
+    return message

@@ -1,0 +1,239 @@
+"""The one way to call a language model: by role, with limits, retries and the fallback."""
+
+import asyncio
+import logging
+import re
+from collections.abc import AsyncGenerator, Awaitable, Callable
+from contextlib import aclosing
+from dataclasses import replace
+from functools import partial
+
+from core.llm.attempts import Attempts
+from core.llm.channel import Channel
+from core.llm.draft import Draft
+from core.llm.embedded.engine import EmbeddedEngine
+from core.llm.engine import Engine, Fault, Schema, last_of
+from core.llm.remote import RemoteEngine
+from core.llm.retries import Retries
+from core.llm.schemas import Shape, parse, schema_of
+from core.llm.targets import Endpoint, Target, fallback_for, resolve_roles, transcription_endpoint
+from core.llm.types import (
+    Completion,
+    InvalidReply,
+    ModelUnavailable,
+    Profile,
+    QuotaExhausted,
+    Request,
+    Role,
+    TextChunk,
+)
+from core.llm.voice import upload_name
+from core.settings.llm import LlmSettings
+
+log = logging.getLogger(__name__)
+
+Recorder = Callable[[Request, Completion], Awaitable[None]]
+
+# How long a person waits for a rate limit to pass, when the fallback could answer now.
+PATIENCE_SECONDS = 10.0
+FALLBACK_RETRIES = 2
+SMALL_BILLIONS = 3
+
+
+class Models:
+    def __init__(self, settings: LlmSettings, record: Recorder | None = None) -> None:
+        self._settings = settings
+        self._recorder = record
+        self._roles = resolve_roles(settings)
+        self._voice = transcription_endpoint(settings, self._roles)
+        self._servers: dict[Endpoint, RemoteEngine] = {}
+        self._embedded = EmbeddedEngine()
+        self._channels: dict[tuple[Endpoint, str], Channel] = {}
+
+    @property
+    def can_see(self) -> bool:
+        return "vision" in self._roles
+
+    @property
+    def can_transcribe(self) -> bool:
+        return self._voice is not None
+
+    def stream(self, request: Request) -> AsyncGenerator[TextChunk | Completion, None]:
+        """The reply's text as it comes, and last the whole reply."""
+        return self._reply(request, None)
+
+    async def complete(self, request: Request) -> Completion:
+        return await last_of(self._reply(request, None))
+
+    async def structured(self, request: Request, shape: type[Shape]) -> tuple[Shape, Completion]:
+        """A reply of this shape. One that does not fit is asked for once more, with the reason."""
+        first = await last_of(self._reply(request, schema_of(shape)))
+        try:
+            return parse(first.message.content, shape), first
+        except ValueError as error:
+            problem = str(error)
+        if first.cut_short and request.max_tokens:
+            request = replace(request, max_tokens=request.max_tokens * 2)
+        second = await last_of(self._reply(request, schema_of(shape), problem))
+        try:
+            return parse(second.message.content, shape), second.including(first)
+        except ValueError as error:
+            sentence = "The model's reply did not have the form that was asked for."
+            raise InvalidReply(sentence, str(error)) from None
+
+    async def transcribe(self, name: str, data: bytes) -> str:
+        if self._voice is None:
+            raise ModelUnavailable("Voice messages need a Groq key, and none is set.")
+        name, model = upload_name(name, data), self._settings.transcription_model
+        limiter = self._channel(self._voice, model).limiter
+        retries = Retries(limiter)
+        try:
+            while True:
+                async with limiter.admit(0, "waiting", "") as ticket:
+                    try:
+                        return await self._server(self._voice).transcribe(model, name, data, ticket)
+                    except Fault as fault:
+                        await retries.recover(fault, ticket.key)
+        except Fault as fault:
+            raise _unavailable([fault]) from None
+
+    def profile(self, role: Role = "action") -> Profile:
+        target = self._target(role)
+        channel = self._channel(target.endpoint, target.model)
+        return Profile(
+            name=target.model,
+            provider=target.endpoint.provider,
+            context_limit=channel.token_ceiling(target),
+            small=_is_small(target),
+            daily_tokens=channel.daily_tokens,
+        )
+
+    def quota_left(self, role: Role = "action") -> float:
+        """The share of the day's allowance that is left, as far as the provider has told."""
+        target = self._target(role)
+        return self._channel(target.endpoint, target.model).limiter.quota_left()
+
+    def health(self) -> tuple[bool, str]:
+        """Whether the answering model or its fallback worked when last called. Makes no call."""
+        main, *others = self._chain(Request([]))
+        fault = self._channel(main.endpoint, main.model).fault
+        if fault is None:
+            return True, f"{main.model} ({main.endpoint.provider})"
+        for other in others:
+            if self._channel(other.endpoint, other.model).fault is None:
+                return True, f"{other.model} stands in. {fault.sentence}"
+        return False, fault.sentence
+
+    async def check(self) -> list[tuple[str, bool, str]]:
+        """The name, state and details of each model in use."""
+        uses: dict[str, tuple[Target, list[str]]] = {}
+        for role, target in self._roles.items():
+            uses.setdefault(target.origin, (target, []))[1].append(role)
+        return list(await asyncio.gather(*(self._check(*use) for use in uses.values())))
+
+    async def warm_up(self) -> None:
+        """Import the SDK before the first message needs it. Calls nothing, loads no model."""
+        endpoint = self._roles["action"].endpoint
+        if endpoint.provider != "embedded":
+            await self._server(endpoint).open()
+
+    async def aclose(self) -> None:
+        engines: list[Engine] = [self._embedded, *self._servers.values()]
+        for engine in engines:
+            await engine.aclose()
+
+    async def _reply(
+        self, request: Request, schema: Schema | None, problem: str = ""
+    ) -> AsyncGenerator[TextChunk | Completion, None]:
+        chain, faults, shown = self._chain(request), [], False
+        for position, target in enumerate(chain):
+            channel = self._channel(target.endpoint, target.model)
+            draft = Draft(request, target, schema, problem)
+            attempts = Attempts(channel, draft, request, schema, partial(self._record, request))
+            if position:
+                attempts.most_retries = FALLBACK_RETRIES
+            elif len(chain) > 1:
+                _hurry(attempts)
+            try:
+                async with aclosing(attempts.run(partial(channel.token_ceiling, target))) as items:
+                    async for item in items:
+                        if isinstance(item, Completion):
+                            channel.fault = None
+                        elif item.text or shown:
+                            shown = bool(item.text)
+                        else:
+                            continue
+                        yield item
+                return
+            except Fault as fault:
+                log.warning("%s gave no reply: %s", target.model, fault.sentence)
+                channel.gave_up(fault)
+                faults.append(fault)
+                if fault.kind == "limited" and (fault.retry_after or 0) > attempts.patience_seconds:
+                    chain.append(target)  # If the fallback fails too, the wait is worth it.
+        raise _unavailable(faults)
+
+    def _chain(self, request: Request) -> list[Target]:
+        if request.role == "vision" or any(message.images for message in request.messages):
+            return [self._target("vision")]
+        target = self._target(request.role)
+        target = target.with_model(request.model or target.model)
+        fallback = None if request.role == "fallback" else fallback_for(target, self._roles)
+        return [target, fallback] if fallback else [target]
+
+    def _target(self, role: Role) -> Target:
+        if role == "fallback":
+            return fallback_for(self._roles["action"], self._roles) or self._roles["action"]
+        if role not in self._roles:
+            raise ModelUnavailable("Images need a vision model, and none is set (llm.vision).")
+        return self._roles[role]
+
+    def _server(self, endpoint: Endpoint) -> RemoteEngine:
+        if endpoint not in self._servers:
+            self._servers[endpoint] = RemoteEngine(endpoint)
+        return self._servers[endpoint]
+
+    def _channel(self, endpoint: Endpoint, model: str) -> Channel:
+        if (endpoint, model) not in self._channels:
+            engine = self._embedded if endpoint.provider == "embedded" else self._server(endpoint)
+            self._channels[endpoint, model] = Channel(endpoint, engine)
+        return self._channels[endpoint, model]
+
+    async def _record(self, request: Request, completion: Completion) -> None:
+        if self._recorder:
+            await self._recorder(request, completion)
+
+    async def _check(self, target: Target, roles: list[str]) -> tuple[str, bool, str]:
+        name = f"{target.model} ({', '.join(roles)})"
+        try:
+            return (
+                name,
+                True,
+                await self._channel(target.endpoint, target.model).engine.check(target),
+            )
+        except Fault as fault:
+            return name, False, f"{fault.sentence} {fault.detail}".strip()
+
+
+def _hurry(attempts: Attempts) -> None:
+    """With a fallback at hand, spend little time on a model that is busy or was just down."""
+    if attempts.request.priority == "waiting":
+        attempts.patience_seconds = PATIENCE_SECONDS
+    if attempts.channel.just_failed:
+        attempts.most_retries = 0
+
+
+def _unavailable(faults: list[Fault]) -> ModelUnavailable:
+    others = [fault for fault in faults if fault.kind != "quota"]
+    fault = (others or faults)[0]
+    return (ModelUnavailable if others else QuotaExhausted)(fault.sentence, fault.detail)
+
+
+def _is_small(target: Target) -> bool:
+    """Going by the size in its name, as in `llama3.2:1b` or `SmolLM2-360M`."""
+    if target.endpoint.provider == "embedded":
+        return True
+    size = re.search(r"[-:_](\d+(?:\.\d+)?)([bm])\b", target.model.lower())
+    if size is None:
+        return False
+    return float(size[1]) <= SMALL_BILLIONS if size[2] == "b" else float(size[1]) >= 50

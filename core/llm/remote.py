@@ -1,0 +1,180 @@
+"""The engine for Groq and for every OpenAI-compatible server.
+
+It takes raw responses from the SDKs: their typed requests and chunks cost more time than all the
+rest of a turn, and they hide a stream's end and the providers' own fields.
+"""
+
+import asyncio
+import json
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator
+from contextlib import aclosing, contextmanager
+from typing import Any
+
+from core.llm.clients import Sdk, open_sdk
+from core.llm.dialect import Dialect
+from core.llm.engine import Call, Fault, Permit, Schema, last_of
+from core.llm.faults import read_error
+from core.llm.replies import ReplyBuilder
+from core.llm.targets import Endpoint, Target
+from core.llm.types import Completion, TextChunk
+
+MOST_ADAPTATIONS = 4
+MOST_MODELS_NAMED = 8
+
+
+class RemoteEngine:
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._endpoint = endpoint
+        self._label = endpoint.preset.label
+        self._dialects: dict[str, Dialect] = {}
+        self._sdk: Sdk | None = None
+        self._opening = asyncio.Lock()
+
+    def stream(self, call: Call, permit: Permit) -> AsyncGenerator[TextChunk | Completion, None]:
+        return self._exchange(call, None, permit)
+
+    async def structured(self, call: Call, schema: Schema, permit: Permit) -> Completion:
+        return await last_of(self._exchange(call, schema, permit))
+
+    async def transcribe(self, model: str, name: str, audio: bytes, permit: Permit) -> str:
+        sdk = await self.open()
+        with self._as_faults(sdk):
+            result = await sdk.client.audio.transcriptions.create(
+                model=model, file=(name, audio), extra_headers=_bearer(permit.key)
+            )
+            return str(result.text).strip()
+
+    async def check(self, target: Target) -> str:
+        """Tries every key on the list of models, which costs no tokens."""
+        keys, listed = self._endpoint.keys, None
+        for number, key in enumerate(keys, 1):
+            try:
+                listed = await self._list_models(key)
+            except Fault as fault:
+                if fault.kind == "bad_key" and len(keys) > 1:
+                    fault.detail = f"Check key {number} of {len(keys)} in the settings."
+                if fault.kind != "refused":
+                    raise
+        if not listed:
+            return f"{self._endpoint.address} answers, but does not list its models"
+        if not {target.model, f"{target.model}:latest", f"models/{target.model}"} & set(listed):
+            choices = ", ".join(sorted(listed)[:MOST_MODELS_NAMED])
+            sentence = f"{self._label} does not list {target.model}."
+            raise Fault("refused", sentence, f"Set the model to one that it has: {choices}.")
+        return f"served at {self._endpoint.address}"
+
+    async def open(self) -> Sdk:
+        async with self._opening:
+            if self._sdk is None:
+                self._sdk = await asyncio.to_thread(open_sdk, self._endpoint)
+            return self._sdk
+
+    async def aclose(self) -> None:
+        sdk, self._sdk = self._sdk, None
+        if sdk:
+            await sdk.client.close()
+
+    async def _list_models(self, key: str) -> list[str]:
+        sdk = await self.open()
+        with self._as_faults(sdk):
+            options = {"headers": _bearer(key)}
+            page = await sdk.client.get(f"{sdk.prefix}/models", cast_to=object, options=options)
+            return [model["id"] for model in page.get("data") or []]
+
+    async def _exchange(
+        self, call: Call, schema: Schema | None, permit: Permit
+    ) -> AsyncGenerator[TextChunk | Completion, None]:
+        sdk = await self.open()
+        response = await self._send(sdk, call, schema, permit)
+        permit.observe(response.headers)
+        reply, ended = ReplyBuilder(call), False
+        with self._as_faults(sdk):
+            async with aclosing(response), aclosing(_payloads(response)) as payloads:
+                async for payload in payloads:
+                    if payload is None:
+                        ended = True
+                    elif error := payload.get("error") or (payload.get("x_groq") or {}).get(
+                        "error"
+                    ):
+                        raise read_error(self._endpoint, None, error, {})
+                    elif text := reply.add(payload):
+                        yield text
+            if not reply.has_choice or not (ended or reply.finish_reason):
+                raise self._down("The reply ended early.")
+            items = reply.finish()
+        for item in items:
+            yield item
+
+    async def _send(self, sdk: Sdk, call: Call, schema: Schema | None, permit: Permit) -> Any:
+        """Post the call, again if the server names a field that it refuses or wants."""
+        dialect = self._dialects.setdefault(call.target.model, Dialect(call.target))
+        sent: list[dict[str, Any]] = []
+        body = dialect.body(call, schema)
+        while True:
+            try:
+                with self._as_faults(sdk):
+                    return await sdk.client.post(
+                        f"{sdk.prefix}/chat/completions",
+                        cast_to=sdk.http.Response,
+                        content=json.dumps(body, ensure_ascii=False).encode(errors="replace"),
+                        options={"headers": _bearer(permit.key)},
+                        stream=True,
+                    )
+            except Fault as fault:
+                if fault.kind != "refused" or len(sent) == MOST_ADAPTATIONS:
+                    raise
+                sent.append(body)
+                dialect.learn(fault.detail, body)
+                if (body := dialect.body(call, schema)) in sent:
+                    raise
+
+    @contextmanager
+    def _as_faults(self, sdk: Sdk) -> Iterator[None]:
+        """The SDKs' errors are not chained, since their text can quote the key."""
+        try:
+            yield
+        except sdk.module.APIStatusError as error:
+            headers = error.response.headers
+            raise read_error(self._endpoint, error.status_code, error.body, headers) from None
+        except (sdk.module.APITimeoutError, sdk.http.TimeoutException):
+            detail = f"{self._endpoint.address} stayed silent; see llm.timeout_seconds."
+            raise Fault("silent", f"{self._label} did not answer in time.", detail) from None
+        except (sdk.module.APIConnectionError, sdk.http.HTTPError, OSError):
+            address = self._endpoint.address
+            raise self._down(f"The connection to {address} failed. Is the server up?") from None
+        except (ValueError, AttributeError, TypeError, LookupError):
+            address = self._endpoint.address
+            raise self._down(f"{address} did not answer as a model server does.") from None
+
+    def _down(self, detail: str) -> Fault:
+        return Fault("down", f"{self._label} is not answering right now.", detail)
+
+
+def _bearer(key: str) -> dict[str, str]:
+    return {"Authorization": f"Bearer {key}"}
+
+
+async def _payloads(response: Any) -> AsyncGenerator[dict[str, Any] | None, None]:
+    """Each event of a stream, or the one body of a plain response. None marks a proper end."""
+    plain: list[bytes] = []
+    streamed = False
+    async for line in _lines(response):
+        if line.startswith(b"data:"):
+            streamed = True
+            if data := line[5:].strip():
+                yield None if data == b"[DONE]" else json.loads(data)
+        elif not streamed:
+            plain.append(line)
+    if not streamed:
+        yield json.loads(b"\n".join(plain))
+        yield None
+
+
+async def _lines(response: Any) -> AsyncIterator[bytes]:
+    # Not `aiter_lines`, which also splits at U+2028 inside a JSON string.
+    rest = b""
+    async for block in response.aiter_bytes():
+        *lines, rest = (rest + block).split(b"\n")
+        for line in lines:
+            yield line
+    yield rest

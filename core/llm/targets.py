@@ -1,0 +1,150 @@
+"""Turns the settings into the model that each role calls."""
+
+from dataclasses import dataclass, field, replace
+from urllib.parse import urlsplit
+
+from pydantic import SecretStr
+
+from core.errors import CorvidError
+from core.llm.providers import GROQ_LARGE, GROQ_PRICES, GROQ_SMALL, PRESETS, Preset, provider_at
+from core.llm.types import Role
+from core.settings.llm import LlmSettings, ModelSettings, Provider
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    provider: Provider
+    base_url: str
+    timeout_seconds: float
+    keys: tuple[str, ...] = field(repr=False)
+    headers: tuple[tuple[str, str], ...] = field(repr=False)
+
+    @property
+    def preset(self) -> Preset:
+        return PRESETS[self.provider]
+
+    @property
+    def address(self) -> str:
+        """The server's address without any password in it."""
+        parts = urlsplit(self.base_url)
+        return parts.netloc.rpartition("@")[2] + parts.path
+
+
+@dataclass(frozen=True)
+class Target:
+    endpoint: Endpoint
+    model: str
+    context_limit: int
+    thinking: bool | None = None
+    prices: tuple[float, float] | None = None
+
+    @property
+    def origin(self) -> str:
+        """Marks a reply, so that its provider's own fields go back to this model alone."""
+        return f"{self.endpoint.provider}:{self.endpoint.address}:{self.model}"
+
+    def with_model(self, model: str) -> "Target":
+        return self if model == self.model else replace(self, model=model, prices=None)
+
+    def cost_usd(self, prompt_tokens: int, completion_tokens: int) -> float:
+        listed = GROQ_PRICES.get(self.model) if self.endpoint.provider == "groq" else None
+        prompt_price, answer_price = self.prices or listed or (0.0, 0.0)
+        return (prompt_tokens * prompt_price + completion_tokens * answer_price) / 1e6
+
+
+def resolve_roles(settings: LlmSettings) -> dict[Role, Target]:
+    """The three main roles, and `vision` and `fallback` if they are set."""
+    roles: list[Role] = ["action", "reasoning", "reflection"]
+    optional: list[Role] = ["vision", "fallback"]
+    roles += [role for role in optional if getattr(settings, role) != ModelSettings()]
+    return {role: _target(settings, role) for role in roles}
+
+
+def fallback_for(target: Target, roles: dict[Role, Target]) -> Target | None:
+    if chosen := roles.get("fallback"):
+        return None if chosen.origin == target.origin else chosen
+    if target.endpoint.provider == "groq":
+        # Groq's limits are per model, so its other model has an allowance of its own.
+        return target.with_model(GROQ_LARGE if target.model == GROQ_SMALL else GROQ_SMALL)
+    return None
+
+
+def transcription_endpoint(settings: LlmSettings, roles: dict[Role, Target]) -> Endpoint | None:
+    if _keys(settings, "groq", None):
+        return _endpoint(settings, "groq", ModelSettings(), "llm")
+    return next((t.endpoint for t in roles.values() if t.endpoint.provider == "groq"), None)
+
+
+def _target(settings: LlmSettings, role: Role) -> Target:
+    own: ModelSettings = getattr(settings, role)
+    section = "llm" if own == ModelSettings() else f"llm.{role}"
+    provider, chosen = _inherit(settings, own)
+    model = chosen.model or PRESETS[provider].model
+    if provider == "groq" and not chosen.model and role in ("reflection", "fallback"):
+        model = GROQ_SMALL
+    if not model:
+        hint = " (CORVID_LLM_MODEL)" if section == "llm" else ""
+        raise CorvidError(f"Set {section}.model{hint} to the name of the model to use.")
+    priced = chosen.input_price is not None or chosen.output_price is not None
+    return Target(
+        _endpoint(settings, provider, chosen, section),
+        model,
+        chosen.context_limit or PRESETS[provider].context_limit,
+        settings.thinking if own.thinking is None else own.thinking,
+        (chosen.input_price or 0.0, chosen.output_price or 0.0) if priced else None,
+    )
+
+
+def _inherit(settings: LlmSettings, own: ModelSettings) -> tuple[Provider, ModelSettings]:
+    """A role on another server inherits nothing, so that a key never goes to the wrong one."""
+    default: Provider = "groq" if _keys(settings, "groq", None) else "embedded"
+    main = _named_provider(settings) or default
+    if own.base_url not in (None, settings.base_url) or own.provider not in (None, main):
+        return _named_provider(own) or main, own
+    shared = {"model", "base_url", "api_key", "context_limit"}
+    if own.model in (None, settings.model):
+        shared |= {"input_price", "output_price"}
+    unset = {name: getattr(settings, name) for name in shared if getattr(own, name) is None}
+    return main, own.model_copy(update=unset)
+
+
+def _named_provider(chosen: ModelSettings) -> Provider | None:
+    return chosen.provider or (provider_at(chosen.base_url) if chosen.base_url else None)
+
+
+def _endpoint(
+    settings: LlmSettings, provider: Provider, chosen: ModelSettings, section: str
+) -> Endpoint:
+    preset = PRESETS[provider]
+    base_url = chosen.base_url or preset.base_url
+    if provider == "groq":
+        # The SDK adds this path itself.
+        base_url = (chosen.base_url or settings.groq_base_url or base_url).removesuffix(
+            "/openai/v1"
+        )
+    elif provider == "ollama" and not urlsplit(base_url).path:
+        base_url += "/v1"
+    elif provider == "compatible" and not base_url:
+        raise CorvidError(f"Set {section}.base_url to the address of the model server.")
+    keys = _keys(settings, provider, chosen.api_key)
+    if preset.needs_key and not keys:
+        variable = "GROQ_API_KEY" if provider == "groq" else f"CREDENTIAL_{provider.upper()}"
+        raise CorvidError(f"{preset.label} needs a key: set {variable} or {section}.api_key.")
+    if not all(key.isascii() and key.isprintable() for key in keys):
+        raise CorvidError(f"The {provider} key holds a character that no key has. Copy it again.")
+    workspace = settings.credentials.get("anthropic_workspace") if provider == "anthropic" else None
+    headers = (("anthropic-workspace-id", workspace.get_secret_value()),) if workspace else ()
+    timeout_seconds = settings.timeout_seconds or preset.timeout_seconds
+    # With no key at all, the openai client would send OPENAI_API_KEY to this server.
+    return Endpoint(provider, base_url, timeout_seconds, keys or ("none",), headers)
+
+
+def _keys(settings: LlmSettings, provider: Provider, own: SecretStr | None) -> tuple[str, ...]:
+    secret = (
+        own
+        or (settings.groq_api_key if provider == "groq" else None)
+        or settings.credentials.get(provider)
+        or settings.credentials.get(f"{provider}_api_key")
+    )
+    listed = secret.get_secret_value().split(",") if secret else []
+    return tuple(dict.fromkeys(key.strip() for key in listed if key.strip()))
