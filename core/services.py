@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 # Each has a `FEATURE`.
 FEATURE_MODULES = (
+    "core.knowledge.feature",
     "core.tools.workspace.feature",
     "core.work.upkeep",
 )  # fmt: skip

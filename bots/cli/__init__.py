@@ -5,9 +5,11 @@ import sys
 # name: ("module:attribute", summary). The attribute is a function or a typer app.
 COMMANDS = {
     "run": ("run:run", "Run the bots, the API, the jobs and the dashboard."),
+    "setup": ("setup:setup", "Connect Groq, Discord and Slack, step by step."),
     "doctor": ("doctor:doctor", "Check models, tokens, database and index."),
     "ask": ("chat:ask", "Ask one question."),
     "chat": ("chat:chat", "Talk to Corvid in the terminal."),
+    "docs": ("docs:app", "Add, list, search and remove the team's documents."),
 }
 
 

@@ -1,7 +1,7 @@
 """Cuts passages to the size that is embedded, ranked and shown to the model."""
 
+import re
 from dataclasses import replace
-from pathlib import PurePosixPath
 
 from semantic_text_splitter import TextSplitter
 
@@ -24,7 +24,7 @@ def split(passages: list[Passage]) -> list[Passage]:
 
 def embedding_text(title: str, heading: str | None, text: str) -> str:
     """A chunk with what it is about, since "it lasts 30 days" says little alone."""
-    topic = PurePosixPath(title).stem.replace("_", " ").replace("-", " ")
+    topic = re.sub(r"\.[A-Za-z]{2,8}$", "", title).replace("_", " ").replace("-", " ")
     return f"{topic}: {heading}\n{text}" if heading else f"{topic}\n{text}"
 
 

@@ -12,11 +12,10 @@ _GROUP = rf"[\[【［]{{1,2}} ?{_NUMBER}(?: ?(?:[,;，、–-]|and) ?{_NUMBER}){
 _CODE = (
     r"^[ \t>]*(?P<fence>`{3,}|~{3,})[^`\n]*$(?s:.*?)(?:^[ \t>]*(?P=fence)[`~]*[ \t]*$|\Z)"
     r"|(?<!`)(?P<ticks>`{1,3})[^`\n].{0,2000}?(?P=ticks)"
-    r"|(?<=\n\n)(?:(?:    |\t)(?![ \t]*(?:[-*+]|\d+[.)]) ).*\n?)+"
+    r"|(?<=:\n\n)(?:(?:    |\t)(?![ \t]*(?:[-*+]|\d+[.)]) ).*\n?)+"
 )
-_GAP = r"(?P<gap> ?)"
 _MARKERS = re.compile(
-    rf"(?P<code>{_CODE})|{_GAP}(?P<run>(?:{_GROUP})+)(?P<link>\(https?://[^\s)]+\))?",
+    rf"(?P<code>{_CODE})|(?P<gap> ?)(?P<run>(?:{_GROUP})+)(?P<link>\(https?://[^\s)]+\))?",
     re.MULTILINE | re.IGNORECASE,
 )
 # A list of sources that the model wrote itself: its file names and pages can't be trusted.
@@ -25,9 +24,15 @@ _OWN_LIST = re.compile(
     r"(?P<entries>(?:[-* ]*[\[【]\^?\d{1,3}[\]】†].*\n*)+)\Z",
     re.IGNORECASE,
 )
-_INTRODUCES_A_VALUE = re.compile(
-    r"(?:[=(\[:]|\b(?:array|list|vector|range|interval|shape|index|returns?|prints?|is))\s*$",
+_BIBLIOGRAPHY = re.compile(r"^[-* ]*\[\^?\d{1,3}\]:? (?!.*\.(?:pdf|docx|md|txt)\b)", re.MULTILINE)
+_LIST_INTRO = re.compile(
+    r"(?:[=:]|\b(?:array|list|vector|range|interval|shape|returns?|prints?|gives|is))\s*$",
     re.IGNORECASE,
+)
+_NAME = re.compile(r"[\w.$]*\w$|\w\(\)$|\]$", re.ASCII)
+_CODE_NAME = re.compile(
+    r"[_$(\]]|[a-z]\.[a-z]|[a-z][A-Z]"
+    r"|^(?:[a-z]|arr|array|argv|args|list|lst|items|rows?|nums|values|parts|grid|matrix)$"
 )
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|[。！？\n]")
 _FOUND_NOTHING = re.compile(
@@ -60,8 +65,10 @@ class Cited:
 def cite(answer: str, evidence: Sequence[Evidence]) -> Cited:
     """`[n]` means the nth citable piece of evidence. Chunks of one page share a number."""
     citable = [one for one in evidence if one.is_citable]
+    if not citable and _BIBLIOGRAPHY.search(answer):
+        return Cited(answer, [])  # Text that the person asked for, with references of its own.
     checker = _Checker(citable)
-    own_list = _OWN_LIST.search(answer) if citable and answer.count("```") % 2 == 0 else None
+    own_list = _OWN_LIST.search(answer) if answer.count("```") % 2 == 0 else None
     body = _MARKERS.sub(checker.rewrite, answer[: own_list.start()] if own_list else answer)
     if not checker.sources:
         for passage in _plainly_used(body, citable):
@@ -117,36 +124,21 @@ class _Checker:
         run, start = found["run"], found.start("run")
         if re.search(r"[【†a-zA-Z]", run.replace("and", "")):
             return True
-        if not self._citable or run.count("[") != run.count("]"):
+        if run.count("[") != run.count("]"):
             return False
         if found["link"]:
-            return True
-        before, after = found.string[max(0, start - 40) : start], found.string[found.end() :][:3]
+            return bool(self._citable)
+        before = found.string[max(0, start - 40) : start]
+        after = found.string[found.end() : found.end() + 3]
         numbers = _numbers(run)
-        if 0 in numbers or re.match(r"\(|\]| ?=|\.[a-z_]", after):
+        if 0 in numbers or re.match(r"\(|\]| ?=|\.[a-z_]{2}", after):
             return False
-        if before.endswith(":") or not _INTRODUCES_A_VALUE.search(before) or _labels(before, run):
-            return not _is_index(before, after)
-        return False
-
-
-def _labels(before: str, run: str) -> bool:
-    """After a colon or a parenthesis, one number is a citation and several are a list."""
-    return before.rstrip().endswith((":", "(")) and "," not in run
-
-
-def _is_index(before: str, after: str) -> bool:
-    """`items[1]` is code, but models also write "within 30 days[1]." at the end of a clause."""
-    name = re.search(r"[A-Za-z0-9_.$]*[A-Za-z0-9_]$|\w\(\)$|\]$", before)
-    if not name:
-        return False
-    if name[0].replace(".", "").isdigit():
-        return False
-    looks_like_code = re.search(
-        r"[_$(\]]|[a-z]\.[a-z]|[a-z][A-Z]|^(?:[a-z]|arr|array|argv|args|list|items|row|data)$",
-        name[0],
-    )
-    return bool(looks_like_code) or bool(re.match(r" ?[\w+*/<>-]", after))
+        points_nowhere, introduced = min(numbers) > len(self._citable), _LIST_INTRO.search(before)
+        if ("," in run and (points_nowhere or introduced)) or (introduced and not self._citable):
+            return False
+        # `rows[1]` is code, but models also write "within 30 days[1]".
+        name = _NAME.search(before)
+        return not (name and _CODE_NAME.search(name[0])) and not re.search(r"= ?$", before)
 
 
 def _numbers(run: str) -> list[int]:

@@ -6,6 +6,7 @@ from datetime import datetime
 from sqlalchemy import JSON, Index, UniqueConstraint
 from sqlmodel import Field, Session, SQLModel, col, delete, insert, select
 
+from core.audience import TEAM
 from core.store import revisions
 
 
@@ -30,7 +31,7 @@ class Document(SQLModel, table=True):
     id: int = Field(default=None, primary_key=True)
     audience: str
     location: str  # what makes it the same document again: a path, a URL or an upload's name
-    source: str  # what a citation shows: a file name or a URL
+    source: str = Field(index=True)  # what a citation shows: a file name or a URL
     title: str  # what it is about, for search
     collection: str = ""  # the name of its document set
     origin_id: int | None = Field(default=None, index=True)
@@ -70,6 +71,15 @@ def revision_key(audience: str) -> str:
 def find(session: Session, audience: str, location: str) -> Document | None:
     query = select(Document).where(Document.audience == audience, Document.location == location)
     return session.exec(query).first()
+
+
+def free_name(session: Session, path: str, name: str) -> str:
+    """A file's name, with as many of its folders as set it apart from the team's other files."""
+    others = select(Document.id).where(Document.audience == TEAM, Document.location != path)
+    folders = path.removesuffix(name).strip("/").split("/")
+    while folders and session.exec(others.where(Document.source == name)).first():
+        name = f"{folders.pop()}/{name}"
+    return name
 
 
 def listing(session: Session, audiences: Collection[str] | None = None) -> list[Document]:
@@ -127,8 +137,13 @@ def follow(session: Session, location: str, collection: str | None) -> Origin:
     return origin
 
 
-def unfollow(session: Session, origin_id: int) -> None:
+def unfollow(session: Session, origin_id: int) -> list[Document]:
+    """Stop syncing a folder or site, and return its documents."""
+    orphans = from_origin(session, origin_id)
+    for document in orphans:
+        document.origin_id = None
     session.exec(delete(Origin).where(col(Origin.id) == origin_id))
+    return orphans
 
 
 def exclude(session: Session, removed: Sequence[Document]) -> None:

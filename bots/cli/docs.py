@@ -1,0 +1,149 @@
+"""`corvid docs`: the documents that the whole team can ask about."""
+
+from collections.abc import Awaitable, Callable
+from typing import Annotated
+
+import typer
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+from rich.table import Column, Table
+
+from bots.cli.common import Json, console, emit, errors, inputs, run_with_services
+from core.audience import TEAM
+from core.events import Evidence
+from core.knowledge import report as reports
+from core.knowledge.library import Library
+from core.services import Services
+from core.store.documents import Document
+
+app = typer.Typer(help="Add, list, search and remove the team's documents.")
+
+_SHOWN_FIELDS = {"id", "source", "collection", "chunk_count", "updated_at"}
+
+
+@app.command()
+def add(
+    paths: Annotated[list[str], typer.Argument(help="Files, folders, URLs or sitemaps.")],
+    collection: Annotated[
+        str | None, typer.Option("--set", help="The document set to put them in.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Add documents. A URL brings the pages under it; folders and sites are synced daily."""
+    _import(lambda library, progress: library.add(paths, collection, progress), as_json)
+
+
+@app.command()
+def sync(as_json: Json = False) -> None:
+    """Read every folder and site again, now."""
+    _import(Library.sync, as_json)
+
+
+@app.command("list")
+def list_documents(as_json: Json = False) -> None:
+    """List the team's documents, and the folders and sites that are synced."""
+
+    async def run(services: Services) -> None:
+        library = Library(services)
+        found = await library.documents([TEAM])
+        if as_json:
+            for document in found:
+                emit(document.model_dump(mode="json", include=_SHOWN_FIELDS))
+            return
+        console.print(_table(found) if found else "No documents yet. Use `corvid docs add`.")
+        for origin in await library.origins():
+            when = f"last at {origin.synced_at:%Y-%m-%d %H:%M} UTC" if origin.synced_at else "due"
+            line = f"Synced daily, {when}: {origin.location}"
+            console.print(f"{line}\n  {origin.problem}" if origin.problem else line, soft_wrap=True)
+
+    run_with_services(run)
+
+
+@app.command()
+def remove(
+    names: Annotated[list[str], typer.Argument(help="Numbers, names, paths, folders or sites.")],
+    as_json: Json = False,
+) -> None:
+    """Remove documents, and erase the stored replies and traces that drew on them."""
+
+    async def run(services: Services) -> None:
+        removed = await Library(services).remove_named(*names)
+        if as_json:
+            emit({"removed": len(removed)})
+        else:
+            console.print(f"Removed {removed[0].source if len(removed) == 1 else len(removed)}.")
+
+    run_with_services(run)
+
+
+@app.command()
+def search(
+    text: Annotated[str, typer.Argument(help="What to look for, or - to read one query a line.")],
+    limit: Annotated[int, typer.Option(min=1, max=1000, help="The most results.")] = 5,
+    as_json: Json = False,
+) -> None:
+    """Show the passages that best match a query."""
+    from core.knowledge.search import search as find
+
+    async def run(services: Services) -> None:
+        scope = (await services.directory.local()).scope
+        for query in inputs(text):
+            found = await find(services, scope, query, limit=limit, strict=False)
+            if as_json:
+                shown = {"source", "page", "title", "text", "score"}
+                emit({"results": [one.model_dump(include=shown) for one in found]})
+            else:
+                _print_results(found)
+
+    run_with_services(run)
+
+
+def _import(
+    action: Callable[[Library, reports.Progress], Awaitable[reports.Report]], as_json: bool
+) -> None:
+    """Fails only if something failed and nothing succeeded."""
+    name = TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=True))
+    columns = (BarColumn(), TaskProgressColumn(), TimeElapsedColumn(), name)
+    with Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal) as bar:
+        task = bar.add_task("", total=None)
+
+        def show(label: str, done: float, total: int) -> None:
+            bar.update(task, description=label[-40:], completed=done, total=total)
+
+        report = run_with_services(lambda services: action(Library(services), show))
+    for line in report.failed + report.notes:
+        errors.print(line, soft_wrap=True)
+    if as_json:
+        emit(_as_json(report))
+    else:
+        console.print(report.summary())
+    if report.failed and not (report.added or report.replaced or report.unchanged):
+        raise typer.Exit(1)
+
+
+def _as_json(report: reports.Report) -> dict[str, object]:
+    return {
+        "added": len(report.added) + len(report.replaced),
+        "skipped": len(report.unchanged) + len(report.failed),
+        "replaced": len(report.replaced),
+        "unchanged": len(report.unchanged),
+        "removed": len(report.removed),
+        "ignored": len(report.ignored),
+        "errors": report.failed,
+    }
+
+
+def _table(found: list[Document]) -> Table:
+    table = Table("#", Column("Document", overflow="fold"), "Set", "Chunks", "Updated", box=None)
+    for one in found:
+        cells = (one.id, one.source, one.collection, one.chunk_count, one.updated_at.date())
+        table.add_row(*map(str, cells))
+    return table
+
+
+def _print_results(found: list[Evidence]) -> None:
+    if not found:
+        console.print("Nothing found.")
+    for one in found:
+        where = f", page {one.page}" if one.page else f", {one.title}" if one.title else ""
+        console.print(f"{one.source}{where} ({one.score:.2f})", style="bold", soft_wrap=True)
+        console.print(f"{one.text}\n")

@@ -1,0 +1,148 @@
+"""The `docs` command in chat."""
+
+from dataclasses import replace
+
+from core.audience import TEAM, Scope, audience_of
+from core.errors import CorvidError
+from core.features import Call
+from core.knowledge.citations import as_literal, label
+from core.knowledge.library import Library, pick
+from core.knowledge.reader import MAX_FILE_BYTES, check_size
+from core.knowledge.tools import NOTHING_FOUND
+from core.messages import Attachment
+from core.outlet import File, Reply
+from core.store.documents import Document
+
+_USAGE = (
+    "Use `docs add` with a file attached, `docs list`, `docs search WORDS` or `docs remove NAME`."
+)
+_LISTED = 20
+_RESULTS = 3
+_EXCERPT_CHARACTERS = 400
+
+
+async def docs(call: Call) -> Reply:
+    default = "add" if call.message.attachments else "list"
+    verb, *rest = call.argument.split(maxsplit=1) or [default]
+    actions = {"add": _add, "list": _list, "search": _search, "remove": _remove}
+    if verb.lower() not in actions:
+        raise CorvidError(_USAGE)
+    return await actions[verb.lower()](call, "".join(rest).strip())
+
+
+async def _add(call: Call, collection: str) -> Reply:
+    if not call.message.attachments:
+        raise CorvidError(
+            "Attach a PDF, DOCX, Markdown, HTML or text file to `docs add`. "
+            "Sites and folders are added on the host, with `corvid docs add`."
+        )
+    place, tied = call.message.place, call.caller.collections
+    if (collection or tied) and not call.caller.is_admin:
+        raise CorvidError(
+            "Only an admin can add to the document sets that this channel answers from."
+            if tied
+            else "Only an admin can name a document set. Send `docs add` with just the file."
+        )
+    lines, stored = [], False
+    for attachment in call.message.attachments:
+        try:
+            lines.append(await _add_one(call, attachment, collection or next(iter(tied), "")))
+            stored = True
+        except CorvidError as error:
+            lines.append(as_literal(str(error)))
+    readers = {
+        "open": "I'll use it to answer anyone who can read this channel.",
+        "private": "Only this channel and its members get answers from it.",
+        "shared": "Everyone in this channel gets answers from it, outsiders too.",
+    }
+    note = "Only you get answers from it." if place.kind == "dm" else readers[place.visibility]
+    return Reply("\n".join(lines), note=note if stored else "")
+
+
+async def _add_one(call: Call, attachment: Attachment, collection: str) -> str:
+    library, audience = Library(call.services), _audience_here(call)
+    check_size(attachment.name, attachment.size_bytes)
+    earlier = await library.upload(attachment.name, audience)
+    if earlier and not _may_change(call, earlier):
+        raise CorvidError(
+            f"Someone else added {earlier.source} here. Rename yours, or ask an admin."
+        )
+    outlet = call.services.outlets[call.message.place.platform]
+    outcome = await library.add_bytes(
+        attachment.name,
+        await outlet.download(attachment, MAX_FILE_BYTES),
+        audience=audience,
+        added_by=call.caller.identity,
+        collection=collection,
+        made_from=[call.message.ref],
+    )
+    name = as_literal(attachment.name)
+    return (
+        f"{name} is already here, unchanged."
+        if outcome == "unchanged"
+        else f"{outcome.title()} {name}."
+    )
+
+
+async def _list(call: Call, _: str) -> Reply:
+    found = await Library(call.services).documents(_scope(call).documents)
+    if not found:
+        return Reply("There are no documents here yet. Attach a file to `docs add`.")
+    # What was added here comes first, or a site's hundreds of pages would bury it.
+    found.sort(key=lambda one: (one.audience != _audience_here(call), one.origin_id is not None))
+    lines = [f"#{one.id} {one.source} ({_details(call, one)})" for one in found]
+    text = "\n".join(f"- {as_literal(line)}" for line in lines[:_LISTED])
+    if len(lines) <= _LISTED:
+        return Reply(text)
+    everything = File("documents.txt", "\n".join(lines).encode())
+    return Reply(f"{text}\n\nThe file lists all {len(lines)}.", file=everything)
+
+
+async def _search(call: Call, query: str) -> Reply:
+    from core.knowledge.search import search
+
+    if not query:
+        raise CorvidError("Say what to look for: `docs search refund policy`.")
+    found = await search(call.services, _scope(call), query, limit=_RESULTS)
+    blocks = [f"{label(one)}\n> {as_literal(_excerpt(one.text))}" for one in found]
+    return Reply("\n\n".join(blocks) or NOTHING_FOUND)
+
+
+async def _remove(call: Call, name: str) -> Reply:
+    if not name:
+        raise CorvidError("Say which: `docs remove NAME`, or its number from `docs list`.")
+    library = Library(call.services)
+    document = pick(await library.documents(_scope(call).documents), name)
+    if not _may_change(call, document):
+        raise CorvidError("Only the person who added that document, or an admin, can remove it.")
+    await library.remove([document])
+    return Reply(f"Removed {as_literal(document.source)}.")
+
+
+def _audience_here(call: Call) -> str:
+    return audience_of(call.message.sender, call.message.place)
+
+
+def _scope(call: Call) -> Scope:
+    """A private reply has the scope of a DM, which for a guest leaves out the place they are in."""
+    scope = call.caller.scope
+    return replace(scope, documents=scope.documents | {_audience_here(call)})
+
+
+def _may_change(call: Call, document: Document) -> bool:
+    return call.caller.is_admin or document.added_by in call.caller.scope.owners
+
+
+def _details(call: Call, document: Document) -> str:
+    if document.audience == TEAM:
+        where = "team"
+    elif document.audience.startswith("dm:"):
+        where = "only you"
+    else:
+        where = "this channel" if document.audience == _audience_here(call) else "another channel"
+    return f"{where}, set {document.collection}" if document.collection else where
+
+
+def _excerpt(text: str) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= _EXCERPT_CHARACTERS else f"{line[:_EXCERPT_CHARACTERS].rstrip()}…"

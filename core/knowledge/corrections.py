@@ -1,0 +1,111 @@
+"""An admin's correction: it replaces a posted reply, and is a source for later answers."""
+
+import re
+from collections.abc import Sequence
+from hashlib import sha256
+from typing import TYPE_CHECKING, Any
+
+from sqlmodel import Session
+
+from core.errors import CorvidError
+from core.features import Call
+from core.knowledge.intake import take_in
+from core.knowledge.reader import Passage
+from core.outlet import Reply, Undeliverable
+from core.store import audit, derivations, documents, posts, turns
+from core.store.audit import AuditEvent
+from core.store.documents import Chunk, Document
+from core.store.turns import TurnRecord
+from core.text_files import tidy_text
+from core.work.job import Job
+
+if TYPE_CHECKING:
+    from core.services import Services
+
+MAX_CHARACTERS = 4_000
+_MAX_QUESTION_CHARACTERS = 500
+_USAGE = (
+    "Use `correct REFERENCE the right answer`, where REFERENCE is the answer's reference or a link "
+    "to it. In a reply to the answer, leave REFERENCE out."
+)
+_MESSAGE_LINK = re.compile(r"/archives/\w+/p(\d{10})(\d{6})|/channels/[\w@]+/\d+/(\d+)")
+
+
+async def correct(services: "Services", turn_id: str, text: str, admin_identity: str) -> bool:
+    """Store the correction, in place of any earlier one. False if no reply could be edited."""
+    from core.delivery import amend
+
+    text = tidy_text(text).strip()
+    turn = await services.db.call(turns.get, turn_id)
+    if turn is None:
+        raise CorvidError("No answer has that reference. It may be older than traces are kept.")
+    if turn.status == "running":
+        raise CorvidError("That answer is still being written. Try again in a moment.")
+    if not 0 < len(text) <= MAX_CHARACTERS:
+        raise CorvidError(f"A correction needs from 1 to {MAX_CHARACTERS:,} characters of text.")
+    await _store(services, turn, text, admin_identity)
+    try:
+        return await amend(services, turn.id, Reply(text, note="Corrected by an admin"))
+    except Undeliverable:
+        return False
+
+
+async def correct_command(call: Call) -> Reply:
+    reference, *rest = call.argument.split(maxsplit=1) or [""]
+    turn_id, text = await call.services.db.call(_turn_named, reference), "".join(rest)
+    if turn_id is None and (answer := call.message.replied_to) and answer.is_own:
+        turn_id, text = await call.services.db.call(_turn_named, answer.id), call.argument
+    if turn_id is None or not text:
+        raise CorvidError(f"I can't find that answer. {_USAGE}" if rest else _USAGE)
+    edited = await correct(call.services, turn_id, text, call.caller.identity)
+    outcome = "I edited the answer, and" if edited else "I couldn't edit the answer, but"
+    return Reply(f"{outcome} I'll cite your correction from now on where it applies.")
+
+
+async def correct_job(job: Job) -> dict[str, Any]:
+    """For the dashboard, which has no outlets."""
+    asked = job.payload
+    return {"edited": await correct(job.services, asked["turn_id"], asked["text"], asked["admin"])}
+
+
+def erase_questions(session: Session, ids: Sequence[str]) -> None:
+    """The question is the asker's to have forgotten. The admin's answer stays."""
+    for document_id in map(int, ids):
+        if document := session.get(Document, document_id):
+            bare = [Chunk(text=chunk.text) for chunk in documents.chunks_of(session, document_id)]
+            documents.write(session, document, bare)
+
+
+async def _store(services: "Services", turn: TurnRecord, text: str, admin: str) -> None:
+    now = services.clock.now()
+    document = Document(
+        audience=turn.audience,
+        location=f"correction:{turn.id}",
+        source=f"Admin's correction of {now:%Y-%m-%d}",
+        title="Correction",
+        is_correction=True,
+        added_by=admin,
+        digest=sha256(text.encode()).hexdigest(),
+        updated_at=now,
+    )
+    question = " ".join(turn.question.split())[:_MAX_QUESTION_CHARACTERS]
+    await take_in(services, document, lambda: [Passage(text, heading=question or None)])
+    event = AuditEvent(at=now, action="corrected", actor=admin, subject=turn.ref)
+    await services.db.call(_record, document, turn, event)
+
+
+def _record(session: Session, document: Document, turn: TurnRecord, event: AuditEvent) -> None:
+    audit.record(session, event)
+    stored = documents.find(session, document.audience, document.location)
+    # Not tied to the turn, which is erased with the very document that misled it.
+    if stored and not derivations.link(session, f"question:{stored.id}", [turn.message_ref]):
+        erase_questions(session, [str(stored.id)])
+
+
+def _turn_named(session: Session, reference: str) -> str | None:
+    """By a trace's id, or by the id of a posted message or a link to it."""
+    reference = reference.strip("`<>:")
+    if link := _MESSAGE_LINK.search(reference):
+        reference = link[3] or f"{link[1]}.{link[2]}"
+    turn = turns.get(session, posts.reply_key_of(session, reference) or reference.lower())
+    return turn.id if turn else None

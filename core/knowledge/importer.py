@@ -1,0 +1,162 @@
+"""Brings files, folders and sites into the team's documents, and keeps them up to date."""
+
+import asyncio
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from hashlib import sha256
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from core.audience import TEAM
+from core.errors import CorvidError
+from core.knowledge import folders
+from core.knowledge.intake import take_in
+from core.knowledge.reader import UnreadableFile, read_file
+from core.knowledge.report import Progress, Report
+from core.knowledge.sites.addresses import is_url, page_key, resolve
+from core.knowledge.sites.crawl import Crawl, Found, locate
+from core.knowledge.sites.visitor import Visitor
+from core.search.encoders import EmbeddingError
+from core.store import documents
+from core.store.database import DatabaseUnavailable
+from core.store.documents import Document, Origin
+
+if TYPE_CHECKING:
+    from core.services import Services
+
+
+class Importer:
+    """One run of `add` or `sync`. A failure is noted in the report, and the run goes on."""
+
+    def __init__(self, services: "Services", progress: Progress | None) -> None:
+        self.report = Report()
+        self._services, self._db = services, services.db
+        self._progress: Progress = progress or (lambda *_: None)
+
+    async def add(self, target: str, collection: str | None) -> None:
+        name = target if is_url(target) else folders.printable(Path(target))
+        with self._noting_failure(name):
+            if is_url(target):
+                await self._add_site(target, collection)
+            elif os.path.isdir(path := folders.absolute(target)):  # noqa: PTH112 - never raises
+                await asyncio.to_thread(folders.list_folder, path)
+                await self.sync(await self._db.call(documents.follow, str(path), collection))
+            else:
+                await self._take_file(path, path.parent, collection or "")
+
+    async def sync(self, origin: Origin) -> None:
+        stored = await self._db.call(documents.from_origin, origin.id)
+        failed_before = len(self.report.failed)
+        with self._noting_failure(origin.location):
+            read = self._read_site if is_url(origin.location) else self._read_folder
+            gone = await read(origin, stored)
+            if gone:
+                await self._services.erase([document.ref for document in gone])
+                self.report.removed += [document.source for document in gone]
+        failures = self.report.failed[failed_before:]
+        more = f" ({len(failures) - 1} more failed.)" if len(failures) > 1 else ""
+        problem = failures[0] + more if failures else None
+        await self._db.call(documents.note_sync, origin.id, self._services.clock.now(), problem)
+
+    @contextmanager
+    def _noting_failure(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except (EmbeddingError, DatabaseUnavailable):
+            raise  # It is no fault of this file, and would meet every other.
+        except CorvidError as error:
+            self.report.fail(name, error)
+
+    async def _read_folder(self, origin: Origin, stored: list[Document]) -> list[Document]:
+        """Take in what changed, and return what is gone."""
+        folder = Path(origin.location)
+        listing = await asyncio.to_thread(folders.list_folder, folder)
+        self.report.ignored += [folders.printable(path) for path in listing.ignored]
+        for path, cause in listing.unreadable.items():
+            name = folders.printable(path.relative_to(folder))
+            self.report.fail(name, UnreadableFile(name, cause))
+        files = [path for path in listing.files if folders.printable(path) not in origin.excluded]
+        for done, path in enumerate(files):
+            with self._noting_failure(folders.printable(path.relative_to(folder))):
+                await self._take_file(path, folder, origin.collection, origin.id, done, len(files))
+        present = {folders.printable(path) for path in listing.files}
+        return [
+            document
+            for document in stored
+            if document.location not in present
+            and not any(map(Path(document.location).is_relative_to, listing.unreadable))
+        ]
+
+    async def _take_file(
+        self,
+        path: Path,
+        folder: Path,
+        collection: str,
+        origin_id: int | None = None,
+        done: int = 0,
+        total: int = 1,
+    ) -> None:
+        name, location = folders.printable(path.relative_to(folder)), folders.printable(path)
+        self._progress(name, done, total)
+        data = await asyncio.to_thread(folders.load, path, name)
+        document = Document(
+            audience=TEAM,
+            location=location,
+            source=await self._db.call(documents.free_name, location, name),
+            title=folders.printable(Path(path.name)),
+            collection=collection,
+            origin_id=origin_id,
+            digest=await asyncio.to_thread(lambda: sha256(data).hexdigest()),
+            updated_at=self._services.clock.now(),
+        )
+        outcome = await take_in(
+            self._services,
+            document,
+            lambda: read_file(name, data),
+            on_progress=lambda fraction: self._progress(name, done + fraction, total),
+        )
+        self.report.count(outcome, document.source)
+
+    async def _add_site(self, typed: str, collection: str | None) -> None:
+        url = resolve(typed, typed.removesuffix("*"))
+        if url is None:
+            raise CorvidError("It is not a valid URL, or holds a user name or password.")
+        self._progress(url, 0, 1)
+        start = await locate(Visitor(self._services.settings.tools, url), url)
+        sites = [one.location for one in await self._db.call(documents.origins)]
+        same = (site for site in sites if is_url(site) and page_key(site) == page_key(start))
+        await self.sync(await self._db.call(documents.follow, next(same, start), collection))
+
+    async def _read_site(self, origin: Origin, stored: list[Document]) -> list[Document]:
+        """Take in what changed, and return what is gone."""
+        settings = self._services.settings
+        visitor = Visitor(settings.tools, origin.location)
+        known = {document.location: document.digest for document in stored}
+        crawl = Crawl(visitor, origin.location, known, settings.documents.max_pages)
+        excluded = {page_key(url) for url in origin.excluded}
+        async for found in crawl.pages(self._progress):
+            if page_key(found.url) not in excluded:
+                await self._take_page(found, origin)
+        for url, cause in crawl.failed.items():
+            self.report.fail(url, cause)
+        if crawl.cut_short:
+            self.report.notes.append(f"{origin.location}: {crawl.cut_short}")
+        gone = set(crawl.gone())
+        if crawl.found_nothing and not (gone or crawl.failed):
+            raise CorvidError("None of its pages could be found on that host.")
+        return [document for document in stored if document.location in gone]
+
+    async def _take_page(self, found: Found, origin: Origin) -> None:
+        document = Document(
+            audience=TEAM,
+            location=found.url,
+            source=found.url,
+            title=found.content.title,
+            collection=origin.collection,
+            origin_id=origin.id,
+            digest=found.content.digest,
+            updated_at=self._services.clock.now(),
+        )
+        outcome = await take_in(self._services, document, lambda: found.content.passages)
+        self.report.count(outcome, found.url)

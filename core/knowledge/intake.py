@@ -1,0 +1,104 @@
+"""Takes one document in: chunks it, embeds it, and swaps it for its earlier version at once."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Literal
+
+from sqlmodel import Session, col, delete
+
+from core.errors import CorvidError
+from core.knowledge.chunking import embedding_text, split
+from core.knowledge.reader import Passage
+from core.search.embeddings import to_bytes
+from core.store import derivations, documents
+from core.store.derivations import Derivation
+from core.store.documents import Chunk, Document, Origin
+
+if TYPE_CHECKING:
+    from core.services import Services
+
+Outcome = Literal["added", "replaced", "unchanged"]
+
+# Other background work gets the embedder between one slice of a book and the next.
+_SLICE_CHUNKS = 128
+
+
+async def take_in(
+    services: "Services",
+    document: Document,
+    read: Callable[[], list[Passage]],
+    *,
+    made_from: Sequence[str] = (),
+    on_progress: Callable[[float], None] = lambda _: None,
+) -> Outcome:
+    """`read` may block, and is not called for an unchanged document.
+
+    Erasing one of the refs in `made_from` erases the document.
+    """
+    earlier = await services.db.call(documents.find, document.audience, document.location)
+    old_chunks: list[Chunk] = []
+    if earlier:
+        _carry_over(earlier, document)
+        if _is_unchanged(earlier, document):
+            return "unchanged"
+        old_chunks = await services.db.call(documents.chunks_of, earlier.id)
+    passages = await asyncio.to_thread(lambda: split(read()))
+    # Editing one page of a handbook leaves most of its chunks, and their vectors, as they were.
+    vectors = {
+        embedding_text(earlier.title, chunk.heading, chunk.text): chunk.embedding
+        for chunk in old_chunks
+        if earlier and chunk.embedding and chunk.embedding_model == services.embedder.name
+    }
+    texts = [embedding_text(document.title, one.heading, one.text) for one in passages]
+    vectors |= await _embed(services, [text for text in texts if text not in vectors], on_progress)
+    chunks = [
+        (passage, vectors[text], services.embedder.name)
+        for passage, text in zip(passages, texts, strict=True)
+    ]
+    await services.db.call(_store, document, chunks, made_from)
+    return "replaced" if earlier else "added"
+
+
+def _carry_over(earlier: Document, document: Document) -> None:
+    """A file keeps its name, set and folder when it is reached another way."""
+    document.source = earlier.source
+    document.collection = document.collection or earlier.collection
+    document.origin_id = earlier.origin_id or document.origin_id
+
+
+def _is_unchanged(earlier: Document, document: Document) -> bool:
+    compared = {"digest", "collection", "origin_id"}
+    return earlier.model_dump(include=compared) == document.model_dump(include=compared)
+
+
+async def _embed(
+    services: "Services", texts: list[str], on_progress: Callable[[float], None]
+) -> dict[str, bytes]:
+    vectors: dict[str, bytes] = {}
+    for start in range(0, len(texts), _SLICE_CHUNKS):
+        on_progress(start / len(texts))
+        batch = texts[start : start + _SLICE_CHUNKS]
+        rows = await services.embedder.embed(batch, background=True)
+        vectors.update(zip(batch, map(to_bytes, rows), strict=True))
+    return vectors
+
+
+def _store(
+    session: Session,
+    document: Document,
+    embedded: list[tuple[Passage, bytes, str]],
+    made_from: Sequence[str],
+) -> None:
+    if document.origin_id and not session.get(Origin, document.origin_id):
+        raise CorvidError("Its folder or site was removed meanwhile.")
+    chunks = [
+        Chunk(
+            page=one.page, heading=one.heading, text=one.text, embedding=vector, embedding_model=by
+        )
+        for one, vector, by in embedded
+    ]
+    stored = documents.write(session, document, chunks)
+    # Deleting the message that brought an earlier version must not take this one with it.
+    session.exec(delete(Derivation).where(col(Derivation.child) == stored.ref))
+    if not derivations.link(session, stored.ref, made_from):
+        raise CorvidError("The message that it came from was deleted.")

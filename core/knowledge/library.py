@@ -1,0 +1,140 @@
+"""The team's documents: adding, listing, syncing and removing them."""
+
+import asyncio
+import re
+from collections.abc import Collection, Sequence
+from hashlib import sha256
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from core.audience import TEAM
+from core.errors import CorvidError
+from core.knowledge import folders
+from core.knowledge.intake import Outcome, take_in
+from core.knowledge.reader import check_size, read_file
+from core.knowledge.report import Progress, Report
+from core.store import documents
+from core.store.documents import Document, Origin
+from core.text_files import tidy_text
+
+if TYPE_CHECKING:
+    from core.services import Services
+
+_MAX_NAME_CHARACTERS = 200
+_MAX_CHOICES = 5
+
+
+class Library:
+    def __init__(self, services: "Services") -> None:
+        self._services, self._db = services, services.db
+
+    async def add(
+        self,
+        targets: Sequence[str | Path],
+        collection: str | None = None,
+        progress: Progress | None = None,
+    ) -> Report:
+        """Add files, folders and URLs for the whole team. Folders and sites are then synced."""
+        from core.knowledge.importer import Importer
+
+        _check_collection(collection)
+        importer = Importer(self._services, progress)
+        for target in dict.fromkeys(map(str, targets)):
+            await importer.add(target, collection)
+        return importer.report
+
+    async def add_bytes(
+        self,
+        name: str,
+        data: bytes,
+        audience: str = TEAM,
+        added_by: str = "",
+        collection: str | None = None,
+        made_from: Sequence[str] = (),
+    ) -> Outcome:
+        """Add an upload, in place of that audience's earlier upload of the same name."""
+        _check_collection(collection)
+        name = _upload_name(name)
+        check_size(name, len(data))
+        document = Document(
+            audience=audience,
+            location=f"upload:{name}",
+            source=name,
+            title=name,
+            collection=collection or "",
+            added_by=added_by,
+            digest=await asyncio.to_thread(lambda: sha256(data).hexdigest()),
+            updated_at=self._services.clock.now(),
+        )
+        return await take_in(
+            self._services, document, lambda: read_file(name, data), made_from=made_from
+        )
+
+    async def upload(self, name: str, audience: str) -> Document | None:
+        """The document that an upload of this name would replace."""
+        return await self._db.call(documents.find, audience, f"upload:{_upload_name(name)}")
+
+    async def sync(self, progress: Progress | None = None) -> Report:
+        """Read every folder and site again."""
+        from core.knowledge.importer import Importer
+
+        importer = Importer(self._services, progress)
+        for origin in await self.origins():
+            await importer.sync(origin)
+        return importer.report
+
+    async def documents(self, audiences: Collection[str] | None = None) -> list[Document]:
+        return await self._db.call(documents.listing, audiences)
+
+    async def origins(self) -> list[Origin]:
+        return await self._db.call(documents.origins)
+
+    async def remove(self, unwanted: Sequence[Document]) -> None:
+        """Erase documents, and the replies and traces that drew on them."""
+        await self._db.call(documents.exclude, unwanted)
+        await self._services.erase([document.ref for document in unwanted])
+
+    async def remove_named(self, *names: str) -> list[Document]:
+        """Remove the team's documents by id, name or path, and whole folders and sites.
+
+        If one name is wrong, nothing is removed.
+        """
+        everything, origins = await self.documents([TEAM]), await self.origins()
+        unwanted: list[Document] = []
+        unfollowed: list[Origin] = []
+        for name in names:
+            spellings = {name.rstrip("/*"), str(folders.absolute(name))} if name else set()
+            if whole := [one for one in origins if one.location.rstrip("/") in spellings]:
+                unfollowed += whole
+            else:
+                at_path = [one for one in everything if one.location in spellings]
+                unwanted += at_path or [pick(everything, name)]
+        for origin in unfollowed:
+            unwanted += await self._db.call(documents.unfollow, origin.id)
+        unwanted = list({document.id: document for document in unwanted}.values())
+        await self.remove(unwanted)
+        return unwanted
+
+
+def pick(among: Sequence[Document], name: str) -> Document:
+    """The one document that an id or a name means."""
+    wanted = tidy_text(name).strip(" \"'`<>“”").casefold()
+    by_name = [one for one in among if one.source.casefold() == wanted]
+    by_id = [one for one in among if str(one.id) == wanted.removeprefix("#")]
+    by_end = [one for one in among if one.source.casefold().endswith(f"/{wanted}")]
+    matches = by_id or by_name or by_end
+    if not matches:
+        raise CorvidError(f"No document is called {name[:80]}. `docs list` shows them.")
+    if len(matches) > 1:
+        choices = ", ".join(f"#{one.id}" for one in matches[:_MAX_CHOICES])
+        raise CorvidError(f"{len(matches)} documents have that name. Give a number: {choices}.")
+    return matches[0]
+
+
+def _upload_name(name: str) -> str:
+    return " ".join(tidy_text(name).split())[-_MAX_NAME_CHARACTERS:] or "untitled"
+
+
+def _check_collection(name: str | None) -> None:
+    if name and not re.fullmatch(r"\w[\w.-]{0,39}", name):
+        raise CorvidError("A set's name is one word of up to 40 letters, digits, dots or dashes.")

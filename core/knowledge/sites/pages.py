@@ -1,0 +1,96 @@
+"""What a fetched page holds: its text and links, unless it is a login page."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import sha256
+from typing import Any
+
+import httpx
+
+from core.errors import CorvidError
+from core.knowledge.reader import Passage, as_text, read_file
+from core.knowledge.reader.html import parse_html
+from core.knowledge.sites.addresses import resolve
+from core.text_files import decode_text
+from core.web.fetch import Page
+
+# A page with more text than this has something to say, whatever forms are on it.
+SHORT_PAGE_CHARACTERS = 1_000
+_GATE_TITLE = re.compile(
+    r"\b(?:sign[ -]?(?:in|on)|log[ -]?(?:in|on)|sso|authenticat\w+|access denied|just a moment"
+    r"|anmeld\w+|connexion|iniciar sesión)\b|ログイン|登录",
+    re.IGNORECASE,
+)
+_GATE_TEXT = re.compile(
+    r"(?:sign|log) ?in (?:to continue|to view|with|required)|please (?:sign|log) ?in"
+    r"|must be (?:signed|logged) in|session has expired|authentication required"
+    r"|enable javascript and cookies",
+    re.IGNORECASE,
+)
+_GATE_PATH = re.compile(r"/(?:log-?in|sign[-_]?in|sso|saml2?|oauth2?|authorize)\b", re.IGNORECASE)
+_CHROME = "ancestor::nav or ancestor::header or ancestor::aside or ancestor::footer"
+
+
+class LoginPage(CorvidError):
+    def __init__(self) -> None:
+        super().__init__("It shows a login page.")
+
+
+@dataclass(frozen=True)
+class Content:
+    title: str
+    passages: list[Passage]  # none on a page that is only a menu
+    links: list[str]
+
+    @cached_property
+    def digest(self) -> str:
+        """Of the text alone, since the markup often changes with every request."""
+        return sha256(f"{self.title}\n{as_text(self.passages)}".encode()).hexdigest()
+
+    @property
+    def is_short(self) -> bool:
+        return sum(len(passage.text) for passage in self.passages) < SHORT_PAGE_CHARACTERS
+
+
+def read_page(page: Page, redirected: bool) -> Content:
+    """Blocks. Raises `CorvidError` for a login page or a file that can't be read."""
+    name = httpx.URL(page.url).path.rstrip("/").rpartition("/")[2]
+    media_type = f"{page.media_type}; charset={page.charset}" if page.charset else page.media_type
+    if "html" not in page.media_type or page.body.startswith((b"%PDF-", b"PK\x03\x04")):
+        return Content(name, read_file(name or page.url, page.body, media_type), [])
+    root = parse_html(decode_text(page.body, page.charset))
+    try:
+        passages = read_file(name, page.body, media_type)
+    except CorvidError:
+        passages = []
+    title = " ".join((root.findtext(".//title") or name).split())
+    content = Content(title, passages, _links(root, page.url))
+    sent_to_login = redirected and bool(_GATE_PATH.search(page.url))
+    if _is_gate(root, content, sent_to_login):
+        raise LoginPage
+    return content
+
+
+def _links(root: Any, url: str) -> list[str]:
+    base = resolve(url, root.xpath("string(//base/@href)")) or url
+    links = root.xpath("//a[not(contains(@rel, 'nofollow'))]/@href")
+    # Static sites redirect with a tag, since they have no server to do it.
+    refresh = root.xpath("string(//meta[@http-equiv='refresh' or @http-equiv='Refresh']/@content)")
+    links += re.findall(r"(?i)url=['\"]?([^'\"]+)", refresh)
+    return [target for link in links if (target := resolve(base, str(link)))]
+
+
+def _is_gate(root: Any, content: Content, sent_to_login: bool) -> bool:
+    """A help page about signing in is not one, and nor is a page with a login box in its menu."""
+    password = "input[translate(@type, 'PASWORD', 'pasword')='password']"
+    asks_password = bool(root.xpath(f"//{password}[not({_CHROME})]"))
+    named_so = bool(_GATE_TITLE.search(f"{content.title} {root.xpath('string(//h1)')}"))
+    if not content.is_short:
+        return asks_password and (named_so or sent_to_login)
+    text = " ".join(passage.text for passage in content.passages)
+    has_form = bool(
+        root.xpath(f"//form[translate(@method, 'POST', 'post')='post'][not({_CHROME})]")
+    )
+    only_asks = len(text) < SHORT_PAGE_CHARACTERS // 5 and bool(_GATE_TEXT.search(text))
+    return asks_password or sent_to_login or (named_so and (has_form or only_asks))
