@@ -10,6 +10,10 @@ COMMANDS = {
     "ask": ("chat:ask", "Ask one question."),
     "chat": ("chat:chat", "Talk to Corvid in the terminal."),
     "docs": ("docs:app", "Add, list, search and remove the team's documents."),
+    "route": ("router:route", "Show what the router decides for a message."),
+    "router": ("router:app", "Export the router's training data, or refit it."),
+    "critic": ("critic:critic", "Check answers against their evidence."),
+    "eval": ("evals:app", "Measure routing, grounding, search and the agent."),
 }
 
 

@@ -1,0 +1,50 @@
+"""The critic outside a turn: an answer and its evidence in, scores out."""
+
+import asyncio
+from typing import TYPE_CHECKING, Annotated
+
+from pydantic import BaseModel, BeforeValidator
+
+from core.agent.critic.critique import Scores, confidence_of
+from core.agent.critic.grounding import ground
+from core.agent.critic.reviewing import critique_request, failure, wait_seconds, why_off
+from core.events import Confidence, Critique, Evidence, Grounding
+
+if TYPE_CHECKING:
+    from core.services import Services
+
+
+def _as_list(value: object) -> object:
+    return [value] if isinstance(value, str) else value or []
+
+
+class Case(BaseModel):
+    question: Annotated[str, BeforeValidator(lambda value: value or "")] = ""
+    answer: str
+    evidence: Annotated[list[str], BeforeValidator(_as_list)] = []
+
+
+class Judgement(Grounding):
+    critique: Critique | None = None
+    confidence: Confidence | None = None
+    not_scored: str | None = None  # why the model was wanted and gave no critique
+
+
+async def judge(services: "Services", case: Case, use_model: bool) -> Judgement:
+    grounding = await ground(services, case.question, case.answer, case.evidence)
+    judgement = Judgement(**grounding.model_dump())
+    if not use_model:
+        return judgement
+    evidence = [Evidence(kind="document", text=text) for text in case.evidence]
+    try:
+        if reason := why_off(services):
+            return judgement.model_copy(update={"not_scored": reason})
+        request = critique_request(case.question, case.answer, evidence, grounding)
+        async with asyncio.timeout(wait_seconds(services)):
+            scores, _ = await services.models.structured(request, Scores)
+    except Exception as error:
+        judgement.not_scored = failure(error)
+    else:
+        judgement.critique = scores.critique()
+        judgement.confidence = confidence_of(judgement.critique, grounding)
+    return judgement

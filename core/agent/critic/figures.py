@@ -1,0 +1,164 @@
+"""Numbers, dates and times, compared by value however they are written."""
+
+import calendar
+import re
+from bisect import bisect_left
+from dataclasses import dataclass
+from datetime import date
+
+_UNITS = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
+    fifteen sixteen seventeen eighteen nineteen"""
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth"
+_SPELLED = (
+    {word: value for value, word in enumerate(_UNITS.split())}
+    | {word: 10 * value for value, word in enumerate(_TENS.split(), 2)}
+    | {word: value for value, word in enumerate(_ORDINALS.split(), 1)}
+    | {"dozen": 12, "twice": 2}
+)
+_SCALES = {"hundred": 1e2, "thousand": 1e3, "k": 1e3, "million": 1e6, "m": 1e6}
+_SCALES |= {"billion": 1e9, "bn": 1e9, "b": 1e9, "trillion": 1e12}
+NUMBER_WORDS = frozenset([*_SPELLED, *_SCALES, "am", "pm", "st", "nd", "rd", "th", "noon"])
+
+_ISO_DATE = re.compile(r"\b(\d{4})-(\d\d)-(\d\d)(?:T|\b)")
+_SHORT_NAMES = {name[:3]: name for name in [*calendar.month_name[1:], *calendar.day_name]}
+_SHORT_NAMES |= {"Sept": "September", "Tues": "Tuesday", "Thurs": "Thursday"}
+_SHORT_NAME = re.compile(rf"\b(?:{'|'.join(_SHORT_NAMES)})\b")
+_TIME = re.compile(
+    r"(?<![\d.:+])(\d\d?)(?:[:.](\d\d))?(?::\d\d)? ?([ap])\.?m\b"
+    r"|(?<![\d:+])(\d\d?):(\d\d)(?::\d\d)?|\b(noon|midnight)\b"
+)
+_NUMBER = re.compile(
+    r"(?P<minus>(?<![\w%°)])[-−][$€£]?|minus )?"
+    r"(?:(?P<digits>\d{1,3}(?:[ '’]\d{3})+(?:[.,]\d+)?(?!\d)|\d+(?:[.,]\d+)*(?:e[-+]?\d\d?\b)?)"
+    rf"|\b(?P<words>(?:(?:{_TENS.replace(' ', '|')})[- ])?(?:{'|'.join(_SPELLED)}))\b)"
+    rf"(?P<scale> (?:hundred|thousand|[mb]illion|trillion)\b|(?:k|m|bn|b)\b)?"
+    r"(?P<percent> ?(?:%|per ?cent))?(?=[ -]?(?P<noun>[^\W\d]*))"
+)
+_HEDGE = re.compile(
+    r"(?:about|around|roughly|approx\w*\.?|nearly|almost|over|under|than|some|close to|~|≈)\W*$"
+)
+_DOWNWARD = re.compile(r"\b(?:below|loss|lost|down|fell|drop\w*|decreas\w+|behind|ago|less|owe)\b")
+_MAX_DIGITS = 40
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A number or a time of day. It has several values where its spelling is ambiguous."""
+
+    values: tuple[float, ...]  # for a time, minutes after midnight
+    tolerance: float = 0.0  # how far rounding may have moved it
+    is_time: bool = False
+    is_count: bool = False  # small and spelled out, which writers often work out for themselves
+    noun: str = ""  # the word after it
+
+
+class Figures:
+    """The figures that some texts state."""
+
+    def __init__(self, text: str) -> None:
+        self._all = figures_in(text)
+        self._times = {value for f in self._all if f.is_time for value in f.values}
+        numbers = {value for f in self._all if not f.is_time for value in f.values}
+        # "9:00" supports "at 9", and "1 250" may be two numbers.
+        hours = {float(hour) for t in self._times if t % 60 == 0 for hour in (t / 60, t / 60 % 12)}
+        groups = re.findall(r"\b(\d{1,3}) (\d{3})\b", text)
+        self._numbers = sorted(numbers | hours | {float(n) for pair in groups for n in pair})
+
+    def support(self, figure: Figure) -> bool:
+        if not figure.is_time:
+            return any(self._has(value, figure.tolerance) for value in figure.values)
+        if self._times:
+            return not self._times.isdisjoint(figure.values)
+        return any(self._has(value / 60 % 12 or 12, 0) for value in figure.values)
+
+    def count_otherwise(self, figure: Figure) -> bool:
+        """Whether they put a number to the same noun."""
+        return bool(figure.noun) and any(other.noun == figure.noun for other in self._all)
+
+    def _has(self, value: float, tolerance: float) -> bool:
+        slack = tolerance + abs(value) * 1e-14 + 1e-12
+        position = bisect_left(self._numbers, value - slack)
+        return position < len(self._numbers) and self._numbers[position] <= value + slack
+
+
+def spell_dates(text: str, weekdays: bool = False) -> str:
+    """Write months and days in full, so that 2027-03-05 and "Mar 5" match "March 5"."""
+
+    def spelled(match: re.Match[str]) -> str:
+        try:
+            day = date(*map(int, match.groups()))
+        except ValueError:
+            return match[0]
+        weekday = f"{calendar.day_name[day.weekday()]} " if weekdays else ""
+        return f"{weekday}{day.day} {calendar.month_name[day.month]} {day.year}, "
+
+    return _SHORT_NAME.sub(lambda match: _SHORT_NAMES[match[0]], _ISO_DATE.sub(spelled, text))
+
+
+def figures_in(text: str) -> list[Figure]:
+    text = text.lower().replace("\u202f", " ").replace("\xa0", " ")
+    times = [_time(match) for match in _TIME.finditer(text)]
+    rest = _TIME.sub(" ", text)
+    downward = bool(_DOWNWARD.search(rest))
+    numbers = [_number(match, downward) for match in _NUMBER.finditer(rest)]
+    return times + [number for number in numbers if number.values]
+
+
+def _time(match: re.Match[str]) -> Figure:
+    hour, minute, half, plain_hour, plain_minute, name = match.groups()
+    if name:
+        return Figure((720.0 if name == "noon" else 0.0,), is_time=True)
+    if half:
+        minutes = (int(hour) % 12 + 12 * (half == "p")) * 60 + int(minute or 0)
+        return Figure((minutes,), is_time=True)
+    minutes = int(plain_hour) * 60 + int(plain_minute)
+    either_half = len(plain_hour) == 1
+    return Figure((minutes, minutes + 720) if either_half else (minutes,), is_time=True)
+
+
+def _number(match: re.Match[str], downward: bool) -> Figure:
+    if spelled := match["words"]:
+        readings = [str(sum(_SPELLED[word] for word in re.split("[- ]", spelled)))]
+    else:
+        readings = _readings(match["digits"])
+    if not readings:
+        return Figure(())
+    scale = _SCALES.get((match["scale"] or "").strip(), 1.0)
+    values = [float(reading) * scale for reading in readings]
+    hedged = bool(_HEDGE.search(match.string[max(0, match.start() - 16) : match.start()]))
+    tolerance = _tolerance(readings[0], hedged) * scale
+    if match["scale"] in ("m", "b", "k"):  # metres, bytes or kelvin, perhaps
+        values.append(float(readings[0]))
+        tolerance = min(tolerance, values[0] / 20)
+    if match["minus"]:
+        values = [-value for value in values]
+    elif downward:
+        values += [-value for value in values]
+    is_count = bool(spelled) and abs(values[0]) <= 12
+    return Figure(tuple(values), tolerance, is_count=is_count, noun=match["noun"])
+
+
+def _readings(digits: str) -> list[str]:
+    """Plain decimals for 1,234.5, 1.234,5 and 1 234,5, the English reading first."""
+    digits = re.sub("[ '’]", "", digits)
+    if len(digits) > _MAX_DIGITS:
+        return [digits[:_MAX_DIGITS]] if digits.isdigit() else []
+    readings = []
+    for group, point in (",.", ".,"):
+        whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{group}]\d{{2,3}})*[{group}]\d{{3}})"
+        if re.fullmatch(rf"{whole}(?:[{point}]\d+)?(?:e[-+]?\d+)?", digits):
+            readings.append(digits.replace(group, "").replace(point, "."))
+    # A version or an address, such as 1.12.3, must match in every digit.
+    return readings or [re.sub(r"\D", "", digits)]
+
+
+def _tolerance(reading: str, hedged: bool) -> float:
+    mantissa, _, exponent = reading.partition("e")
+    whole, _, decimals = mantissa.partition(".")
+    zeros = len(whole) - len(whole.rstrip("0")) if hedged and not decimals else 0
+    step = 10.0 ** (zeros - len(decimals) + int(exponent or 0))
+    if not hedged:
+        return step / 2
+    # "Over 40" may stand for 47, but "about 100" not for 190.
+    return min(step * 0.99, max(float(reading) / 5, 0.5))

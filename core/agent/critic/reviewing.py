@@ -1,0 +1,208 @@
+"""The review of a draft: score it, send it back if it has a serious issue, keep the better one."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from core.agent.critic.critique import Scores, confidence_of, mean_score, serious_issues
+from core.agent.critic.excerpts import excerpts, full_text
+from core.agent.critic.grounding import ground
+from core.agent.prompts import render
+from core.errors import CorvidError
+from core.events import Confidence, Critique, Critiqued, Evidence, Grounding, Revised
+from core.llm.tokens import clip, estimate
+from core.llm.types import ChatMessage, QuotaExhausted, Request
+
+if TYPE_CHECKING:
+    from core.agent.turn import Turn
+    from core.services import Services
+
+log = logging.getLogger(__name__)
+
+MAX_REVISIONS = 2
+_MIN_LENGTH = 0.7
+_WAIT_SECONDS = 30
+_SMALL_MODEL_WAIT_SECONDS = 180
+_OUT_OF_BUDGET = "the day's token budget is low"
+
+
+@dataclass(frozen=True)
+class Review:
+    text: str
+    grounding: Grounding
+    critique: Critique | None = None
+    confidence: Confidence | None = None
+    refinements: int = 0
+
+
+async def review(turn: "Turn", draft: str) -> Review:
+    """The answer to deliver. Whatever the model does, that is at worst the draft."""
+    started = time.perf_counter()
+    grounding = await _ground(turn, draft)
+    if switched_off := why_off(turn.services):
+        _report(turn, Review(draft, grounding), started, switched_off)
+        by_words: dict[bool | None, Confidence] = {True: "medium", False: "low"}
+        return Review(draft, grounding, confidence=by_words.get(grounding.grounded))
+    if turn.thrift or not turn.evidence:
+        reason = _OUT_OF_BUDGET if turn.thrift else "direct answers are sampled after the reply"
+        _report(turn, Review(draft, grounding), started, reason)
+        return Review(draft, grounding)
+    best = await _score_and_report(turn, draft, grounding)
+    while serious_issues(best.critique) and best.refinements < MAX_REVISIONS:
+        if (better := await _revise(turn, best)) is None:
+            break
+        best = better
+    return best
+
+
+async def score(turn: "Turn", answer: str) -> None:
+    """Score an answer that has been delivered, for the trace alone."""
+    if not turn.thrift and not why_off(turn.services):
+        await _score_and_report(turn, answer, await _ground(turn, answer), background=True)
+
+
+def why_off(services: "Services") -> str | None:
+    """Why no model reviews answers in this install, if none does."""
+    mode = services.settings.critic.review
+    if mode == "auto" and services.models.profile("reflection").small:
+        return "the reflection model is too small to judge"
+    return "critic.review is never" if mode == "never" else None
+
+
+def critique_request(
+    question: str, answer: str, evidence: Sequence[Evidence], grounding: Grounding
+) -> Request:
+    data = _case(question, clip(answer, 3000), evidence, doubts=grounding.unsupported[:3])
+    rules = render("critique", has_evidence=bool(evidence))
+    messages = [ChatMessage(role="system", content=rules), ChatMessage(role="user", content=data)]
+    return Request(messages, purpose="critique", role="reflection", temperature=0, max_tokens=900)
+
+
+def wait_seconds(services: "Services") -> float:
+    small = services.models.profile("reflection").small
+    return _SMALL_MODEL_WAIT_SECONDS if small else _WAIT_SECONDS
+
+
+def failure(error: Exception) -> str:
+    """Why a call failed, for the trace."""
+    if isinstance(error, QuotaExhausted):
+        return _OUT_OF_BUDGET
+    if isinstance(error, TimeoutError):
+        return "the model took too long"
+    if isinstance(error, CorvidError):
+        return str(error)
+    log.error("The critic failed", exc_info=error)
+    return "the critic failed"
+
+
+async def _ground(turn: "Turn", answer: str) -> Grounding:
+    if not turn.evidence:
+        return Grounding()
+    texts = [full_text(evidence) for evidence in turn.evidence]
+    return await ground(turn.services, turn.message.text, answer, texts)
+
+
+async def _scored(turn: "Turn", text: str, grounding: Grounding, background: bool) -> Review:
+    question = turn.message.text
+    request = await asyncio.to_thread(critique_request, question, text, turn.evidence, grounding)
+    if background:
+        request = replace(request, priority="background")
+    async with asyncio.timeout(wait_seconds(turn.services)):
+        critique = (await turn.structured(request, Scores)).critique()
+    return Review(text, grounding, critique, confidence_of(critique, grounding))
+
+
+async def _score_and_report(
+    turn: "Turn", text: str, grounding: Grounding, background: bool = False
+) -> Review:
+    started = time.perf_counter()
+    try:
+        result, problem = await _scored(turn, text, grounding, background), None
+    except Exception as error:
+        result, problem = Review(text, grounding), failure(error)
+    _report(turn, result, started, problem)
+    return result
+
+
+async def _revise(turn: "Turn", draft: Review) -> Review | None:
+    """One more attempt, if it turns out no worse than the draft."""
+    started, text = time.perf_counter(), ""
+    try:
+        text, cut_short = await _rewrite(turn, draft)
+        grounding = await _ground(turn, text)
+        objection = "it was cut short" if cut_short else _objection(draft, text, grounding)
+        if objection is None:
+            revision = await _scored(turn, text, grounding, background=False)
+            objection = _lower_score(draft, revision)
+    except Exception as error:
+        objection = failure(error)
+    reason = objection or "; ".join(serious_issues(draft.critique))
+    turn.emit(Revised(before=draft.text, after=text, kept=not objection, reason=reason))
+    if objection:
+        return None
+    _report(turn, revision, started)
+    return replace(revision, refinements=draft.refinements + 1)
+
+
+async def _rewrite(turn: "Turn", draft: Review) -> tuple[str, bool]:
+    issues = [issue.text for issue in draft.critique.issues] if draft.critique else []
+    data = await asyncio.to_thread(_case, turn.message.text, draft.text, turn.evidence, (), issues)
+    rules = ChatMessage(role="system", content=render("revise"))
+    request = Request(
+        [rules, ChatMessage(role="user", content=data)],
+        purpose="revise",
+        max_tokens=estimate(draft.text) * 3 // 2 + 600,
+    )
+    async with asyncio.timeout(2 * wait_seconds(turn.services)):
+        completion = await turn.complete(request)
+    return completion.message.content.strip(), completion.cut_short
+
+
+def _objection(draft: Review, text: str, grounding: Grounding) -> str | None:
+    """What rules a revision out before a call is spent on scoring it."""
+    if not text or text == draft.text.strip():
+        return "it changed nothing" if text else "it was empty"
+    cut = sum(len(sentence) for sentence in draft.grounding.unsupported if sentence not in text)
+    if len(text) < _MIN_LENGTH * (len(draft.text) - cut):
+        return "it cut more than the unsupported part"
+    if draft.grounding.grounded and grounding.grounded is False:
+        return "it added claims that the evidence lacks"
+    return None
+
+
+def _lower_score(draft: Review, revision: Review) -> str | None:
+    before, after = (mean_score(r.critique) if r.critique else 0 for r in (draft, revision))
+    return f"it scored {after:.2f} against {before:.2f}" if after < before else None
+
+
+def _case(
+    question: str,
+    answer: str,
+    evidence: Sequence[Evidence],
+    doubts: Sequence[str] = (),
+    issues: Sequence[str] = (),
+) -> str:
+    budget = min(400 + 3 * estimate(answer), 2500)
+    return render(
+        "critic_case",
+        question=clip(question, 300),
+        evidence=excerpts(evidence, f"{question} {answer}", budget),
+        answer=answer,
+        doubts=[clip(sentence, 40) for sentence in doubts],
+        issues=[clip(issue, 80) for issue in issues[:5]],
+    )
+
+
+def _report(turn: "Turn", result: Review, started: float, not_scored: str | None = None) -> None:
+    turn.emit(
+        Critiqued(
+            draft=result.text,
+            grounding=result.grounding,
+            critique=result.critique,
+            not_scored=not_scored,
+            duration_ms=(time.perf_counter() - started) * 1000,
+        )
+    )

@@ -1,0 +1,130 @@
+"""How well the evidence supports one sentence, as a few counts and shares."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from core.agent.critic.figures import NUMBER_WORDS, Figures, figures_in
+from core.agent.critic.sentences import normalised, split_sentences
+from core.agent.critic.vocabulary import FRAMING, SYNONYMS
+from core.search.words import STOP_WORDS, fold, stem, words
+
+_CAPITALISED = re.compile(r"(?<![\w'°])[^\W\d_a-z][^\W\d_]+")
+_OPENS_CLAUSE = re.compile(r"(?:^|[:\"“(|—–!.-])\W*$")
+_NEGATION = re.compile(r"\b(?:not|no|never|cannot|without|neither)\b|n't\b", re.IGNORECASE)
+_ROOT_LETTERS = 5
+
+
+@dataclass(frozen=True)
+class Support:
+    terms: int  # words that carry meaning
+    new_terms: int  # of those, how many neither the evidence nor the question has
+    own_terms: int  # how many the question does not have
+    longest_new_run: int
+    new_pairs: float  # the share of neighbouring words that the evidence never puts together
+    scattered: float  # the share of terms outside the closest sentence of the evidence
+    far_apart: float  # the share of neighbouring known terms that no sentence has both of
+    figures: int
+    new_figures: int
+    new_names: int
+    negated: bool  # it repeats a sentence of the evidence with the opposite sense
+
+
+class Source:
+    """The evidence and the question, indexed."""
+
+    def __init__(self, question: str, evidence: Sequence[str]) -> None:
+        text = normalised("\n".join(evidence), weekdays=True)
+        question = normalised(question, weekdays=True)
+        self._sentences = split_sentences(text)
+        self._terms = [set(terms_in(sentence)) for sentence in self._sentences]
+        self._places: defaultdict[str, set[int]] = defaultdict(set)
+        for place, terms in enumerate(self._terms):
+            for term in terms:
+                self._places[term].add(place)
+        self._asked = set(terms_in(question))
+        self._text = f"{text}\n{question}"
+        sequence = [stem(word) for word in words(self._text)]
+        self._pairs = set(pairwise(sequence))
+        self._known = {*sequence, *self._places, *self._asked}
+        self._roots = {term[:_ROOT_LETTERS] for term in self._known if len(term) >= _ROOT_LETTERS}
+        self._capitals = "".join(re.findall(r"\b[A-Z]", self._text))
+        self._figures = Figures(self._text)
+        self.size = len(sequence)
+
+    def support(self, claim: str) -> Support:
+        terms = terms_in(claim)
+        is_new = [not self._knows(term) for term in terms]
+        pairs = list(pairwise(stem(word) for word in words(claim)))
+        known = [term for term in terms if term in self._places]
+        hits = Counter(place for term in set(known) for place in self._places[term])
+        closest, shared = min(hits.items(), key=lambda hit: (-hit[1], hit[0]), default=(0, 0))
+        apart = [self._places[a].isdisjoint(self._places[b]) for a, b in pairwise(known)]
+        figures = figures_in(claim)
+        return Support(
+            terms=len(terms),
+            new_terms=sum(is_new),
+            own_terms=sum(term not in self._asked for term in terms),
+            longest_new_run=max(map(len, "".join(" x"[new] for new in is_new).split()), default=0),
+            new_pairs=_share([pair not in self._pairs for pair in pairs]),
+            scattered=1 - shared / len(set(terms)) if terms else 0,
+            far_apart=_share(apart),
+            figures=len(figures),
+            new_figures=sum(
+                not self._figures.support(figure)
+                and (not figure.is_count or self._figures.count_otherwise(figure))
+                for figure in figures
+            ),
+            new_names=len(self._new_names(claim)),
+            negated=shared > 0 and self._negates(claim, set(terms), closest),
+        )
+
+    def _knows(self, term: str) -> bool:
+        return term in self._known or term[:_ROOT_LETTERS] in self._roots
+
+    def _new_names(self, claim: str) -> set[str]:
+        names = set()
+        for match in _CAPITALISED.finditer(claim):
+            name = match[0]
+            if not name[0].isupper() or self._known.issuperset(terms_in(name)):
+                continue
+            if name.isupper() and name in self._capitals:
+                continue
+            opens = _OPENS_CLAUSE.search(claim[max(0, match.start() - 4) : match.start()])
+            if not opens or self._replaces_name(claim[match.end() :]):
+                names.add(fold(name))
+        return names
+
+    def _replaces_name(self, rest: str) -> bool:
+        """A sentence's first word is a name if the evidence has one before the same next words."""
+        following = rest.split()[:2]
+        if len(following) < 2 or not rest.startswith(" "):
+            return False
+        wanted = " " + " ".join(following).rstrip(".,")
+        before = [piece[-40:].split()[-1:] for piece in self._text.split(wanted)[:-1]]
+        return any(word.istitle() and terms_in(word) for found in before for word in found)
+
+    def _negates(self, claim: str, terms: set[str], closest: int) -> bool:
+        claim = re.sub(r"(?i)^no\b[,.!]", "", claim)
+        if bool(_NEGATION.search(claim)) == bool(_NEGATION.search(self._sentences[closest])):
+            return False
+        theirs = self._terms[closest]
+        return len(terms & theirs) >= max(2, math.ceil(0.8 * len(terms | theirs)))
+
+
+def terms_in(text: str) -> list[str]:
+    """Stems of the words that say something about the world, figures aside."""
+    plain = (word.lstrip("0123456789") for word in words(text))
+    stems = (
+        stem(word)
+        for word in plain
+        if word not in STOP_WORDS and word not in NUMBER_WORDS and (word[1:] or word > "z")
+    )
+    return [SYNONYMS.get(term, term) for term in stems if term not in FRAMING]
+
+
+def _share(flags: Sequence[bool]) -> float:
+    return sum(flags) / len(flags) if flags else 0.0

@@ -1,0 +1,34 @@
+"""Ranks the tools that have no examples, such as an MCP server's, by their descriptions."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from core.agent.router.classifier import Classifier
+from core.search.embeddings import Embedder, Vectors
+from core.tools.definition import Tool
+
+
+class Descriptions:
+    """Embeds each description once."""
+
+    def __init__(self, embedder: Embedder) -> None:
+        self._embedder = embedder
+        self._vectors: dict[tuple[str, str], Vectors] = {}
+
+    async def similarities(
+        self, text: str, vector: Vectors, tools: Sequence[Tool], classifier: Classifier
+    ) -> dict[str, float]:
+        """Each tool's likeness to the message, highest first. A tool that it names gets 1."""
+        if not tools:
+            return {}
+        keys = [(tool.name, tool.description) for tool in tools]
+        if new := [key for key in keys if key not in self._vectors]:
+            texts = [f"{re.sub(r'[_.-]+', ' ', name)}: {about[:400]}" for name, about in new]
+            self._vectors.update(zip(new, await self._embedder.embed(texts), strict=True))
+        described = classifier.centred(np.stack([self._vectors[key] for key in keys]))
+        likeness = (described @ classifier.centred(vector)).tolist()
+        scores = {tool.name: score for tool, score in zip(tools, likeness, strict=True)}
+        scores |= {name: 1.0 for name in scores if "_" in name and name in text}
+        return dict(sorted(scores.items(), key=lambda item: -item[1]))

@@ -1,0 +1,111 @@
+"""The router: exact rules, then a classifier, then tool descriptions."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from core.agent.language import is_foreign
+from core.agent.router import choice, rules, weights
+from core.agent.router.classifier import Classifier
+from core.agent.router.corpus import built_in_labels
+from core.agent.router.descriptions import Descriptions
+from core.agent.router.endpoint import Endpoint
+from core.events import Route
+from core.search.embeddings import Vectors
+from core.settings.search import DEFAULT_MODEL
+from core.tools.definition import Tool
+
+if TYPE_CHECKING:
+    from core.services import Services
+
+# Every turn remembers and recalls by itself, so the model asks for these only if that fell short.
+_NEVER_OFFERED = ("remember", "recall")
+# In these requests a link is something to pass on, not to read.
+_CARRY_LINKS = ("reminders", "write_file", "run_shell")
+_MAX_CHARACTERS = 4000
+
+
+class Router:
+    """Routes with the built-in classifier, or with a fine-tuned model where one is set."""
+
+    def __init__(self, services: "Services") -> None:
+        self._services = services
+        self._descriptions = Descriptions(services.embedder)
+        self._endpoint = Endpoint(services) if services.settings.router.base_url else None
+        self._trained = weights.trained_path(services.settings.home, services.settings.embeddings)
+        self._loaded: tuple[int, Classifier] | None = None
+        self._loading = asyncio.Lock()
+
+    async def warm(self) -> None:
+        """Load the weights, or fit them for a new embedding model, ahead of the first turn."""
+        await self._classifier()
+
+    async def route(
+        self,
+        text: str,
+        vector: Vectors,
+        tools: Sequence[Tool],
+        previous: Route | None = None,
+        previous_text: str = "",
+    ) -> Route:
+        """Route `text`, whose embedding is `vector`. Only names from `tools` are returned."""
+        text = text.strip()[:_MAX_CHARACTERS]
+        if self._endpoint and (route := await self._endpoint.route(text, tools, previous_text)):
+            return route
+        available = {tool.name for tool in tools}
+        odds = (await self._classifier()).predict(text, vector)
+        route = await self._route_alone(text, vector, tools)
+        leans_back = choice.is_fragment(odds) or (rules.continues(text) and route.confidence < 0.8)
+        if leans_back and rules.exact_tool(text) is None:
+            if previous is None and previous_text:
+                (earlier,) = await self._services.embedder.embed([previous_text])
+                previous = await self._route_alone(previous_text[:_MAX_CHARACTERS], earlier, tools)
+            if previous is not None:
+                return choice.following(previous, route, available)
+        pieces = rules.parts(text)
+        if len(pieces) == 1:
+            return route
+        vectors = await self._services.embedder.embed(pieces)
+        parts = [await self._route_alone(*p, tools) for p in zip(pieces, vectors, strict=True)]
+        return choice.with_parts(route, parts, available)
+
+    async def _route_alone(self, text: str, vector: Vectors, tools: Sequence[Tool]) -> Route:
+        classifier = await self._classifier()
+        available = {tool.name for tool in tools}
+        odds = classifier.predict(text, vector)
+        route = choice.choose(odds, available)
+        exact = rules.exact_tool(text)
+        if exact in available:
+            return _by_rule(exact, route, available)
+        known = built_in_labels().union(_NEVER_OFFERED)
+        others = [tool for tool in tools if tool.name not in known]
+        likeness = await self._descriptions.similarities(text, vector, others, classifier)
+        route = choice.with_described(route, likeness, available)
+        if self._services.settings.embeddings.model == DEFAULT_MODEL and is_foreign(text):
+            guesses = route.tools if route.sure else []
+            unsure = Route(decision="direct_answer", confidence=0, sure=False)
+            return choice.with_tools(unsure, guesses, available)
+        return route
+
+    async def _classifier(self) -> Classifier:
+        """The current weights, which `corvid router train` may replace while the bot runs."""
+        try:
+            version = self._trained.stat().st_mtime_ns
+        except OSError:
+            version = 0
+        async with self._loading:
+            if self._loaded is None or self._loaded[0] != version:
+                settings, embedder = self._services.settings, self._services.embedder
+                fitted = await weights.load(settings.home, settings.embeddings, embedder)
+                self._loaded = (version, fitted)
+            return self._loaded[1]
+
+
+def _by_rule(tool: str, guess: Route, available: set[str]) -> Route:
+    if tool == "calculator":
+        return Route(decision="needs_search", tools=[tool])
+    guessed = guess.tools if guess.sure else []
+    ahead = [name for name in guessed[:1] if name in _CARRY_LINKS]
+    is_run = guess.decision == "autonomous_task"
+    route = guess if is_run else Route(decision="needs_search")
+    return choice.with_tools(route, [*ahead, tool, *guessed], available)
