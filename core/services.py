@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 FEATURE_MODULES = (
     "core.knowledge.feature",
     "core.tools.workspace.feature",
+    "core.reminders.feature",
     "core.work.upkeep",
 )  # fmt: skip
 

@@ -14,6 +14,7 @@ COMMANDS = {
     "router": ("router:app", "Export the router's training data, or refit it."),
     "critic": ("critic:critic", "Check answers against their evidence."),
     "eval": ("evals:app", "Measure routing, grounding, search and the agent."),
+    "tools": ("tools:app", "List the tools, or call one by hand."),
 }
 
 

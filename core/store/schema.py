@@ -14,6 +14,7 @@ _MODULES = (
     "memories",
     "people",
     "posts",
+    "reminders",
     "revisions",
     "turns",
     "usage",

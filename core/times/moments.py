@@ -5,6 +5,7 @@ dateparser takes the 9 of "tomorrow at 9" for September, and doesn't know "next 
 """
 
 import re
+from calendar import monthrange
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
@@ -33,7 +34,7 @@ _HOLIDAYS = {
     "valentine['’]?s(?: day)?": "february 14",
 }
 # A short list, since dateparser takes seconds to try all that it has.
-_LANGUAGES = ["en", "es", "fr", "de", "pt", "it", "nl", "pl", "ru", "uk", "tr", "ja", "zh", "ko"]
+_LANGUAGES = ["es", "fr", "de", "pt", "it", "nl", "pl", "ru", "uk", "tr", "ja", "zh", "ko"]
 
 
 @dataclass(frozen=True)
@@ -42,13 +43,20 @@ class Moment:
     has_time: bool  # false when only a day was given
 
 
-def read_moment(text: str, now: datetime, zone: ZoneInfo, *, ahead: bool = False) -> Moment:
+def read_moment(
+    text: str, now: datetime, zone: ZoneInfo, *, ahead: bool = False, english_only: bool = False
+) -> Moment:
     """With `ahead`, "at 9" and "3 March" are the next such; otherwise today's and this year's."""
     phrase = Phrase(text)
     try:
-        return _exact(phrase.original, zone) or _Reader(phrase, now, zone, ahead).read()
+        moment = _exact(phrase.original, zone) or _Reader(phrase, now, zone, ahead).read()
+        if moment is None and not english_only:
+            moment = _in_another_language(phrase.original, now.astimezone(zone), zone, ahead)
     except (OverflowError, ValueError):
         raise UnclearTime(f"There is no such date as {phrase.original!r}.") from None
+    if moment is None:
+        raise phrase.unclear()
+    return moment
 
 
 def _exact(text: str, zone: ZoneInfo) -> Moment | None:
@@ -67,8 +75,10 @@ class _Reader:
         self._today = self._now.date()
         self._ahead = ahead
 
-    def read(self) -> Moment:
+    def read(self) -> Moment | None:
         phrase = self._phrase
+        if not phrase.rest:
+            return Moment(self._now, has_time=True)
         # In "at 9h" the number is a time of day, so that is taken before the amounts.
         clocks = phrase.take_clock() if re.search(r"\bat \d+h", phrase.text) else []
         shifts = self._take_shifts()
@@ -77,7 +87,7 @@ class _Reader:
         says_now = phrase.take(r"\b(?:right )?now\b|\bcurrent(?: time| date)?\b")
         days = self._take_days() or [self._today] + [self._today + timedelta(1)] * (not shifts)
         if phrase.rest:
-            return self._read_foreign()
+            return None
         if midnight:  # "Friday at midnight" is the end of Friday.
             days, clocks = [day + timedelta(1) for day in days], [time(0)]
         by_the_clock = any(unit in ("seconds", "minutes", "hours") for _, unit in shifts)
@@ -144,7 +154,9 @@ class _Reader:
         return days
 
     def _calendar_dates(self, text: str, today: date) -> list[date]:
-        """A date with no year is this year's or a later one's: 29 February may be four years off."""
+        """With no year, it is this year's or a later one's: 29 February may be four years off."""
+        if iso := re.fullmatch(r"(\d{4})[./-](\d+)[./-](\d+)", text):
+            return [date(*map(int, iso.groups()))]
         has_year = re.search(r"\d{4}|\d+[./-]\d+[./-]\d+", text)
         separator = "/" if "/" in text else " "
         years = range(today.year, today.year + 5)
@@ -160,13 +172,15 @@ class _Reader:
         )
         return [at.date() for at in found if at]
 
-    def _read_foreign(self) -> Moment:
-        text, wall = self._phrase.original, self._now.replace(tzinfo=None)
-        prefer = "future" if self._ahead else "current_period"
-        found = _parse(text, _LANGUAGES[1:], RELATIVE_BASE=wall, PREFER_DATES_FROM=prefer)
-        if found is None or found.tzinfo:
-            raise self._phrase.unclear()
-        return Moment(on_the_clock(found, self._zone), has_time=found.time() != time(0))
+
+def _in_another_language(text: str, now: datetime, zone: ZoneInfo, ahead: bool) -> Moment | None:
+    wall = now.replace(tzinfo=None)
+    prefer = "future" if ahead else "current_period"
+    found = _parse(text, _LANGUAGES, RELATIVE_BASE=wall, PREFER_DATES_FROM=prefer)
+    # When dateparser misses a time of day, it quietly puts the present one in its place.
+    if found is None or found.tzinfo or (found.time() == wall.time() and re.search(r"\d", text)):
+        return None
+    return Moment(on_the_clock(found, zone), has_time=found.time() != time(0))
 
 
 def _parse(text: str, languages: list[str], **settings: object) -> datetime | None:
@@ -189,7 +203,7 @@ def _edge(day: date, period: str, is_end: bool) -> date:
     if period == "week":
         return day + timedelta((4 if is_end else 0) - day.weekday())
     month = day.month if period == "month" else 12 if is_end else 1
-    return day + relativedelta(month=month, day=31 if is_end else 1)
+    return date(day.year, month, monthrange(day.year, month)[1] if is_end else 1)
 
 
 def _weekdays(today: date, weekday: int, which: str | None) -> list[date]:

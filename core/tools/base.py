@@ -18,6 +18,10 @@ if TYPE_CHECKING:
 class ToolError(CorvidError):
     """A failure that the model can act on. Its text goes back as the result."""
 
+    def __init__(self, message: str, truncated: bool = False) -> None:
+        super().__init__(message)
+        self.truncated = truncated
+
 
 @dataclass(frozen=True)
 class ToolContext:

@@ -1,6 +1,7 @@
 """The time anywhere, conversions between zones, and date arithmetic."""
 
 import asyncio
+from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from typing import Annotated
 from zoneinfo import ZoneInfo
@@ -12,6 +13,7 @@ from core.times.wording import counted, day_in_words, moment_in_words, span_in_w
 from core.timezones import find_zone
 from core.tools.base import ToolContext, ToolError
 from core.tools.definition import tool
+from core.tools.geocoding import geocode
 
 _OWN_ZONE = ("", "local", "here", "me", "my time", "my timezone", "my time zone", "user", "auto")
 
@@ -48,6 +50,12 @@ async def _zone(ctx: ToolContext, place: str) -> ZoneInfo:
         return ZoneInfo(ctx.caller.timezone)
     if key := find_zone(place):
         return ZoneInfo(key)
+    # A town's name is sent out to be looked up only where the weather tool could send it too.
+    if any(tool.name == "weather" for tool in ctx.services.tools.available(ctx.caller)):
+        with suppress(ToolError):
+            found = await geocode(ctx.services.settings.tools, place)
+            if key := find_zone(found.timezone):
+                return ZoneInfo(key)
     raise ToolError(f"Unknown time zone {place!r}. Give an IANA name, such as America/Chicago.")
 
 

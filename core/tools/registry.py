@@ -17,7 +17,14 @@ from core.tools.base import ToolContext, ToolError, ToolOutput, ToolResult
 from core.tools.calculator import calculator
 from core.tools.date_time import date_time
 from core.tools.definition import Tool
+from core.tools.dictionary import dictionary
+from core.tools.location import location
+from core.tools.translate import translate
 from core.tools.unit_converter import unit_converter
+from core.tools.weather import weather
+from core.tools.web_reader import web_reader
+from core.tools.web_search import web_search
+from core.tools.wikipedia import wikipedia
 
 if TYPE_CHECKING:
     from core.services import Services
@@ -25,7 +32,18 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 ENTRY_POINT_GROUP = "corvid.tools"
-BUILT_IN = (calculator, unit_converter, date_time)
+BUILT_IN = (
+    calculator,
+    unit_converter,
+    date_time,
+    weather,
+    location,
+    web_search,
+    web_reader,
+    wikipedia,
+    dictionary,
+    translate,
+)
 _CUT_MARK = "\n[cut short]"
 
 
@@ -68,12 +86,15 @@ class ToolRegistry:
     ) -> ToolResult:
         """Run a tool within its limits. Every failure comes back as a result."""
         started = time.perf_counter()
+        limit = Tool.max_output
         try:
             tool = self._permitted(name, ctx.caller)
-            result = _capped(await _run(tool, _as_object(arguments), ctx), tool.max_output)
+            limit = tool.max_output
+            result = _capped(await _run(tool, _as_object(arguments), ctx), limit)
         except CorvidError as error:
-            text = _clip(str(error), Tool.max_output)
-            result = ToolResult(ok=False, error=text, truncated=text != str(error))
+            text = _clip(str(error), limit)
+            truncated = text != str(error) or (isinstance(error, ToolError) and error.truncated)
+            result = ToolResult(ok=False, error=text, truncated=truncated)
         except Exception:
             log.exception("The tool %s failed", name)
             result = ToolResult(ok=False, error=f"{name} failed unexpectedly. The log says why.")

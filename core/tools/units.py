@@ -34,6 +34,8 @@ _EVERYDAY = {
     "lb": "pound force_pound", "pound": "pound force_pound", "t": "metric_ton teaspoon",
     "kwh": "kilowatt_hour", "mwh": "megawatt_hour", "mah": "milliampere_hour", "bhp": "horsepower",
     "ps": "metric_horsepower picosecond", "h": "hour", "s": "second", "g": "gram gravity",
+    "acre": "international_acre", "rpm": "revolutions_per_minute per_minute", "deg": "degree",
+    "degree": "degree",
 }  # fmt: skip
 _BY_CASE = {
     "Cal": "kilocalorie", "Calories": "kilocalorie", "B": "byte", "b": "bit",
@@ -62,7 +64,12 @@ _SPELLINGS = [
     (r"\.|\(s\)", ""),
 ]
 _FACTOR = re.compile(r"""(100 ?)?([^\d^/]+?|\w*H2O)(?:\^?(-?[1-4]))?""")
-_DEFINITIONS = ("metric_cup = 250 * milliliter", "mach = 340.29 * meter / second")
+_DEFINITIONS = (
+    "metric_cup = 250 * milliliter",
+    "mach = 340.29 * meter / second",
+    "international_acre = 43560 * foot ** 2",  # pint's is the survey acre, retired in 2023
+    "per_minute = 1 / minute",
+)
 _KINDS = {
     "length": "m", "mass": "kg", "time": "s", "temperature": "K", "area": "m**2", "volume": "l",
     "speed": "m/s", "energy": "J", "power": "W", "pressure": "Pa", "force": "N", "data": "bit",
@@ -154,7 +161,7 @@ def _names(word: str) -> list[str]:
     registry = _registry()
     for spelling, case_sensitive in (*((one, True) for one in spellings), (lower, False)):
         parsed = registry.parse_unit_name(spelling, case_sensitive=case_sensitive)
-        names += [prefix + name for prefix, name, _ in parsed if not (prefix and "degree" in name)]
+        names += [prefix + name for prefix, name, _ in parsed if not (prefix and "degree_" in name)]
     return list(dict.fromkeys(names))
 
 

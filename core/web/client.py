@@ -1,11 +1,15 @@
 """The HTTP client that every web request is made with."""
 
 import asyncio
+import logging
 import ssl
 from functools import cache
 from importlib.metadata import version
 
 import httpx
+
+# httpx logs each URL, which holds people's words and, for OpenWeatherMap, the key.
+logging.getLogger("httpx").setLevel(logging.WARNING)
 
 
 def user_agent(contact: str = "") -> str:

@@ -18,6 +18,17 @@ def urls_in(text: str) -> list[str]:
     return [_trimmed(url) for url in _URL.findall(text.replace("](", "] ("))]
 
 
+def addresses_in(text: str) -> list[str]:
+    """`urls_in`, and those typed with no scheme."""
+    return [*urls_in(text), *(f"https://{_trimmed(found)}" for found in _BARE.findall(text))]
+
+
+def supplied_by(arguments: object, result: str) -> list[str]:
+    """The URLs that a tool found, and did not just echo from the model's own arguments."""
+    written = unquote(str(arguments)).lower()
+    return [url for url in urls_in(result) if _comparable(url).lower().rstrip("/") not in written]
+
+
 def _trimmed(url: str) -> str:
     url = url.rstrip(".,;:!?'*")
     for _ in range(4):
@@ -36,8 +47,7 @@ def supplied_form(url: str, texts: Iterable[str]) -> str | None:
     """
     wanted = _comparable(url)
     for text in texts:
-        bare = (f"https://{_trimmed(found)}" for found in _BARE.findall(text))
-        for candidate in (*urls_in(text), *bare):
+        for candidate in addresses_in(text):
             if _comparable(candidate) == wanted:
                 return candidate
     return None

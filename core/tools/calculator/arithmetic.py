@@ -34,7 +34,7 @@ def _decimal(value: Number, context: Context = _PRECISE) -> Decimal:
 
 
 def _log10(value: Number) -> float:
-    return float(_PRECISE.log10(_decimal(abs(value))))
+    return float(_PRECISE.log10(_decimal(value).copy_abs()))
 
 
 def bounded(value: Number | int) -> Number:
@@ -107,7 +107,7 @@ def _wave(function: Callable[[Number], float]) -> Callable[[Number], float]:
 
     def snapped(angle: Number) -> float:
         value = function(angle)
-        return 0.0 if abs(value) < min(abs(angle) * 1e-15, 1e-9) else value
+        return 0.0 if abs(value) < min(math.fabs(angle) * 1e-15, 1e-9) else value
 
     return snapped
 

@@ -1,0 +1,176 @@
+"""Setting, listing and cancelling a person's reminders, for the tool and the commands alike."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from typing import TYPE_CHECKING
+from zoneinfo import ZoneInfo
+
+from core.audience import Caller, audience_of, dm_audience
+from core.errors import CorvidError
+from core.events import Evidence
+from core.messages import CHAT_PLATFORMS, Address, Message, Place
+from core.reminders.schedule import Schedule
+from core.reminders.timing import Timing, check_ahead
+from core.search.words import terms
+from core.store import reminders
+from core.store.reminders import Reminder
+from core.times.wording import moment_in_words, span_in_words
+
+if TYPE_CHECKING:
+    from core.services import Services
+
+TOOL_NAME = "reminders"
+MAX_CHARACTERS = 1000
+MIN_PROMPT_STEP = timedelta(minutes=10)
+_SHOWN_CHARACTERS = 120
+
+
+def may_use(services: "Services", caller: Caller, place: Place) -> bool:
+    """The tool's rules hold for the commands too, and again each time that a reminder is due."""
+    tools = services.tools.available(replace(caller, place=place))
+    return not caller.refusal and any(tool.name == TOOL_NAME for tool in tools)
+
+
+@dataclass(frozen=True)
+class Book:
+    """The reminders that a caller may see, given who reads the reply."""
+
+    services: "Services"
+    caller: Caller
+    message: Message
+
+    async def add(
+        self,
+        timing: Timing,
+        text: str,
+        *,
+        is_prompt: bool,
+        place: Place,
+        key: str,
+        sources: Collection[str] = (),
+    ) -> Reminder:
+        now, schedule = self.services.clock.now(), timing.schedule
+        check_ahead(timing, now)
+        if not 0 < len(text) <= MAX_CHARACTERS:
+            raise CorvidError(
+                f"Say what to be reminded of, in at most {MAX_CHARACTERS:,} characters."
+            )
+        if is_prompt and schedule and schedule.step and schedule.step < MIN_PROMPT_STEP:
+            raise CorvidError(f"A prompt can run every {span_in_words(MIN_PROMPT_STEP)} at most.")
+        reminder = Reminder(
+            key=key,
+            owner=self.caller.identity,
+            audience=audience_of(self.caller.sender, place),
+            sender=self.caller.sender.model_dump(),
+            address=self._address(place, repeats=bool(schedule)).model_dump(),
+            text=text,
+            is_prompt=is_prompt,
+            schedule=schedule.model_dump(mode="json") if schedule else None,
+            timezone=timing.zone.key,
+            due_at=timing.due,
+        )
+        return await self.services.db.call(
+            reminders.add, reminder, [self.message.ref, *sources], now
+        )
+
+    def _address(self, place: Place, repeats: bool) -> Address:
+        """With no interaction token, which would have lapsed by then."""
+        if repeats and place.thread == self.message.id and not self.message.opens_post:
+            # The thread exists only to answer this request, so "here" is the channel.
+            place = place.model_copy(update={"kind": "channel", "thread": "", "name": ""})
+        return Address(place=place, user_id=self.caller.sender.user_id, private=place.kind == "dm")
+
+    async def visible(self) -> list[Reminder]:
+        scope = self.caller.scope
+        own = await self.services.db.call(reminders.of_owners, scope.owners)
+        return [reminder for reminder in own if scope.admits(reminder.owner, reminder.audience)]
+
+    async def as_sources(self) -> list[Evidence]:
+        """For a turn that may repeat their texts, so that it is erased when they are."""
+        return [Evidence(kind="tool", text="", ref=one.ref) for one in await self.visible()]
+
+    async def listing(self) -> str:
+        lines = [f"- {summary(reminder)}" for reminder in await self.visible()]
+        if self.caller.scope.private:
+            return "\n".join(lines) or "There are no reminders."
+        # Said whether or not there are any, so that it gives nothing away.
+        elsewhere = "Private reminders are listed only in a DM, or by the `reminders` command."
+        return "\n".join([*(lines or ["There are no reminders to show here."]), elsewhere])
+
+    async def cancel(self, which: str) -> str:
+        """By number, by words of its text, or "all"."""
+        which = which.strip().lower()
+        number = re.fullmatch(r"(?:reminder )?#?(\d{1,9})", which)
+        visible = await self.visible()
+        if number:
+            chosen = [reminder for reminder in visible if reminder.id == int(number[1])]
+            if not chosen and await self._cancel_as_admin(int(number[1])):
+                return f"Cancelled reminder #{number[1]}."
+        else:
+            wanted = set() if which in ("all", "everything") else set(terms(which)) - {"remind"}
+            chosen = [reminder for reminder in visible if wanted <= set(terms(reminder.text))]
+        if not chosen:
+            raise CorvidError(f"No such reminder was found.\n{await self.listing()}")
+        if len(chosen) > 1 and which not in ("all", "everything"):
+            choices = "\n".join(f"- {summary(reminder)}" for reminder in chosen)
+            raise CorvidError(f"Several reminders fit. Cancel one by its number:\n{choices}")
+        await self.services.db.call(reminders.erase, [str(reminder.id) for reminder in chosen])
+        return "\n".join(f"Cancelled {summary(reminder)}" for reminder in chosen)
+
+    async def _cancel_as_admin(self, reminder_id: int) -> bool:
+        """An admin can stop what someone posts to a channel, without being shown it."""
+        reminder = await self.services.db.call(reminders.get, reminder_id)
+        if (
+            not self.caller.is_admin
+            or not reminder
+            or reminder.audience == dm_audience(reminder.owner)
+        ):
+            return False
+        await self.services.db.call(reminders.erase, [str(reminder_id)])
+        return True
+
+    def confirmation(self, reminder: Reminder) -> str:
+        wait = span_in_words(reminder.due_at - self.services.clock.now())
+        what = "I will run this" if reminder.is_prompt else "It will say"
+        lines = [
+            f"Reminder #{reminder.id} is set for {_when(reminder, 'first')}, in {wait}.",
+            f"{what}{_where(reminder)}: {reminder.text}",
+        ]
+        if self.caller.sender.platform not in CHAT_PLATFORMS:
+            lines.append("Once it is due, it comes with your next answer.")
+        return "\n".join(lines)
+
+
+def schedule_of(reminder: Reminder) -> Schedule | None:
+    return Schedule.model_validate(reminder.schedule) if reminder.schedule else None
+
+
+def due_in_words(reminder: Reminder) -> str:
+    return moment_in_words(reminder.due_at.astimezone(ZoneInfo(reminder.timezone)))
+
+
+def summary(reminder: Reminder) -> str:
+    text = " ".join(reminder.text.split())
+    text = text if len(text) <= _SHOWN_CHARACTERS else text[:_SHOWN_CHARACTERS] + "…"
+    failure = f" (not delivered: {reminder.failure})" if reminder.failure else ""
+    kind = "run " if reminder.is_prompt else ""
+    return f'#{reminder.id}: {kind}"{text}", {_when(reminder, "next")}{_where(reminder)}{failure}'
+
+
+def _when(reminder: Reminder, which: str) -> str:
+    schedule = schedule_of(reminder)
+    due = due_in_words(reminder)
+    return f"{schedule.in_words()}, {which} on {due}" if schedule else due
+
+
+def _where(reminder: Reminder) -> str:
+    place = Address.model_validate(reminder.address).place
+    if place.platform not in CHAT_PLATFORMS:
+        return ""
+    if place.kind == "dm":
+        return " by DM"
+    return (
+        f" in #{place.name}" if place.name and place.kind == "channel" else f" in the {place.kind}"
+    )

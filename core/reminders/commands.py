@@ -1,0 +1,55 @@
+"""The `remind` and `reminders` commands, which need no model."""
+
+import asyncio
+import re
+from zoneinfo import ZoneInfo
+
+from core.errors import CorvidError
+from core.features import Call
+from core.outlet import Button, Reply
+from core.reminders.book import Book, may_use
+from core.reminders.sentence import split_sentence
+from core.store.reminders import Reminder
+
+CANCEL_ACTION = "cancel_reminder"
+
+
+def cancel_button(reminder: Reminder) -> Button:
+    return Button("Cancel reminder", CANCEL_ACTION, str(reminder.id))
+
+
+async def remind(call: Call) -> Reply:
+    """It comes by DM, since only the asker sees the command, unless they say "here"."""
+    services, caller, message = call.services, call.caller, call.message
+    if not may_use(services, caller, message.place):
+        raise CorvidError("An admin has turned reminders off for you, or in this channel.")
+    opening = re.match(r"\s*(?:me\s+)?(?:(here|us|everyone)\s+)?", call.argument, re.IGNORECASE)
+    assert opening is not None  # Every part of the pattern is optional.
+    now, zone = services.clock.now(), ZoneInfo(caller.timezone)
+    timing, words = await asyncio.to_thread(
+        split_sentence, call.argument[opening.end() :], now, zone
+    )
+    text = re.sub(r"(?i)^run:\s*", "", words)
+    book = Book(services, caller, message)
+    place = message.place if opening[1] else caller.place
+    reminder = await book.add(timing, text, is_prompt=text != words, place=place, key=message.ref)
+    return Reply(
+        book.confirmation(reminder),
+        note="Wrong time zone? Cancel this, and set yours with the timezone command.",
+        buttons=(cancel_button(reminder),),
+    )
+
+
+async def list_or_cancel(call: Call) -> Reply:
+    book = Book(call.services, call.caller, call.message)
+    verb, _, which = call.argument.strip().partition(" ")
+    if verb.lower() in ("cancel", "delete", "remove"):
+        return Reply(await book.cancel(which))
+    if verb.lower() not in ("", "list"):
+        raise CorvidError("Use `reminders` to list them, or `reminders cancel 3` to cancel one.")
+    note = "To cancel one: reminders cancel NUMBER" if await book.visible() else ""
+    return Reply(await book.listing(), note=note)
+
+
+async def press_cancel(call: Call) -> Reply:
+    return Reply(await Book(call.services, call.caller, call.message).cancel(f"#{call.argument}"))

@@ -1,0 +1,150 @@
+"""What happens when a reminder is due.
+
+It is sent first and moved on after. A crash in between runs the job again, and the occurrence's
+key keeps that from posting twice.
+"""
+
+import logging
+from datetime import timedelta
+from typing import TYPE_CHECKING
+from zoneinfo import ZoneInfo
+
+from core.messages import CHAT_PLATFORMS, Address, Message, Sender
+from core.outlet import Reply, Undeliverable
+from core.reminders.book import due_in_words, may_use, schedule_of
+from core.reminders.commands import cancel_button
+from core.store import derivations, reminders
+from core.store.reminders import Reminder
+from core.work.job import Job, Later
+
+if TYPE_CHECKING:
+    from core.services import Services
+
+log = logging.getLogger(__name__)
+
+LATE_AFTER = timedelta(minutes=2)
+_WHILE_PAUSED = timedelta(hours=1)
+_SHORTEST_RETRY = timedelta(seconds=5)
+_LONGEST_RETRY = timedelta(minutes=15)
+
+
+class _Paused(Exception):
+    """Its creator has left, or has lost the right to it."""
+
+
+async def fire(job: Job) -> dict[str, str]:
+    services, now = job.services, job.services.clock.now()
+    reminder = await services.db.call(reminders.get, job.payload["reminder"])
+    if reminder is None or reminder.occurrence != job.payload["occurrence"]:
+        return {"outcome": "gone"}
+    outcome = "sent"
+    try:
+        await _deliver_somewhere(services, reminder)
+    except _Paused:
+        if not reminder.schedule:
+            raise Later(now + _WHILE_PAUSED) from None
+        outcome = "paused"
+    except Undeliverable as refusal:
+        outcome = "undeliverable"
+        if not reminder.schedule:
+            await services.db.call(reminders.mark_failed, reminder.id, str(refusal))
+            return {"outcome": outcome}
+    except Exception as error:
+        # However long the platform is away, the reminder waits for it.
+        log.warning("Reminder %s waits after %s.", reminder.id, type(error).__name__)
+        wait = min(max(now - reminder.due_at, _SHORTEST_RETRY), _LONGEST_RETRY)
+        raise Later(now + wait) from error
+    await _move_on(services, reminder)
+    return {"outcome": outcome}
+
+
+async def give_up(job: Job) -> None:
+    """An occurrence that keeps crashing is lost, but not those after it, nor the list's entry."""
+    db = job.services.db
+    if reminder := await db.call(reminders.get, job.payload["reminder"]):
+        if reminder.schedule:
+            await _move_on(job.services, reminder)
+        else:
+            await db.call(reminders.mark_failed, reminder.id, "Corvid kept failing on it")
+
+
+async def _move_on(services: "Services", reminder: Reminder) -> None:
+    """The next time counts from now, so that a week of downtime sends one reminder, not seven."""
+    now, schedule = services.clock.now(), schedule_of(reminder)
+    due = schedule and schedule.next_after(max(now, reminder.due_at), ZoneInfo(reminder.timezone))
+    await services.db.call(reminders.advance, reminder, due, now)
+
+
+async def _deliver_somewhere(services: "Services", reminder: Reminder) -> None:
+    message = Message(
+        id=reminder.occurrence,
+        sender=Sender.model_validate(reminder.sender),
+        address=Address.model_validate(reminder.address),
+        text=reminder.text,
+        scheduled=True,
+    )
+    try:
+        await _deliver(services, reminder, message)
+    except Undeliverable as refusal:
+        if message.place.kind == "dm":
+            raise
+        text = (
+            f"I couldn't post reminder #{reminder.id} in its channel. {refusal}\n\n{reminder.text}"
+        )
+        private = message.address.model_copy(update={"private": True})
+        dm = private.model_copy(
+            update={"place": message.model_copy(update={"address": private}).read_in}
+        )
+        await _send(services, reminder, dm, text, "-dm")
+
+
+async def _deliver(services: "Services", reminder: Reminder, message: Message) -> None:
+    if await services.directory.has_left(reminder.owner):
+        raise _Paused
+    if reminder.is_prompt and message.place.platform in CHAT_PLATFORMS:
+        message = await _as_of_now(services, message)
+    if not may_use(services, await services.directory.caller_of(message), message.place):
+        raise _Paused
+    is_late = services.clock.now() - reminder.due_at > LATE_AFTER
+    lateness = f"This is late: it was due on {due_in_words(reminder)}."
+    if not reminder.is_prompt:
+        text = f"⏰ Reminder: {reminder.text}" + (f"\n\n{lateness}" if is_late else "")
+        await _send(services, reminder, message.address, text)
+    elif await services.db.call(derivations.link, message.ref, [reminder.ref]):
+        if is_late:
+            text = f"⏰ Running your scheduled task: {reminder.text}\n\n{lateness}"
+            await _send(services, reminder, message.address, text)
+        await services.work.enqueue_turn(message)
+
+
+async def _as_of_now(services: "Services", message: Message) -> Message:
+    """A prompt runs with its creator's roles, and its channel's readers, as they are today."""
+    sender, place = message.sender, message.place
+    outlet = services.outlets[place.platform]
+    current = await outlet.lookup(sender.user_id, sender.space)
+    if current is None:
+        raise _Paused
+    if place.kind != "dm":
+        described = await outlet.describe(place)
+        if described is None:
+            raise Undeliverable("The channel is gone, or hidden from me.")
+        if not await outlet.can_read(sender.user_id, place):
+            raise Undeliverable("You can no longer read the channel.")
+        place = place.model_copy(update={"visibility": described.visibility})
+    address = message.address.model_copy(update={"place": place})
+    return message.model_copy(update={"sender": current, "address": address})
+
+
+async def _send(
+    services: "Services", reminder: Reminder, address: Address, text: str, suffix: str = ""
+) -> None:
+    from core.delivery import send
+
+    schedule = schedule_of(reminder)
+    reply = Reply(
+        text,
+        note=f"#{reminder.id}, {schedule.in_words()}"[:200] if schedule else "",
+        buttons=(cancel_button(reminder),) if schedule else (),
+        notify_user="" if address.private else address.user_id,
+    )
+    await send(services, address, reply, reminder.occurrence + suffix, sources=[reminder.ref])

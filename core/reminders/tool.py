@@ -1,0 +1,64 @@
+"""The model's way to reminders."""
+
+import asyncio
+from typing import Annotated, Literal
+from uuid import uuid4
+from zoneinfo import ZoneInfo
+
+from pydantic import BeforeValidator
+
+from core.reminders.book import TOOL_NAME, Book
+from core.reminders.timing import read_timing
+from core.search.words import terms
+from core.tools.base import ToolContext, ToolError, ToolOutput
+from core.tools.definition import tool
+from core.web.urls import addresses_in, supplied_form
+
+_SYNONYMS = {"add": "set", "create": "set", "show": "list", "delete": "cancel", "remove": "cancel"}
+
+
+def _action(written: object) -> str:
+    name = str(written).strip().lower()
+    return _SYNONYMS.get(name, name)
+
+
+@tool(name=TOOL_NAME, side_effects=True, status="Checking reminders", max_output=12_000)
+async def reminders(
+    ctx: ToolContext,
+    action: Annotated[Literal["set", "list", "cancel"], BeforeValidator(_action)] = "set",
+    when: Annotated[str, 'In English, as said: "tomorrow at 9am", "every weekday at 8am"'] = "",
+    text: Annotated[str, "What to remind of. To cancel: its number or words"] = "",
+    run: Annotated[bool, "True if text is a task for you to do then, such as a search"] = False,
+) -> ToolOutput:
+    """Set, list or cancel the user's reminders and scheduled tasks."""
+    book = Book(ctx.services, ctx.caller, ctx.message)
+    if action == "list" or (action == "set" and not when and not text):
+        return ToolOutput(await book.listing(), await book.as_sources())
+    if ctx.message.scheduled:
+        raise ToolError("A scheduled task can't set or cancel reminders. Do the task itself now.")
+    if action == "cancel":
+        sources = await book.as_sources()
+        return ToolOutput(await book.cancel(text), sources)
+    return ToolOutput(await _set(ctx, book, when.strip(), text.strip(), run))
+
+
+async def _set(ctx: ToolContext, book: Book, when: str, text: str, is_prompt: bool) -> str:
+    if not when:
+        raise ToolError("Nothing was set. Ask the user when the reminder should come.")
+    # A scheduled prompt counts as the person's own words, so its URLs become readable.
+    supplied = [*ctx.known_urls, ctx.message.text]
+    if is_prompt and not all(supplied_form(url, supplied) for url in addresses_in(text)):
+        raise ToolError("A task can hold only web addresses that the user or a tool result gave.")
+    now, zone = ctx.services.clock.now(), ZoneInfo(ctx.caller.timezone)
+    timing = await asyncio.to_thread(read_timing, when, now, zone)
+    # Words that the person didn't just say may come from a memory, and must be forgotten with it.
+    is_quoted = set(terms(text)) <= set(terms(ctx.message.text))
+    reminder = await book.add(
+        timing,
+        text,
+        is_prompt=is_prompt,
+        place=ctx.caller.place,
+        key=f"{ctx.message.ref}:{ctx.call_key or uuid4().hex}",
+        sources=[] if is_quoted or not ctx.turn_id else [f"turn:{ctx.turn_id}"],
+    )
+    return book.confirmation(reminder)

@@ -1,0 +1,127 @@
+"""The main text of a web page or PDF."""
+
+import asyncio
+import math
+import re
+from collections import Counter
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated
+from urllib.parse import urlsplit
+
+from core.events import Evidence
+from core.search.words import terms
+from core.text_files import decode_text
+from core.tools.base import ToolContext, ToolError, ToolOutput
+from core.tools.definition import tool
+from core.web.fetch import Fetcher, Page
+from core.web.urls import supplied_form
+
+if TYPE_CHECKING:
+    from core.knowledge.reader import Passage
+
+PART_CHARACTERS = 5000
+# Main-text extraction is slow on huge pages, which the plain reader gets through.
+_MAX_ARTICLE_BYTES = 2_000_000
+
+
+@tool(group="web", status="Reading the page", timeout_seconds=45, max_output=PART_CHARACTERS + 1000)
+async def web_reader(
+    ctx: ToolContext,
+    url: str,
+    find: Annotated[str, "Keywords to look for in a long page"] = "",
+    part: int = 1,
+) -> ToolOutput:
+    """Read a web page or PDF whose URL came from the user or a tool result."""
+    supplied = supplied_form(url, [*ctx.known_urls, ctx.message.text])
+    if supplied is None:
+        raise ToolError(
+            "That URL came from neither the user nor a tool result, so it can't be read. "
+            "Search for the page, or ask the user for the link."
+        )
+    page = await Fetcher.from_settings(ctx.services.settings.tools).get(supplied)
+    return await asyncio.to_thread(_excerpt, page, find, max(part, 1))
+
+
+def _excerpt(page: Page, find: str, part: int) -> ToolOutput:
+    from core.knowledge.chunking import split
+
+    title, passages = _read(page)
+    is_long = sum(len(passage.text) for passage in passages) > PART_CHARACTERS
+    matches = _best_first(split(passages), find) if find and is_long else []
+    parts = _in_parts(matches or passages)
+    if part > len(parts):
+        raise ToolError(f"There is no part {part}: the last is {len(parts)}.")
+    sources = _as_evidence(parts[part - 1], page.url, title)
+    if is_long:
+        what = "the passages that match" if matches else "the page"
+        missed = "Nothing matches those keywords. " if find and not matches else ""
+        sources[-1].text += f"\n[{missed}This is part {part} of {len(parts)} of {what}.]"
+    text = "\n\n".join(filter(None, [title, *(source.text for source in sources)]))
+    return ToolOutput(text, sources, truncated=is_long)
+
+
+def _read(page: Page) -> tuple[str, list["Passage"]]:
+    """The title and the text."""
+    from core.knowledge.reader import Passage, read_file
+
+    address = urlsplit(page.url)
+    name = address.path.rpartition("/")[2] or address.netloc
+    is_html = "html" in page.media_type and not page.body.startswith(b"%PDF-")
+    if is_html and len(page.body) <= _MAX_ARTICLE_BYTES:
+        title, text = _article(decode_text(page.body, page.charset or _meta_charset(page.body)))
+        if text:
+            return title, [Passage(text)]
+    charset = f"; charset={page.charset}" if page.charset else ""
+    return name, read_file(name, page.body, page.media_type + charset)
+
+
+def _meta_charset(body: bytes) -> str | None:
+    found = re.search(rb"""charset\s*=\s*["']?([\w-]+)""", body[:2048], re.IGNORECASE)
+    return found[1].decode() if found else None
+
+
+def _article(markup: str) -> tuple[str, str]:
+    import trafilatura
+
+    from core.knowledge.reader.html import parse_html
+
+    root = parse_html(markup)
+    title = " ".join((root.findtext(".//title") or "").split())[:200]
+    return title, trafilatura.extract(root, include_comments=False) or ""
+
+
+def _best_first(chunks: list["Passage"], find: str) -> list["Passage"]:
+    """The chunks that hold any of the words, those with the rarer words first."""
+    wanted = set(terms(find))
+    held = [wanted.intersection(terms(f"{chunk.heading or ''} {chunk.text}")) for chunk in chunks]
+    spread = Counter(term for found in held for term in found)
+    scores = [sum(math.log(1 + len(chunks) / spread[term]) for term in found) for found in held]
+    ranked = sorted(zip(scores, chunks, strict=True), key=lambda pair: -pair[0])
+    return [chunk for score, chunk in ranked if score]
+
+
+def _in_parts(passages: list["Passage"]) -> list[list["Passage"]]:
+    from semantic_text_splitter import TextSplitter
+
+    splitter = TextSplitter(PART_CHARACTERS)
+    parts: list[list[Passage]] = []
+    room = 0
+    for passage in passages:
+        for text in splitter.chunks("\n".join(filter(None, (passage.heading, passage.text)))):
+            if len(text) > room:
+                parts.append([])
+                room = PART_CHARACTERS
+            parts[-1].append(replace(passage, text=text))
+            room -= len(text) + 2
+    return parts
+
+
+def _as_evidence(passages: list["Passage"], url: str, title: str) -> list[Evidence]:
+    """One source for a web page, and one for each page of a PDF."""
+    by_page: dict[int | None, list[str]] = {}
+    for passage in passages:
+        by_page.setdefault(passage.page, []).append(passage.text)
+    return [
+        Evidence(kind="web", source=url, title=title, page=page, text="\n\n".join(texts))
+        for page, texts in by_page.items()
+    ]

@@ -1,0 +1,81 @@
+"""Calls to the fixed web services, with their failures put in words that a model can act on."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from html import unescape
+from typing import Any, TypeVar
+
+import httpx
+from pydantic import TypeAdapter, ValidationError
+
+from core.settings.tools import ToolSettings
+from core.tools.base import ToolError
+from core.web.client import tls_context, user_agent
+
+TIMEOUT_SECONDS = 8
+Shape = TypeVar("Shape")
+
+
+class ServiceError(ToolError):
+    """`status` is set when the service answered, and refused."""
+
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class NotFound(ServiceError):
+    pass
+
+
+@dataclass(frozen=True)
+class WebService:
+    name: str
+    base_url: str
+    settings: ToolSettings
+
+    async def get(
+        self, path: str, shape: type[Shape], query: Mapping[str, Any] | None = None
+    ) -> Shape:
+        """The JSON at `path`, validated as `shape`. No error quotes the URL: it may hold a key."""
+        headers = {"User-Agent": user_agent(self.settings.contact), "Accept": "application/json"}
+        try:
+            async with httpx.AsyncClient(
+                verify=await tls_context(), timeout=TIMEOUT_SECONDS, follow_redirects=True
+            ) as client:
+                response = await client.get(self.base_url + path, params=query, headers=headers)
+        except httpx.TimeoutException:
+            raise ServiceError(f"{self.name} took too long to answer.") from None
+        except (httpx.HTTPError, httpx.InvalidURL):
+            raise ServiceError(f"{self.name} could not be reached.") from None
+        if not response.is_success:
+            raise self._refusal(response)
+        try:
+            parsed: Shape = _adapter(shape).validate_json(response.content)  # type: ignore[arg-type]
+        except ValidationError:
+            raise ServiceError(f"{self.name} sent a reply that can't be read.") from None
+        return parsed
+
+    def _refusal(self, response: httpx.Response) -> ServiceError:
+        status = response.status_code
+        if status == 404:
+            return NotFound(f"{self.name} has no such entry (404).", status)
+        if status == 429:
+            wait = response.headers.get("retry-after", "")
+            when = f"in {wait} seconds" if wait.isdecimal() else "later"
+            return ServiceError(f"{self.name}'s rate limit is reached. Try again {when}.", status)
+        reason = re.search(r'"reason" *: *"([^"]{1,200})"', response.text)
+        detail = reason[1] if reason else response.reason_phrase
+        return ServiceError(f"{self.name} failed: {status} {detail}".rstrip(" .") + ".", status)
+
+
+@cache
+def _adapter(shape: type) -> TypeAdapter[Any]:
+    return TypeAdapter(shape)
+
+
+def plain_text(markup: str) -> str:
+    """The text of a snippet of HTML."""
+    return " ".join(unescape(re.sub(r"(?s)<style.*?</style>|<[^>]+>", "", markup)).split())
