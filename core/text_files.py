@@ -19,6 +19,7 @@ _LEGACY_ENCODINGS = [
 ]  # fmt: skip
 _CONTROLS = re.compile("[\x00-\x08\x0e-\x1f\x7f\ufeff\ufffe\uffff]")
 _LINE_BREAKS = re.compile("\r+\n|[\r\x0b\x0c\x85]")
+_COLOUR_CODES = re.compile(r"\x1b\[[\d;]*[mK]")
 _SAMPLE_BYTES = 65_536
 
 
@@ -33,7 +34,8 @@ def decode_text(data: bytes, declared: str | None = None) -> str:
 
 def tidy_text(text: str) -> str:
     """Give text one kind of line break and accent, and no control characters."""
-    return unicodedata.normalize("NFC", _CONTROLS.sub("", _LINE_BREAKS.sub("\n", text)))
+    text = _LINE_BREAKS.sub("\n", _COLOUR_CODES.sub("", text))
+    return unicodedata.normalize("NFC", _CONTROLS.sub("", text))
 
 
 def _decode(data: bytes, declared: str | None) -> str:

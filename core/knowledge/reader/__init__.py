@@ -4,7 +4,7 @@ import re
 from pathlib import PurePosixPath
 
 from core.errors import CorvidError
-from core.knowledge.reader.passage import Passage, as_text
+from core.knowledge.reader.passage import Passage, as_text, plain
 from core.text_files import decode_text
 
 __all__ = ["MAX_FILE_BYTES", "Passage", "UnreadableFile", "as_text", "check_size", "read_file"]
@@ -78,6 +78,7 @@ def _read_text(suffix: str, data: bytes, media_type: str) -> list[Passage]:
     except CorvidError as error:
         raise CorvidError(_UNSUPPORTED) from error
     _check_length(len(text))
+    text = plain(text)
     if suffix in (".html", ".htm", ".xhtml") or "html" in media_type or _HTML_START.match(text):
         from core.knowledge.reader.html import read_html
 

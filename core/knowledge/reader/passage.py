@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from core.text_files import tidy_text
 
 _MAX_HEADING_CHARACTERS = 120
+_UNSEEN = str.maketrans("\u00a0\u202f", "  ", "\u00ad\u200b\u2060")
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,12 @@ class Passage:
     text: str
     page: int | None = None
     heading: str | None = None
+
+
+def plain(text: str) -> str:
+    """Without what an editor adds unseen, which would keep a word or a phrase from matching."""
+    lines = tidy_text(text).translate(_UNSEEN).split("\n")
+    return "\n".join(line.rstrip() for line in lines)
 
 
 class Outline:
@@ -46,8 +53,8 @@ class Outline:
             # Nothing will stand under this heading, so its words would be lost.
             self._blocks.append(self._trail.pop()[1])
         if self._blocks:
-            heading = tidy_text(" › ".join(title for _, title in self._trail)) or None
-            self._passages.append(Passage(tidy_text("\n\n".join(self._blocks)), heading=heading))
+            heading = plain(" › ".join(title for _, title in self._trail)) or None
+            self._passages.append(Passage(plain("\n\n".join(self._blocks)), heading=heading))
         self._blocks = []
 
 

@@ -4,17 +4,20 @@ import re
 import threading
 import unicodedata
 from contextlib import closing
+from itertools import pairwise
 
 import pypdfium2 as pdfium
 
 from core.errors import CorvidError
-from core.knowledge.reader.passage import Passage
-from core.text_files import tidy_text
+from core.knowledge.reader.passage import Passage, plain
 
 MAX_PAGES = 5_000
 # A scanner's stamp or a page number is text too, but leaves nothing to search.
 _STAMP_CHARACTERS = 40
 _LIGATURES = re.compile("[\ufb00-\ufb06]")
+_DOT_LEADER = re.compile(r"(?: ?\.){5,}")
+_LIST_ITEM = re.compile(r"\W |\w{1,2}[.)] ")
+_FULL_LINE_CHARACTERS = 50
 _PASSWORD_ERRORS = (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY)
 
 # PDFium is not thread-safe, even across documents. The lock is held a page at a time, so a
@@ -52,7 +55,20 @@ def _read_pages(data: bytes) -> list[tuple[str, bool]]:
 def _read_page(document: pdfium.PdfDocument, index: int) -> tuple[str, bool]:
     """The page's text, and whether it looks like a scan."""
     with _pdfium_lock, closing(document[index]) as page, closing(page.get_textpage()) as layer:
-        text = tidy_text(layer.get_text_range()).strip()
+        text = plain(layer.get_text_range()).strip()
         pictures = page.get_objects(filter=[pdfium.raw.FPDF_PAGEOBJ_IMAGE])
         scanned = len(text) < _STAMP_CHARACTERS and bool(list(pictures))
-    return _LIGATURES.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text), scanned
+    text = _LIGATURES.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
+    return _unwrapped(_DOT_LEADER.sub(" …", text)), scanned
+
+
+def _unwrapped(text: str) -> str:
+    """Join the lines of a sentence, or chunks would be cut at the margin. Rows stay apart."""
+    lines = text.split("\n")
+    pieces = [lines[0]]
+    for above, line in pairwise(lines):
+        is_open = len(above) >= _FULL_LINE_CHARACTERS and above[-1] not in ".:!?"
+        mid_sentence = line[:1].islower() or above.rpartition(" ")[2][:1].islower()
+        joins = is_open and mid_sentence and line and not _LIST_ITEM.match(line)
+        pieces.append(f" {line}" if joins else f"\n{line}")
+    return "".join(pieces)

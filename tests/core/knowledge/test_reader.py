@@ -27,6 +27,14 @@ def test_pdf_keeps_page_numbers_past_blank_and_picture_pages():
     assert as_text(passages) == f"[page 1]\n\nCafé\n\n[page 4]\n\n{text}"
 
 
+def test_pdf_lines_are_joined_within_a_sentence_and_dot_leaders_go():
+    sentence = "Refunds are paid " + "after a wait " * 20 + "of 30 days."
+    assert read_file("a.pdf", pdf(sentence, "Refunds . . . . . . . . 3")) == [
+        Passage(sentence, page=1),
+        Passage("Refunds … 3", page=2),
+    ]
+
+
 def test_pdfs_are_read_from_many_threads_at_once():
     def read(number):
         return {one.text for one in read_file("a.pdf", pdf(*[f"Book {number}"] * 20))}
@@ -74,6 +82,12 @@ def test_html_loses_its_menus_and_scripts_but_not_its_tables_or_code():
 
 def test_code_keeps_its_indentation():
     assert read_file("a.py", b"# Note\r\nif x:\r\n\ty()\r\n") == [Passage("# Note\nif x:\n\ty()")]
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.md", "a.html"])
+def test_what_an_editor_adds_unseen_is_dropped(name):
+    saved = "\x1b[32mRe\u00adfunds\x1b[0m take\u00a030\u200b days. \r\n"
+    assert read_file(name, saved.encode()) == [Passage("Refunds take 30 days.")]
 
 
 def test_content_outranks_a_wrong_name():
