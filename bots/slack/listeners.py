@@ -1,0 +1,173 @@
+"""Hands what Slack sends to the assistant. Bolt acknowledges once a listener has returned."""
+
+import asyncio
+import logging
+from collections.abc import Coroutine
+from typing import TYPE_CHECKING, Any
+from weakref import WeakValueDictionary
+
+from slack_bolt.async_app import AsyncAck
+
+from bots.slack import blocks
+from bots.slack.commands import Invocation, slash_invocation, spoken_invocation
+from bots.slack.errors import BOT_TOKEN_FIX
+from bots.slack.history import SPOKEN_SUBTYPES
+from bots.slack.outlet import SlackOutlet
+from bots.slack.translate import Translator, privately
+from bots.slack.web import Json
+from core.messages import Message, Place
+
+if TYPE_CHECKING:
+    from core.assistant import Assistant
+
+log = logging.getLogger(__name__)
+
+_ACK_SECONDS = 2.5
+_SLACKBOT = "USLACKBOT"
+_CONVERSIONS = {"channel_convert_to_private", "channel_convert_to_public"}
+_NOT_TAKEN = "Something went wrong, and I couldn't take that. Please try again in a moment."
+
+
+class Listeners:
+    def __init__(self, assistant: "Assistant", outlet: SlackOutlet) -> None:
+        self._assistant = assistant
+        self._workspace = outlet.workspace
+        self._translator = Translator(outlet.web, outlet.workspace)
+        self._channel_locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._interactions: set[asyncio.Task[bool]] = set()
+
+    async def on_event(self, event: Json, body: Json) -> None:
+        """An error here withholds the acknowledgement, so Slack sends the event again."""
+        match event["type"]:
+            case "message" | "app_mention":
+                await self._on_message(event, body)
+            case "channel_deleted" | "group_deleted":
+                await self._assistant.place_deleted(
+                    await self._translator.channel(event["channel"])
+                )
+            case "channel_shared" | "channel_unshared" | "channel_left" | "group_left":
+                await self._on_channel_change(event)
+            case "member_joined_channel" | "member_left_channel":
+                await self._assistant.membership_changed("slack", event["user"])
+            case "subteam_members_changed":
+                self._workspace.groups_changed()
+                for user_id in (*event.get("added_users", []), *event.get("removed_users", [])):
+                    await self._assistant.membership_changed("slack", user_id)
+            case "user_change" | "team_join":
+                await self._on_user_change(event["user"])
+            case "app_uninstalled":
+                detail = f"The Slack app was uninstalled. Install it again. {BOT_TOKEN_FIX}"
+                self._assistant.services.health.report("slack", False, detail)
+
+    async def on_command(self, ack: AsyncAck, body: Json) -> None:
+        deadline = asyncio.get_running_loop().time() + _ACK_SECONDS
+        message = await self._translator.command(body)
+        invocation = slash_invocation(message.text, self._assistant.commands)
+        if not await self._hand_over(self._invoke(invocation, message), deadline):
+            await ack(_NOT_TAKEN)
+        elif invocation.private or message.address.private:
+            await ack()
+        else:  # shows the channel the question that it is about to see answered
+            await ack({"response_type": "in_channel"})
+
+    async def on_press(self, ack: AsyncAck, body: Json, action: Json) -> None:
+        deadline = asyncio.get_running_loop().time() + _ACK_SECONDS
+        message = await self._translator.press(body)
+        press = self._assistant.press(blocks.action_of(action), action.get("value", ""), message)
+        if await self._hand_over(press, deadline):
+            await ack()  # without it, Slack shows the presser a warning
+
+    async def _hand_over(self, work: Coroutine[Any, Any, object], deadline: float) -> bool:
+        """False if it failed. Slack never resends these, so slow work goes on after the ack."""
+        task = asyncio.create_task(_succeeds(work))
+        self._interactions.add(task)
+        task.add_done_callback(self._interactions.discard)
+        await asyncio.wait([task], timeout=deadline - asyncio.get_running_loop().time())
+        return task.result() if task.done() else True
+
+    async def _invoke(self, invocation: Invocation, message: Message) -> None:
+        message = message.model_copy(update={"text": invocation.argument})
+        if invocation.private:
+            message = privately(message)
+        await self._assistant.command(invocation.name, invocation.argument, message)
+
+    async def _on_message(self, event: Json, body: Json) -> None:
+        subtype, changed = event.get("subtype"), event.get("message") or {}
+        if subtype in _CONVERSIONS:
+            await self._on_channel_change(event)
+        elif subtype == "message_deleted":
+            await self._on_deletion(event, event["deleted_ts"])
+        elif changed.get("subtype") == "tombstone":  # a deleted message that has replies
+            await self._on_deletion(event, changed["ts"])
+        elif subtype == "message_changed":
+            if await self._is_human(changed) and _was_rewritten(event):
+                where = {key: event.get(key) for key in ("channel", "channel_type")}
+                await self._on_words(changed | where, body, is_edit=True)
+        elif await self._is_human(event):
+            await self._on_words(event, body, is_edit=False)
+
+    async def _on_words(self, event: Json, body: Json, *, is_edit: bool) -> None:
+        # Look-ups overlap, but a channel's messages are committed in the order that they came.
+        translation = asyncio.create_task(self._translator.message(event, body))
+        async with self._lock(event["channel"]):
+            message = await translation
+            if is_edit:
+                await self._assistant.message_edited(message)
+                return
+            invocation = spoken_invocation(message, self._assistant.commands)
+            if invocation is None:
+                await self._assistant.accept(message)
+                return
+        deadline = asyncio.get_running_loop().time() + 1
+        await self._hand_over(self._invoke(invocation, message), deadline)
+
+    async def _on_deletion(self, event: Json, ts: str) -> None:
+        channel = event["channel"]
+        async with self._lock(channel):
+            kind = "dm" if channel.startswith("D") else "channel"
+            place = Place.model_validate({"platform": "slack", "kind": kind, "channel": channel})
+            await self._assistant.message_deleted(place, ts)
+
+    async def _on_channel_change(self, event: Json) -> None:
+        place = await self._translator.channel(event["channel"])
+        # A look-up can lag behind the event, so news that narrows an audience is taken as given.
+        if event["type"] == "channel_shared":
+            place = place.model_copy(update={"visibility": "shared"})
+        elif event.get("subtype") == "channel_convert_to_private" and place.visibility == "open":
+            place = place.model_copy(update={"visibility": "private"})
+        await self._assistant.place_changed(place)
+
+    async def _on_user_change(self, user: Json) -> None:
+        self._workspace.user_changed(user["id"])
+        if user.get("deleted"):
+            space = (await self._workspace.me()).team_id
+            await self._assistant.person_left("slack", user["id"], space)
+        else:
+            await self._assistant.person_joined("slack", user["id"])
+            await self._assistant.membership_changed("slack", user["id"])
+
+    async def _is_human(self, message: Json) -> bool:
+        me = await self._workspace.me()
+        is_spoken = message.get("subtype") in SPOKEN_SUBTYPES - {"bot_message"}
+        is_app = message.get("bot_id") or message.get("user") in (None, me.user_id, _SLACKBOT)
+        return is_spoken and not is_app
+
+    def _lock(self, channel_id: str) -> asyncio.Lock:
+        return self._channel_locks.setdefault(channel_id, asyncio.Lock())
+
+
+def _was_rewritten(event: Json) -> bool:
+    """Slack also reports a link's preview, and a thread's new reply, as a change."""
+    now, before = event["message"], event.get("previous_message")
+    if before is None:
+        return "edited" in now
+    return bool(now.get("text") != before.get("text"))
+
+
+async def _succeeds(work: Coroutine[Any, Any, object]) -> bool:
+    try:
+        await work
+    except Exception:
+        log.exception("A Slack command or button failed")
+        return False
+    return True

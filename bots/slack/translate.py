@@ -1,0 +1,156 @@
+"""Slack's events, commands and button presses as Messages."""
+
+import asyncio
+from contextlib import suppress
+from uuid import uuid4
+
+from bots.slack import text
+from bots.slack.files import attachment_of
+from bots.slack.responder import invitation
+from bots.slack.web import Json, WebApi
+from bots.slack.workspace import NOW, RECENT, Channel, Workspace
+from core.errors import CorvidError
+from core.messages import Address, Attachment, Message, Place, Remark
+
+_FILE_PATIENCE_SECONDS = 1.5
+
+
+class Translator:
+    """Look-ups run side by side and give up early, to leave time for the acknowledgement."""
+
+    def __init__(self, web: WebApi, workspace: Workspace) -> None:
+        self._web = web
+        self._workspace = workspace
+
+    async def message(self, event: Json, envelope: Json) -> Message:
+        """Gives the same for a `message` and its `app_mention` twin, whichever comes first."""
+        me = await self._workspace.me()
+        written = event.get("text") or ""
+        mentioned = text.mentioned_users(written)
+        is_dm = _is_dm(event)
+        called = is_dm or me.user_id in mentioned or event.get("type") == "app_mention"
+        # Most messages are not for Corvid, and asking afresh for each would hit rate limits.
+        max_age = NOW if called else RECENT
+        sender, place, said, attachments = await asyncio.gather(
+            self._workspace.sender(event["user"], _home_team(event), max_age),
+            self._place(event, envelope, max_age),
+            self._decoded(text.without_mention(written, me.user_id)),
+            asyncio.gather(*map(self._attachment, event.get("files") or [])),
+        )
+        replied_to = _quoted(event)
+        if not replied_to and event.get("parent_user_id") == me.user_id:
+            replied_to = Remark(id=place.thread, user_id=me.user_id, name="", text="", is_own=True)
+        return Message(
+            id=event["ts"],
+            sender=sender,
+            address=Address(place=place, user_id=sender.user_id, reply_to=event["ts"]),
+            text=said,
+            attachments=tuple(attachments),
+            called=called,
+            to_others=bool(mentioned - {me.user_id}) or "<!" in written.replace("<!date", ""),
+            replied_to=replied_to,
+        )
+
+    async def command(self, body: Json) -> Message:
+        return await self._interaction(
+            body, body["user_id"], body.get("team_id", ""), body["channel_id"], thread=""
+        )
+
+    async def press(self, body: Json) -> Message:
+        container, under = body.get("container") or {}, body.get("message") or {}
+        message = await self._interaction(
+            body,
+            body["user"]["id"],
+            body["user"].get("team_id", ""),
+            (body.get("channel") or {}).get("id") or container.get("channel_id", ""),
+            thread=under.get("thread_ts") or container.get("thread_ts", ""),
+        )
+        return privately(message)
+
+    async def channel(self, channel_id: str) -> Place:
+        """A channel that has just changed."""
+        self._workspace.channel_changed(channel_id)
+        return await self._place_in(channel_id, "", await self._workspace.channel(channel_id, NOW))
+
+    async def _interaction(
+        self, body: Json, user_id: str, team_id: str, channel_id: str, thread: str
+    ) -> Message:
+        sender, channel, said = await asyncio.gather(
+            self._workspace.sender(user_id, team_id, NOW),
+            self._workspace.channel(channel_id, NOW),
+            self._decoded(body.get("text") or ""),
+        )
+        place = await self._place_in(channel_id, thread, channel)
+        # Who else reads a place that Corvid cannot see is unknown, and may include outsiders.
+        is_unseen = channel.hidden or (place.kind == "dm" and not channel.joined)
+        address = Address(
+            place=place,
+            user_id=user_id,
+            private=is_unseen,
+            extra=invitation(body.get("response_url") or "", joined=channel.joined),
+        )
+        message_id = body.get("trigger_id") or uuid4().hex
+        return Message(id=message_id, sender=sender, address=address, text=said.strip())
+
+    async def _place(self, event: Json, envelope: Json, max_age_seconds: float) -> Place:
+        channel_id, thread = event["channel"], event.get("thread_ts") or ""
+        if _is_dm(event):
+            space = (await self._workspace.me()).team_id
+            return Place(platform="slack", space=space, channel=channel_id, thread=thread)
+        channel = await self._workspace.channel(channel_id, max_age_seconds)
+        place = await self._place_in(channel_id, thread or event["ts"], channel)
+        # The event is newer than any look-up, and is all there is when that failed.
+        if envelope.get("is_ext_shared_channel"):
+            return place.model_copy(update={"visibility": "shared"})
+        if place.visibility == "open" and event.get("channel_type") in ("group", "mpim"):
+            return place.model_copy(update={"visibility": "private"})
+        return place
+
+    async def _place_in(self, channel_id: str, thread: str, channel: Channel) -> Place:
+        return Place(
+            platform="slack",
+            kind="dm" if channel_id.startswith("D") else "thread" if thread else "channel",
+            space=(await self._workspace.me()).team_id,
+            channel=channel_id,
+            thread=thread,
+            visibility=channel.visibility,
+            name=channel.name,
+        )
+
+    async def _decoded(self, mrkdwn: str) -> str:
+        return text.decoded(mrkdwn, await self._workspace.names_in(mrkdwn))
+
+    async def _attachment(self, file: Json) -> Attachment:
+        if file.get("file_access") == "check_file_info":  # Slack Connect sends only the id
+            with suppress(CorvidError, TimeoutError):
+                async with asyncio.timeout(_FILE_PATIENCE_SECONDS):
+                    file = (await self._web.files_info(file=file["id"])).get("file") or file
+        return attachment_of(file)
+
+
+def privately(message: Message) -> Message:
+    address = message.address
+    extra = address.extra or invitation("", joined=True)
+    address = address.model_copy(update={"private": True, "extra": extra})
+    return message.model_copy(update={"address": address})
+
+
+def _is_dm(event: Json) -> bool:
+    return event.get("channel_type") == "im" or str(event["channel"]).startswith("D")
+
+
+def _home_team(event: Json) -> str:
+    return str(event.get("user_team") or event.get("team") or "")
+
+
+def _quoted(event: Json) -> Remark | None:
+    """A forwarded or linked message, which is the nearest that Slack has to a reply."""
+    for attachment in filter(text.is_quote, event.get("attachments") or []):
+        return Remark(
+            id=str(attachment.get("ts") or ""),
+            user_id=attachment.get("author_id") or "",
+            name=attachment.get("author_name") or "",
+            text=text.decoded(attachment.get("text") or "", {}),
+            link=attachment.get("from_url") or "",
+        )
+    return None

@@ -1,0 +1,72 @@
+import asyncio
+from contextlib import AsyncExitStack, asynccontextmanager
+
+import pytest
+
+from bots.slack import SlackBot, SlackOutlet
+from core.settings.slack import SlackSettings
+from tests.servers.slack import SlackServer
+from tests.waiting import until
+
+
+@pytest.fixture
+def slack():
+    with SlackServer() as server:
+        server.add_user("UADA", "Ada", tz="Europe/Madrid")
+        server.add_user("UBEN", "Ben")
+        server.add_channel("CGENERAL", "general", ["UADA", "UBEN"])
+        server.add_channel("CSECRET", "secret", ["UADA"], private=True)
+        yield server
+
+
+@pytest.fixture
+async def outlet(slack):
+    outlet = SlackOutlet(SlackSettings(**slack.settings))
+    yield outlet
+    await outlet.aclose()
+
+
+@pytest.fixture
+def make_bot(make_services, slack):
+    from core.assistant import Assistant
+
+    def make(**overrides):
+        services = make_services(**{"slack": slack.settings, **overrides})
+        services.outlets["slack"] = outlet = SlackOutlet(services.settings.slack)
+        outlet.edit_interval_seconds = 0.02
+        assistant = Assistant(services)
+        return SlackBot(assistant), assistant
+
+    return make
+
+
+@pytest.fixture
+def running(make_bot):
+    """`async with running(**settings) as (bot, services)`: all of Corvid, connected to Slack."""
+
+    @asynccontextmanager
+    async def run(**overrides):
+        bot, assistant = make_bot(**overrides)
+        parts = assistant.services.health.parts
+        async with assistant.running():
+            listening = asyncio.create_task(bot.run())
+            try:
+                await until(lambda: "slack" in parts and parts["slack"].ok)
+                yield bot, assistant.services
+            finally:
+                listening.cancel()
+                await asyncio.wait([listening])
+
+    return run
+
+
+@pytest.fixture
+async def start(running):
+    """`await start(**settings)` runs Corvid until the test ends, and returns its services."""
+    async with AsyncExitStack() as stack:
+
+        async def begin(**overrides):
+            _, services = await stack.enter_async_context(running(**overrides))
+            return services
+
+        yield begin
