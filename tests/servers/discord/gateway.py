@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import time
 import uuid
 
 from aiohttp import WSMsgType, web
@@ -16,6 +17,7 @@ class Connection:
     def __init__(self, socket):
         self.socket = socket
         self.silent = False
+        self.heartbeats = 0
         self.loop = asyncio.get_running_loop()
         self.outbox = asyncio.Queue()
 
@@ -55,6 +57,8 @@ class Gateway:
         self.session = None
         self.connections = []
         self.identifies = 0
+        self.opened_at = []
+        self.closes_with = None  # a code to close every new connection with
         self.heartbeat_ms = 41_250
         self.lists_guilds = True  # false: a bare READY, so that the bot's cache stays empty
 
@@ -74,7 +78,9 @@ class Gateway:
         connection = Connection(socket)
         self.connections.append(connection)
         pump = asyncio.create_task(connection.pump())
-        connection.send({"op": HELLO, "d": {"heartbeat_interval": self.heartbeat_ms}})
+        self.opened_at.append(time.monotonic())
+        hello = {"op": HELLO, "d": {"heartbeat_interval": self.heartbeat_ms}}
+        connection.send(self.closes_with or hello)
         try:
             async for frame in socket:
                 if frame.type is WSMsgType.TEXT:
@@ -90,6 +96,7 @@ class Gateway:
     def _receive(self, connection, frame):
         op, data = frame["op"], frame["d"]
         if op == HEARTBEAT:
+            connection.heartbeats += 1
             connection.send({"op": ACK})
         elif op in (IDENTIFY, RESUME) and data["token"] != self.server.token:
             connection.send(4004)

@@ -1,0 +1,59 @@
+"""Checks a Discord set-up live, for `corvid doctor` and `corvid setup`."""
+
+from collections.abc import AsyncIterator
+from contextlib import aclosing
+
+import discord
+
+from bots.discord import access
+from bots.discord.rest import CALL_FAILURES, Rest, describe_failure
+from core.errors import CorvidError
+from core.settings.discord import DiscordSettings
+
+Finding = tuple[str, bool, str]
+
+
+async def check(settings: DiscordSettings) -> list[Finding]:
+    """A name, whether it is well, and the detail or the fix. The token's finding comes first."""
+    findings: list[Finding] = []
+    try:
+        async with aclosing(Rest(settings)) as rest, rest.client() as client:
+            async for finding in _findings(client, settings):
+                findings.append(finding)
+    except CorvidError as error:
+        findings.append(("Discord token", False, str(error)))
+    except CALL_FAILURES as error:
+        # Once the token is known to work, a server that has no such route is not at fault.
+        if not (findings and isinstance(error, discord.NotFound)):
+            problem = f"{settings.api_url} cannot be reached ({describe_failure(error)})."
+            findings.append(("Discord", False, f"{problem} Check the network and the address."))
+    return findings
+
+
+async def invitation(settings: DiscordSettings) -> str:
+    """The link that adds the bot to a server, with no more permissions than it uses."""
+    async with aclosing(Rest(settings)) as rest, rest.client() as client:
+        assert client.application_id
+        return access.invite_link(client.application_id, settings.threads)
+
+
+async def _findings(client: discord.Client, settings: DiscordSettings) -> AsyncIterator[Finding]:
+    assert client.user and client.application
+    yield "Discord token", True, f"Logged in as {client.user.display_name}."
+    granted = access.granted_intents(client.application.flags)
+    for name, (switch, _) in access.PRIVILEGED_INTENTS.items():
+        is_on = name in granted
+        yield f"Discord {switch}", is_on, "On." if is_on else access.intent_advice(name)
+    if client.application.interactions_endpoint_url:
+        fix = "Clear General Information > Interactions Endpoint URL in the developer portal."
+        yield "Discord commands", False, f"Commands and buttons go to another server. {fix}"
+    guilds = [guild async for guild in client.fetch_guilds(with_counts=False)]
+    if not guilds:
+        link = access.invite_link(client.application.id, settings.threads)
+        yield "Discord servers", False, f"The bot is in no server yet. Invite it: {link}"
+    for listed in guilds:
+        guild = await client.fetch_guild(listed.id, with_counts=False)
+        held = (await guild.fetch_member(client.user.id)).guild_permissions
+        missing = [n for n in access.needed_permissions(settings.threads) if not getattr(held, n)]
+        detail = access.permission_advice(missing, guild.name) if missing else "All granted."
+        yield f"Discord permissions in {guild.name}", not missing, detail

@@ -1,0 +1,175 @@
+"""Delivers to Discord with REST calls alone, so that any process can."""
+
+import hashlib
+import logging
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from datetime import datetime
+from typing import TypeVar
+
+import aiohttp
+import discord
+
+from bots.discord import render, targets
+from bots.discord import rest as codes
+from bots.discord.access import permission_advice
+from bots.discord.atlas import Atlas
+from bots.discord.history import read_history
+from bots.discord.places import channel_id_of
+from bots.discord.rest import CALL_FAILURES, REQUEST_TIMEOUT, Rest, is_final
+from bots.markdown import for_discord
+from core.errors import CorvidError
+from core.messages import Address, Attachment, Place, Remark, Sender
+from core.outlet import Reply, Undeliverable
+from core.settings.discord import DiscordSettings
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+Target = targets.Channel | targets.Interaction
+
+REFUSALS = {
+    codes.UNKNOWN_CHANNEL: "That Discord channel no longer exists.",
+    codes.UNKNOWN_MESSAGE: "That Discord message no longer exists.",
+    codes.DMS_CLOSED: "Discord refused the DM. Allow direct messages under the server's Privacy "
+    "Settings.",
+}
+
+
+class MissingPermission(Undeliverable):
+    """An admin of the server can mend this."""
+
+
+class DiscordOutlet:
+    edit_interval_seconds = 1.2  # Discord allows about five edits in five seconds in a channel
+
+    def __init__(self, settings: DiscordSettings) -> None:
+        self.rest = Rest(settings)
+        self.atlas = Atlas(self.rest)
+
+    def split(self, markdown: str, *, draft: bool = False) -> list[str]:
+        return for_discord(markdown, render.PART_LIMIT, draft=draft)
+
+    def can_stream(self, address: Address) -> bool:
+        return True
+
+    async def post(self, address: Address, part: Reply, key: str) -> str:
+        if part.file and len(part.file.data) > render.UPLOAD_LIMIT_BYTES:
+            part = replace(part, file=None, note=render.BIG_FILE_NOTE)
+        try:
+            return await self._write(address, lambda target: target.post(part, key))
+        except MissingPermission as missing:
+            if address.reply_to:
+                await self._tell_asker(address, str(missing))
+            raise
+
+    async def edit(self, address: Address, message_id: str, part: Reply) -> None:
+        await self._write(address, lambda target: target.edit(message_id, part))
+
+    async def delete(self, address: Address, message_id: str) -> None:
+        await self._write(address, lambda target: target.delete(message_id))
+
+    async def find(self, address: Address, part: Reply, key: str, since: datetime) -> str | None:
+        interaction = targets.Interaction.at(self.rest, address)
+        try:
+            with _unless_token_is_dead():
+                if interaction and (found := await interaction.find(part)):
+                    return found
+            return await (await self._channel(address)).find(part, key, since)
+        except discord.HTTPException as error:
+            if is_final(error):
+                return None  # with no history to read, the nonce is all that guards the resend
+            raise
+
+    async def history(self, place: Place, limit: int) -> list[Remark]:
+        with _explaining_refusals(place, "read_message_history"):
+            return await read_history(self.rest, self.atlas, place, limit)
+
+    async def download(self, attachment: Attachment, max_bytes: int) -> bytes:
+        too_large = CorvidError(f"{attachment.name} is over the limit of {max_bytes:,} bytes.")
+        if attachment.size_bytes > max_bytes:
+            raise too_large
+        data = bytearray()
+        # The address is signed, so the bot's token stays out of it.
+        async with (
+            aiohttp.ClientSession(timeout=REQUEST_TIMEOUT) as session,
+            session.get(attachment.url) as response,
+        ):
+            if response.status in (403, 404):
+                raise Undeliverable(f"{attachment.name} is no longer on Discord. Attach it again.")
+            if not response.ok:
+                raise CorvidError(f"Discord could not send {attachment.name} just now.")
+            async for chunk in response.content.iter_any():
+                data += chunk
+                if len(data) > max_bytes:
+                    raise too_large
+        return bytes(data)
+
+    async def describe(self, place: Place) -> Place | None:
+        if place.kind == "dm":
+            return place
+        room = await self.atlas.room(channel_id_of(place))
+        return None if room is None or await self.atlas.is_hidden(room) else room.place
+
+    async def lookup(self, user_id: str, space: str) -> Sender | None:
+        return await self.atlas.sender(int(user_id), int(space) if space else None)
+
+    async def can_read(self, user_id: str, place: Place) -> bool:
+        room = await self.atlas.room(int(place.channel))
+        return room is not None and await self.atlas.can_read(int(user_id), room)
+
+    async def aclose(self) -> None:
+        await self.rest.aclose()
+
+    async def _write(self, address: Address, call: Callable[[Target], Awaitable[T]]) -> T:
+        """Through the interaction while its token lives, and else in the channel or by DM."""
+        sending = "send_messages_in_threads" if address.place.thread else "send_messages"
+        with _explaining_refusals(address.place, sending):
+            if interaction := targets.Interaction.at(self.rest, address):
+                with _unless_token_is_dead():
+                    return await call(interaction)
+            return await call(await self._channel(address))
+
+    async def _channel(self, address: Address) -> targets.Channel:
+        place = address.place
+        if place.kind != "dm" and not address.private:
+            return targets.Channel(self.rest, channel_id_of(place), address.reply_to)
+        if place.kind == "dm" and place.channel.isdecimal() and place.channel != address.user_id:
+            return targets.Channel(self.rest, int(place.channel), address.reply_to)
+        async with self.rest.client() as client:
+            dm = await client.create_dm(discord.Object(address.user_id))
+        return targets.Channel(self.rest, dm.id)
+
+    async def _tell_asker(self, address: Address, advice: str) -> None:
+        """Silence in the channel would leave them guessing. The nonce keeps it to one DM."""
+        key = hashlib.sha256(f"{address.user_id} {advice}".encode()).hexdigest()[:20]
+        with suppress(*CALL_FAILURES):
+            dm = await self._channel(address.model_copy(update={"private": True}))
+            await dm.post(Reply(f"I could not answer you. {advice}"), key)
+
+
+@contextmanager
+def _unless_token_is_dead() -> Iterator[None]:
+    try:
+        yield
+    except discord.HTTPException as error:
+        if error.status not in (401, 404):
+            raise
+
+
+@contextmanager
+def _explaining_refusals(place: Place, permission: str) -> Iterator[None]:
+    """Turn what Discord refuses for good into `Undeliverable`, naming the fix."""
+    try:
+        yield
+    except discord.HTTPException as error:
+        if not is_final(error):
+            raise
+        lacking = {codes.MISSING_ACCESS: "view_channel", codes.MISSING_PERMISSIONS: permission}
+        if error.code in lacking:
+            advice = permission_advice([lacking[error.code]], f"#{place.name or place.channel}")
+            log.warning("%s", advice)
+            raise MissingPermission(advice) from error
+        fallback = f"Discord refused the call: {error.text or error.status}."
+        raise Undeliverable(REFUSALS.get(error.code, fallback)) from error
