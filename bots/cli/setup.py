@@ -1,0 +1,188 @@
+"""`corvid setup`: from nothing to a working `.env`. Each step is saved as soon as it is done."""
+
+import asyncio
+import json
+import os
+import re
+import sys
+from collections.abc import Callable, Coroutine, Mapping
+from contextlib import aclosing
+from getpass import getpass
+from pathlib import Path
+
+from pydantic import SecretStr
+
+from bots import discord, slack
+from bots.cli.common import console
+from bots.cli.env_file import update_env_file
+from core.llm.models import Models
+from core.logs import configure_logging
+from core.settings import load_settings
+from core.settings.llm import LlmSettings
+from core.settings.search import DEFAULT_MODEL, MULTILINGUAL_MODEL
+
+ENV_FILE = Path(".env")
+
+Findings = list[tuple[str, bool, str]]
+Check = Callable[[SecretStr], Coroutine[None, None, Findings]]
+
+GROQ_STEPS = """Make a free key at https://console.groq.com/keys
+With no key and no other server, a small model runs on this machine."""
+
+DISCORD_STEPS = """1. At https://discord.com/developers/applications, press New Application.
+2. Under Bot, turn on Server Members Intent and Message Content Intent.
+3. Press Reset Token there, and copy the token."""
+
+SLACK_STEPS = """1. At https://api.slack.com/apps, choose Create New App > From a manifest, and \
+paste the above.
+2. Under Install App, install it and copy the bot token.
+3. Under Basic Information > App-Level Tokens, make one with the scope connections:write."""
+
+ADMIN_STEPS = """Admins manage documents and places from chat, and hear when something is down.
+Discord: turn on Settings > Advanced > Developer Mode, then right-click a person > Copy User ID.
+Slack: open a profile, then ⋮ > Copy member ID."""
+
+ACCOUNT_IDS = {"discord": r"\d{15,20}", "slack": r"[UW][A-Z0-9]{6,}"}
+
+
+def setup() -> None:
+    """Ask for the tokens, check each one live, and write them to .env."""
+    configure_logging(load_settings(), quiet=True)
+    _say("Press Enter to skip a question, or to keep what is already set.")
+    for step in (_groq, _discord, _slack, _languages, _admins):
+        step()
+    if ENV_FILE.exists():
+        update_env_file(ENV_FILE, {})  # an older file may be readable by others
+        _say(f"\nThe settings are in {ENV_FILE.resolve()}, which only you can read.")
+    _say("Start Corvid from this folder with: corvid run")
+
+
+def _groq() -> None:
+    settings = load_settings().llm
+
+    async def check(key: SecretStr) -> Findings:
+        groq_alone = LlmSettings(groq_api_key=key, groq_base_url=settings.groq_base_url)
+        async with aclosing(Models(groq_alone)) as models:
+            return (await models.check())[:1]  # the fallback model has the same key
+
+    _section("Groq", GROQ_STEPS)
+    _ask_for_secret("Groq key", "GROQ_API_KEY", settings.groq_api_key, check)
+
+
+def _discord() -> None:
+    settings = load_settings().discord
+
+    async def check(token: SecretStr) -> Findings:
+        tried = settings.model_copy(update={"token": token})
+        findings = await discord.check(tried)
+        if _passes(findings):
+            findings.append(("Invite link", True, await discord.invitation(tried)))
+        return findings
+
+    _section("Discord", DISCORD_STEPS)
+    _ask_for_secret("Discord bot token", "DISCORD_TOKEN", settings.token, check)
+
+
+def _slack() -> None:
+    async def check_bot_token(token: SecretStr) -> Findings:
+        alone = {"bot_token": token, "app_token": None}
+        return (await slack.check(settings.model_copy(update=alone)))[:-1]
+
+    async def check_app_token(token: SecretStr) -> Findings:
+        return (await slack.check(settings.model_copy(update={"app_token": token})))[-1:]
+
+    settings = load_settings().slack
+    _section("Slack", f"{json.dumps(slack.manifest())}\n\n{SLACK_STEPS}")
+    _ask_for_secret("Slack bot token", "SLACK_BOT_TOKEN", settings.bot_token, check_bot_token)
+    settings = load_settings().slack
+    if settings.enabled and not settings.over_http:
+        _ask_for_secret("Slack app token", "SLACK_APP_TOKEN", settings.app_token, check_app_token)
+        if not load_settings().slack.app_token:
+            _say("Without it, Slack needs SLACK_SIGNING_SECRET and a public address.")
+
+
+def _languages() -> None:
+    embeddings = load_settings().embeddings
+    if embeddings.model != DEFAULT_MODEL or embeddings.base_url:
+        return
+    _section("Languages", "The default model for search knows English. A larger one knows 50.")
+    if _confirm("Use the multilingual model?"):
+        _save({"CORVID_EMBEDDINGS__MODEL": MULTILINGUAL_MODEL})
+        _say("If Corvid already holds memories or documents, run: corvid reindex")
+
+
+def _admins() -> None:
+    admins = load_settings().access.admins
+    _section("Admins", ADMIN_STEPS + (f"\nAdmins now: {', '.join(admins)}" if admins else ""))
+    while typed := _ask("Ids of admins to add").replace(",", " ").split():
+        identities = [_identity(word) for word in typed]
+        if all(identities):
+            _save({"CORVID_ACCESS__ADMINS": ",".join(dict.fromkeys([*admins, *identities]))})
+            return
+        # What was typed is not repeated: it may be a token, pasted in the wrong place.
+        _say("Use ids, such as 80351110224678912 or U024BE7LH. Anyone can copy a name.")
+
+
+def _identity(word: str) -> str:
+    for platform, pattern in ACCOUNT_IDS.items():
+        if match := re.fullmatch(rf"(?:{platform}:|<@)?({pattern})>?", word):
+            return f"{platform}:{match[1]}"
+    return ""
+
+
+def _ask_for_secret(label: str, variable: str, current: SecretStr | None, check: Check) -> None:
+    """Ask until one works, is kept regardless, or is skipped. A kept one is checked too."""
+    while typed := _ask(f"{label} (already set)" if current else label, hidden=True):
+        # People paste the whole line from another .env, quotes and all.
+        secret = typed.removeprefix(f"{variable}=").strip("\"' ").removeprefix("Bot ")
+        if not re.fullmatch(r"[!-~]+", secret.replace(", ", ",")):
+            _say("That holds a space or a character that no token has. Copy it again.")
+        elif _try(check, SecretStr(secret)) or _confirm("Save it anyway?"):
+            _save({variable: secret})
+            return
+    if current:
+        _try(check, current)
+
+
+def _try(check: Check, secret: SecretStr) -> bool:
+    findings = asyncio.run(check(secret))
+    for name, ok, detail in findings:
+        _say(f"  {'ok ' if ok else 'FIX'} {name}: {detail}")
+    return _passes(findings)
+
+
+def _passes(findings: Findings) -> bool:
+    """The first finding is about the token itself. The rest can be mended later."""
+    return findings[0][1]
+
+
+def _save(values: Mapping[str, str]) -> None:
+    update_env_file(ENV_FILE, values)
+    for name, value in values.items():
+        if os.environ.get(name, "").strip() not in ("", value):
+            _say(f"{name} is also set in the environment, which outranks .env. Unset it there.")
+
+
+def _section(title: str, text: str) -> None:
+    console.print(f"\n{title}", style="bold")
+    _say(text)
+
+
+def _say(text: str) -> None:
+    console.print(text, soft_wrap=True)  # a wrapped link or manifest could not be pasted
+
+
+def _confirm(question: str) -> bool:
+    return _ask(f"{question} [y/N]").lower() in ("y", "yes")
+
+
+def _ask(question: str, hidden: bool = False) -> str:
+    """The end of input skips, so `corvid setup < /dev/null` only checks and prints."""
+    at_terminal = sys.stdin.isatty()
+    try:
+        return (getpass if hidden and at_terminal else input)(f"{question}: ").strip()
+    except EOFError:
+        return ""
+    finally:
+        if not at_terminal:
+            console.print()
