@@ -15,6 +15,11 @@ _SCRATCH_BYTES = 256 * 1024 * 1024
 _ENVIRONMENT = {
     "PATH": f"{_RUST}/bin:/usr/local/bin:/usr/bin:/bin",
     "HOME": "/tmp",
+    "USER": "corvid",
+    # Without a name and an address, git refuses to commit.
+    "GIT_AUTHOR_NAME": "Corvid",
+    "GIT_COMMITTER_NAME": "Corvid",
+    "EMAIL": "corvid@localhost",
     "LANG": "C.UTF-8",
     "TERM": "dumb",
     "CARGO_NET_OFFLINE": "true",

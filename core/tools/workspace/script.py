@@ -96,8 +96,6 @@ def _doubt(node: Node) -> str | None:
         return "is not valid bash; check its quotes and brackets"
     if node.type == "unset_command":
         return "uses unset, which is not allowed"
-    if node.type == "function_definition" and _calls_itself(node):
-        return "defines a function that calls itself; use a loop"
     if node.type == "command" and b"\\\n" in _gaps(node):
         return "breaks a line inside a word; put a space before the backslash"
     if _has_trailing_arguments(node):
@@ -105,12 +103,6 @@ def _doubt(node: Node) -> str | None:
     if _hides_substitution(node):
         return "has a substitution that can't be checked; store $(...) in a variable first"
     return None
-
-
-def _calls_itself(function: Node) -> bool:
-    name = function.child_by_field_name("name")
-    calls = (node for node in _walk(function) if node.type == "command_name")
-    return name is not None and any(_bytes(call) == _bytes(name) for call in calls)
 
 
 def _has_trailing_arguments(node: Node) -> bool:
@@ -138,6 +130,8 @@ def _functions(root: Node) -> dict[Word, int]:
         in_background = node.next_sibling is not None and node.next_sibling.type == "&"
         name = node.child_by_field_name("name")
         if node.type == "function_definition" and name and not in_background:
+            if any(n.type == "command_name" and n.text == name.text for n in _walk(node)):
+                raise ToolError(f"The function {_bytes(name).decode()} calls itself. Use a loop.")
             starts.setdefault(_bytes(name).decode(), node.start_byte)
     return starts
 

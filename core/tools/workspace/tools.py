@@ -64,7 +64,7 @@ async def run_shell(ctx: ToolContext, command: str) -> ToolOutput:
     outcome = await run_sandboxed(["bash", "-c", "--", command], folder, settings, room)
     if outcome.stopped or outcome.exit_code:
         ending = outcome.stopped or f"Exit code {outcome.exit_code}."
-        raise ToolError(f"{ending}\n{outcome.output}".strip())
+        raise ToolError(f"{ending}\n{outcome.output}".strip(), truncated=outcome.truncated)
     return ToolOutput(outcome.output or "Done, with no output.", truncated=outcome.truncated)
 
 

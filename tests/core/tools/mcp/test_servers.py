@@ -1,4 +1,5 @@
 import asyncio
+import json
 import logging
 import re
 import socket
@@ -201,3 +202,11 @@ async def test_credentials_reach_no_result_log_or_health_report(connected, http,
     assert detail in caplog.text
     for secret in (mcp_server.TOKEN, "key-in-the-url", "a-stale-token"):
         assert secret not in caplog.text
+
+
+@pytest.mark.slow
+def test_the_command_line_calls_a_server_named_in_corvid_toml(corvid, tmp_path):
+    lines = [f"{name} = {json.dumps(value)}" for name, value in SDK_SERVER.items()]
+    (tmp_path / "corvid.toml").write_text("\n".join(["[mcp.notes]", *lines]))
+    done = corvid("tools", "call", "notes_add", '{"a": 1, "b": 2}', "--json")
+    assert json.loads(done.stdout)["output"] == "3"

@@ -66,6 +66,20 @@ async def test_read_only_mode_builds_elsewhere(workspace, crate, project):
     assert not (project / path / "target").exists()
 
 
+async def test_vendored_dependencies_need_no_network(call, crate, project):
+    path = crate("fn main() { greeter::greet(); }")
+    files = {
+        "Cargo.toml": (project / path / "Cargo.toml").read_text() + '[dependencies]\ngreeter = "1"',
+        ".cargo/config.toml": '[source]\ncrates-io.replace-with = "v"\nv.directory = "vendor"',
+        "vendor/greeter/Cargo.toml": '[package]\nname = "greeter"\nversion = "1.0.0"',
+        "vendor/greeter/.cargo-checksum.json": '{"files": {}}',
+        "vendor/greeter/src/lib.rs": "pub fn greet() {}",
+    }
+    for name, content in files.items():
+        await call("write_file", path=f"{path}/{name}", content=content)
+    assert (await call("cargo", action="check", path=path)).output == "cargo check succeeded."
+
+
 async def test_a_missing_or_broken_manifest_is_named(call, project):
     assert "Cargo.toml does not exist" in (await call("cargo", action="check")).error
     (project / "Cargo.toml").write_text("[package")

@@ -118,8 +118,9 @@ def test_quoted_text_is_never_taken_for_a_command(text):
 
 LINES = [
     "sort a | uniq -c | head -n 3", "cat a | sort | uniq > b", "ls | sort | wc # count", "pwd >&2",
-    "x=1", "export y=2", "x=$(ls | sort | wc)", "cd a && ls || true", "# note", "\\ls -l", "> empty",
+    "x=1", "export y=2", "x=$(ls | sort | wc)", "cd a && ls || true", "# note", "\\ls -l",
     "cat > a <<END\nhi $x\nEND", "for i in 1 2; do echo $i; done", "echo a \\\n b", "[ -f a ]",
+    "> empty",
 ]  # fmt: skip
 
 

@@ -47,6 +47,11 @@ async def test_a_command_that_reads_input_does_not_wait(call):
     assert (await call("run_shell", command="cat")).output == "Done, with no output."
 
 
+async def test_git_can_commit(call):
+    script = "git init -q && git commit -q --allow-empty -m First && git log --format='%an: %s'"
+    assert (await call("run_shell", command=script)).output == "Corvid: First\n"
+
+
 async def test_there_is_no_network(call):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         code = f"import socket; socket.create_connection({listener.getsockname()})"
@@ -137,7 +142,7 @@ async def test_processes_share_the_memory_limit(workspace):
 
 async def test_the_number_of_processes_is_limited(workspace):
     script = "for i in $(seq 20); do sleep 60 & done; wait"
-    result = await workspace(max_processes=8)("run_shell", command=script)
+    result = await workspace(max_processes=8, timeout_seconds=5)("run_shell", command=script)
     # The kernel refuses an ordinary user's fork. Root's processes are counted and stopped.
     assert "limit of 8 processes" in result.error or "fork: " in result.error
 
