@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 # Each has a `FEATURE`.
 FEATURE_MODULES = (
     "core.knowledge.feature",
+    "core.search.feature",
     "core.tools.workspace.feature",
     "core.reminders.feature",
     "core.work.upkeep",

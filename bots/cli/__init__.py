@@ -9,6 +9,8 @@ COMMANDS = {
     "doctor": ("doctor:doctor", "Check models, tokens, database and index."),
     "ask": ("chat:ask", "Ask one question."),
     "chat": ("chat:chat", "Talk to Corvid in the terminal."),
+    "memory": ("memory:app", "Import, search and manage a person's memories."),
+    "reindex": ("reindex:reindex", "Embed everything again, as after a change of model."),
     "docs": ("docs:app", "Add, list, search and remove the team's documents."),
     "route": ("router:route", "Show what the router decides for a message."),
     "router": ("router:app", "Export the router's training data, or refit it."),

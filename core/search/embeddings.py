@@ -4,19 +4,30 @@ import asyncio
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from core.search.encoders import open_encoder
-from core.settings.search import EmbeddingSettings
+from core.settings.search import DEFAULT_MODEL, EmbeddingSettings
 
 Vectors = NDArray[np.float32]
+Item = TypeVar("Item")
 
 # No supported model reads further, and tokenising the rest would only cost time.
 _MAX_CHARACTERS = 6000
 _BATCH_SIZE = 64
 _BACKGROUND_BATCH_SIZE = 16
+_UNRELATED = (
+    "When does the next train leave?",
+    "My aunt grows tomatoes on her balcony.",
+    "Refunds are paid within thirty days.",
+    "Which planet has the most moons?",
+    "The build failed after the compiler upgrade.",
+    "I sprained my ankle playing tennis.",
+)
 
 # Separate threads, so that a turn never queues behind a document that is being added.
 _interactive = ThreadPoolExecutor(2, "embed")
@@ -37,10 +48,23 @@ class Embedder:
         if not texts:
             return np.zeros((0, 0), np.float32)
         encode = open_encoder(self._settings)
-        batches = _batches([_encodable(text) for text in texts], _BATCH_SIZE)
-        vectors = np.vstack([np.asarray(encode(batch), np.float32) for batch in batches])
+        runs = batches([_encodable(text) for text in texts], _BATCH_SIZE)
+        vectors = np.vstack([np.asarray(encode(batch), np.float32) for batch in runs])
         vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
         return vectors
+
+    @cached_property
+    def baseline(self) -> float:
+        """The similarity that this model gives to unrelated texts. Blocks at first."""
+        if self.name == DEFAULT_MODEL:
+            return 0.0
+        vectors = self.embed_sync(_UNRELATED)
+        pairs = (vectors @ vectors.T)[np.triu_indices(len(vectors), 1)]
+        return float(np.clip(pairs.mean(), 0, 0.9))
+
+    def closeness(self, similarity: float) -> float:
+        """A similarity on a scale that models share: 0 for unrelated texts, 1 for the same."""
+        return (similarity - self.baseline) / (1 - self.baseline)
 
     async def embed(self, texts: Sequence[str], background: bool = False) -> Vectors:
         """Like `embed_sync`, without blocking. Pass `background` when nobody is waiting."""
@@ -58,7 +82,7 @@ class Embedder:
         loop = asyncio.get_running_loop()
         runs = [
             loop.run_in_executor(_background, self.embed_sync, batch)
-            for batch in _batches(texts, _BACKGROUND_BATCH_SIZE)
+            for batch in batches(texts, _BACKGROUND_BATCH_SIZE)
         ]
         try:
             return np.vstack(await asyncio.gather(*runs))
@@ -95,8 +119,8 @@ def from_bytes(stored: Sequence[bytes]) -> Vectors:
     return np.frombuffer(b"".join(stored), "<f2").reshape(len(stored), -1).astype(np.float32)
 
 
-def _batches(texts: Sequence[str], size: int) -> list[Sequence[str]]:
-    return [texts[start : start + size] for start in range(0, len(texts), size)]
+def batches(items: Sequence[Item], size: int) -> list[Sequence[Item]]:
+    return [items[start : start + size] for start in range(0, len(items), size)]
 
 
 def _encodable(text: str) -> str:

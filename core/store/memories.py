@@ -13,7 +13,6 @@ Kind = Literal["message", "fact", "card", "summary", "episode"]
 Category = Literal["identity", "preference", "event", "reference", "task"]
 
 SHORT_LIVED = ("reference", "task")
-REVISION_PREFIX = "memories:"
 
 
 class Memory(SQLModel, table=True):
@@ -31,7 +30,7 @@ class Memory(SQLModel, table=True):
     kind: Kind = Field(sa_type=String)
     text: str
     embedding: bytes | None = Field(default=None, repr=False)
-    embedding_model: str = ""
+    embedding_model: str = Field(default="", index=True)  # empty while there is no embedding
     speaker: str = ""  # in an imported conversation; empty for the owner's own words
     external_id: str | None = None  # the id in an imported file, or the platform message's ref
     conversation: str = ""  # messages of one conversation are each other's context
@@ -73,6 +72,11 @@ class Beacon(SQLModel, table=True):
     created_at: datetime
 
 
+def revision_key(owner: str) -> str:
+    """The counter that moves whenever an owner's memories change."""
+    return f"memories:{owner}"
+
+
 def save(session: Session, memories: Sequence[Memory]) -> list[Memory]:
     """Insert new memories, or store the changes to ones loaded in this session."""
     stamps = _next_revisions(session, (memory.owner for memory in memories))
@@ -101,6 +105,11 @@ def remove(session: Session, ids: Collection[int]) -> None:
     session.exec(delete(Memory).where(col(Memory.id).in_(ids)))
 
 
+def by_id(session: Session, ids: Collection[int]) -> dict[int, Memory]:
+    rows = session.exec(select(Memory).where(col(Memory.id).in_(ids)))
+    return {memory.id: memory for memory in rows}
+
+
 def by_external_id(session: Session, owner: str, ids: Collection[str]) -> dict[str, Memory]:
     rows = select(Memory).where(Memory.owner == owner, col(Memory.external_id).in_(ids))
     return {str(memory.external_id): memory for memory in session.exec(rows)}
@@ -116,6 +125,4 @@ def _owners_of(session: Session, ids: Collection[int]) -> Sequence[str]:
 
 def _next_revisions(session: Session, owners: Iterable[str]) -> dict[str, int]:
     # Sorted, so that two writers take PostgreSQL's row locks in the same order.
-    return {
-        owner: revisions.bump(session, REVISION_PREFIX + owner) for owner in sorted(set(owners))
-    }
+    return {owner: revisions.bump(session, revision_key(owner)) for owner in sorted(set(owners))}

@@ -10,6 +10,7 @@ _MODULES = (
     "derivations",
     "documents",
     "health",
+    "indexing",
     "journal",
     "memories",
     "people",

@@ -1,0 +1,51 @@
+"""`corvid eval memory` and `corvid eval docs`. Both work in a temporary store."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bots.cli.common import Json, console, emit, run_with_services
+from core.jsonl import read_jsonl
+
+
+def memory(
+    file: Annotated[Path, typer.Argument(help="LoCoMo: locomo10.json or locomo10.zip.")],
+    as_json: Json = False,
+) -> None:
+    """How much of the evidence for a question is among the first 10 memories found."""
+    from core.evals.locomo import read_locomo
+    from core.evals.memory import evaluate_memory
+
+    chats = read_locomo(file)
+    report = run_with_services(lambda services: evaluate_memory(services.settings, chats))
+    if as_json:
+        emit(report)
+        return
+    console.print(
+        f"{report.recall_at_10:.1%} in the first 10, {report.recall_in_200_words:.1%} within 200 "
+        f"words, over {report.questions} questions, {report.p50_ms:.1f} ms (p50)"
+    )
+    categories = {f"category {name}": recall for name, recall in report.by_category.items()}
+    for name, recall in (categories | report.by_conversation).items():
+        console.print(f"  {name:<18}{recall:>7.1%}")
+
+
+def docs(
+    file: Annotated[
+        Path, typer.Argument(help="Lines of {title, text, questions: [{question, answer}]}.")
+    ],
+    as_json: Json = False,
+) -> None:
+    """How often the first passage found, or one of the first three, holds the answer."""
+    from core.evals.docs import Article, evaluate_docs
+
+    articles = read_jsonl(file, Article)
+    report = run_with_services(lambda services: evaluate_docs(services.settings, articles))
+    if as_json:
+        emit(report)
+        return
+    console.print(
+        f"{report.top_1:.1%} first, {report.top_3:.1%} in the first three, "
+        f"over {report.questions} questions, {report.p50_ms:.1f} ms (p50)"
+    )

@@ -1,0 +1,185 @@
+"""Finding passages of the documents that a scope may read."""
+
+import asyncio
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from sqlalchemy import select as select_columns
+from sqlmodel import Session, col, select
+
+from core.audience import Scope
+from core.events import Evidence
+from core.knowledge.chunking import embedding_text
+from core.search.embeddings import Vectors
+from core.search.keywords import Keywords, Scores, bm25, coverage, pack, term_weights
+from core.search.phrases import Phrasing
+from core.search.shelves import Shelf, Source
+from core.search.words import is_small_talk, query_terms, terms, words
+from core.store.documents import Chunk, Document
+from core.store.indexing import DOCUMENTS
+
+if TYPE_CHECKING:
+    from core.services import Services
+
+_SPARE = 7  # candidates beyond the limit that are read closely
+_MEANING, _KEYWORDS, _SENTENCE, _PHRASES = 1.8, 0.35, 0.45, 0.65
+# Closeness plus half the share of keywords that match.
+_RELEVANT = 0.48
+_CORRECTION_APPLIES = 0.75
+_KEYWORDS_ALONE = 0.5
+_BEHIND_BEST = 0.5  # a passage that trails the best by more adds tokens, and seldom the answer
+
+
+@dataclass(slots=True)
+class _Entry:
+    terms: bytes
+    collection: str
+    is_correction: bool
+
+
+@dataclass
+class _Hit:
+    chunk: Chunk
+    document: Document
+    score: float
+    evidence: float
+
+    @property
+    def corrects(self) -> bool:
+        return self.document.is_correction and self.evidence >= _CORRECTION_APPLIES
+
+
+async def search(
+    services: "Services",
+    scope: Scope,
+    query: str,
+    vector: Vectors | None = None,
+    limit: int = 4,
+    collections: Collection[str] = (),
+    strict: bool = True,
+) -> list[Evidence]:
+    """The best passages first, after any correction of this question.
+
+    `collections` narrows it to those document sets. Unless `strict` is off, passages that do not
+    bear on the query are left out.
+    """
+    if not words(query) or (strict and is_small_talk(query)):
+        return []
+    shelves = await asyncio.to_thread(services.index.open, _SOURCE, scope.documents)
+    if not shelves:
+        return []
+    if vector is None:
+        vector = await services.index.vector_for(query)
+    hits = await asyncio.to_thread(_rank, services, shelves, query, vector, limit, collections)
+    hits = [hit for hit in hits if scope.admits_document(hit.document.audience)]
+    return [_as_evidence(hit) for hit in (_relevant(hits) if strict else hits)[:limit]]
+
+
+def _rank(
+    services: "Services",
+    shelves: Sequence[Shelf[_Entry]],
+    query: str,
+    vector: Vectors | None,
+    limit: int,
+    collections: Collection[str],
+) -> list[_Hit]:
+    wanted = query_terms(query)
+    ids, counts, lengths = _keyword_counts(shelves, wanted, collections)
+    if not ids:
+        return []
+    weights = term_weights(counts)
+    closeness = services.index.closeness(shelves, ids, vector)
+    keywords, covered = bm25(counts, lengths, weights), coverage(counts, weights)
+    unknown, meaning = np.isnan(closeness), np.nan_to_num(closeness)
+    evidence = np.where(unknown, covered * _RELEVANT / _KEYWORDS_ALONE, meaning + covered / 2)
+    order = np.argsort(-(meaning + keywords / 2), kind="stable")
+    rows = order[(~unknown | (covered > 0))[order]][: limit + _SPARE].tolist()
+    stored = services.db.run(_chunks, [ids[row] for row in rows])
+    phrasing = Phrasing(query, dict(zip(wanted, weights.tolist(), strict=True)))
+    hits = []
+    for row in rows:
+        if ids[row] in stored:
+            chunk, document = stored[ids[row]]
+            sentence, phrases = phrasing.match(f"{chunk.heading or ''}\n{chunk.text}")
+            score = _MEANING * meaning[row] + _KEYWORDS * keywords[row]
+            score += _SENTENCE * sentence + _PHRASES * phrases
+            hits.append(_Hit(chunk, document, float(score), float(evidence[row])))
+    return _in_order(hits)
+
+
+def _keyword_counts(
+    shelves: Sequence[Shelf[_Entry]], wanted: Sequence[str], collections: Collection[str]
+) -> tuple[list[int], Scores, Scores]:
+    ids: list[int] = []
+    counts, lengths = [], []
+    for shelf in shelves:
+        entries, keywords = shelf.view(None, partial(_index_keywords, shelf))
+        rows = []
+        for row, (chunk_id, entry) in enumerate(entries.items()):
+            if not collections or entry.is_correction or entry.collection in collections:
+                rows.append(row)
+                ids.append(chunk_id)
+        counts.append(keywords.counts(wanted)[rows])
+        lengths.append(keywords.lengths[rows].astype(float))
+    return ids, np.concatenate(counts), np.concatenate(lengths)
+
+
+def _index_keywords(shelf: Shelf[_Entry]) -> tuple[dict[int, _Entry], Keywords]:
+    entries = shelf.entries
+    return entries, Keywords([entry.terms for entry in entries.values()])
+
+
+def _in_order(hits: list[_Hit]) -> list[_Hit]:
+    """Corrections first, and each text once, though several files hold it."""
+    best = max((hit.score for hit in hits), default=0)
+    for hit in hits:
+        if hit.corrects:
+            hit.score += best
+    firsts: dict[str, _Hit] = {}
+    for hit in sorted(hits, key=lambda hit: (hit.score, hit.chunk.id), reverse=True):
+        firsts.setdefault(hit.chunk.text, hit)
+    return list(firsts.values())
+
+
+def _relevant(hits: list[_Hit]) -> list[_Hit]:
+    hits = [hit for hit in hits if hit.evidence >= _RELEVANT]
+    best = max((hit.score for hit in hits if not hit.corrects), default=0)
+    return [hit for hit in hits if hit.score >= best - _BEHIND_BEST]
+
+
+def _as_evidence(hit: _Hit) -> Evidence:
+    return Evidence(
+        kind="document",
+        text=hit.chunk.text,
+        source=hit.document.source,
+        title=hit.chunk.heading or "",
+        page=hit.chunk.page,
+        score=round(hit.score, 3),
+        ref=hit.document.ref,
+    )
+
+
+def _chunks(session: Session, ids: Sequence[int]) -> dict[int, tuple[Chunk, Document]]:
+    rows = session.exec(select(Chunk, Document).join(Document).where(col(Chunk.id).in_(ids)))
+    return {chunk.id: (chunk, document) for chunk, document in rows}
+
+
+def _changed_since(session: Session, audience: str, revision: int) -> list[Any]:
+    rows = (
+        select_columns(col(Chunk.id), col(Chunk.heading), col(Chunk.text), col(Document.title))
+        .add_columns(col(Document.collection), col(Document.is_correction))
+        .join(Document)
+        .where(col(Chunk.audience) == audience, col(Chunk.revision) > revision)
+    )
+    return list(session.connection().execute(rows))
+
+
+def _describe(row: Any) -> _Entry:
+    text = embedding_text(row.title, row.heading, row.text)
+    return _Entry(pack(terms(text)), row.collection, row.is_correction)
+
+
+_SOURCE = Source(DOCUMENTS, _changed_since, _describe)

@@ -1,0 +1,123 @@
+"""What ranking knows about each memory, worked out once when it is loaded."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import select
+from sqlmodel import Session
+
+from core.memory.recall.periods import mentions_time
+from core.search.keywords import pack
+from core.search.shelves import Source
+from core.search.words import is_small_talk, sentences, terms
+from core.store.indexing import MEMORIES
+from core.store.memories import SHORT_LIVED, Memory
+
+_READ_CHARACTERS = 20_000
+_NAME = re.compile(r"[a-z] (?!I\b)[A-Z]|[\"“]\w")
+_FIRST_PERSON = re.compile(r"\b(?:i|im|my|mine|we|our)\b", re.IGNORECASE)
+_REQUEST = re.compile(
+    r"(?:please )?(?:what(?:'?s)?|who|where|which|why|how|when (?:is|was|do|did|will)|tell me"
+    r"|explain|write|give me|show me|list|translate|calculate|convert|summari[sz]e|suggest)\b"
+    r"(?!.*!)",
+    re.IGNORECASE,
+)
+# "Can you remember that I keep bees?" and "What can I cook, as I'm vegan?" tell something too.
+_ASIDE = re.compile(
+    r"\b(?:(?:remember|note|know) that|(?:i['’]?m|i am|i have|i['’]ve)"
+    r"|my \w+,? (?:who|is|has)|(?:for|with|to) my)\b",
+    re.IGNORECASE,
+)
+
+_COLUMNS = """
+    id owner audience shared kind text speaker conversation at category key tags importance
+    confidence use_count last_used_at superseded_at superseded_by pruned_at pinned beacon_id
+"""
+
+
+@dataclass(slots=True)
+class Entry:
+    id: int
+    owner: str
+    audience: str
+    shared: bool
+    kind: str
+    speaker: str
+    conversation: str
+    at: float
+    terms: bytes
+    is_pruned: bool
+    is_superseded: bool
+    superseded_by: int | None
+    beacon_id: int | None
+    fades_from: float | None  # when a short-lived memory was last touched
+    last_used_at: float
+    standing: float  # what speaks for it whatever the question; 0 for a plain message
+    asks: bool
+    ends_asking: bool
+    tells_time: bool
+    names: int
+    first_person: bool
+    is_personal: bool  # it tells of the person
+    only_asks: bool  # a question or an order, which tells nothing
+    is_small_talk: bool
+
+
+def _changed_since(session: Session, owner: str, revision: int) -> list[Any]:
+    table = Memory.metadata.tables["memory"].c
+    rows = select(*(table[name] for name in _COLUMNS.split()))
+    rows = rows.where(table.owner == owner, table.revision > revision)
+    return list(session.connection().execute(rows))
+
+
+def _describe(memory: Memory) -> Entry:
+    text = memory.text[:_READ_CHARACTERS]
+    at = memory.at.timestamp()
+    used_at = memory.last_used_at.timestamp() if memory.last_used_at else 0
+    fades = memory.category in SHORT_LIVED and not memory.pinned
+    first_person = bool(_FIRST_PERSON.search(text))
+    return Entry(
+        id=memory.id,
+        owner=memory.owner,
+        audience=memory.audience,
+        shared=memory.shared,
+        kind=memory.kind,
+        speaker=memory.speaker,
+        conversation=memory.conversation,
+        at=at,
+        terms=pack(terms(" ".join([text, memory.key, *memory.tags]))),
+        is_pruned=memory.pruned_at is not None or not text.strip(),
+        is_superseded=memory.superseded_at is not None,
+        superseded_by=memory.superseded_by,
+        beacon_id=memory.beacon_id,
+        fades_from=max(at, used_at) if fades else None,
+        last_used_at=used_at,
+        standing=_standing(memory),
+        asks="?" in text or "？" in text,
+        ends_asking=text.rstrip().endswith(("?", "？")),
+        tells_time=mentions_time(text),
+        names=len(_NAME.findall(text)),
+        first_person=first_person,
+        is_personal=first_person or memory.kind in ("fact", "card"),
+        only_asks=memory.kind == "message" and _only_asks(text),
+        is_small_talk=len(text) < 40 and is_small_talk(text),
+    )
+
+
+def _only_asks(text: str) -> bool:
+    parts = [part for part in sentences(text[:2000]) if len(part) > 20 or not is_small_talk(part)]
+    asks = all(part.endswith(("?", "？")) or _REQUEST.match(part) for part in parts)
+    return asks and not _ASIDE.search(text)
+
+
+def _standing(memory: Memory) -> float:
+    distilled = memory.kind in ("fact", "card")
+    # Use counts for little, or whatever was recalled once would crowd out the rest.
+    use = min(memory.use_count, 10) / 50
+    return (
+        distilled + memory.importance - 0.5 + 2 * (memory.confidence - 1) + memory.pinned / 2 + use
+    )
+
+
+SOURCE = Source(MEMORIES, _changed_since, _describe)

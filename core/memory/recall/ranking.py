@@ -1,0 +1,163 @@
+"""From a query to the best memories that a scope may see."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from core.audience import Scope
+from core.memory.recall.entries import SOURCE, Entry
+from core.memory.recall.found import Found, without_copies
+from core.memory.recall.question import Question, is_about_past, is_about_self, read_question
+from core.memory.recall.relevance import relevant
+from core.memory.recall.signals import WEIGHTS, signals, standing
+from core.memory.recall.timeline import Timeline, is_outdated, visible
+from core.memory.recall.updates import prefer_newer
+from core.search.embeddings import Vectors, from_bytes
+from core.search.keywords import Flags, Scores
+from core.search.shelves import Shelf
+from core.store import memories
+
+if TYPE_CHECKING:
+    from core.services import Services
+
+_SPARE = 15  # candidates beyond the limit: for copies, and for newer statements that rank low
+_BEACON_BONUS = 0.7
+_BEACONS = 2
+
+
+@dataclass(frozen=True)
+class Search:
+    """One query, over the memories that it may see."""
+
+    services: "Services"
+    scope: Scope
+    shelves: Sequence[Shelf[Entry]]
+    timeline: Timeline
+    question: Question
+    vector: Vectors | None
+    now: datetime
+
+    def closeness(self) -> Scores:
+        return self.services.index.closeness(self.shelves, self.timeline.ids, self.vector)
+
+    def ranked(self, limit: int) -> list[Found]:
+        """The best first, with some to spare. Blocks."""
+        timeline, closeness = self.timeline, self.closeness()
+        measured = signals(timeline, self.question, closeness, self.now)
+        scores = sum(
+            (WEIGHTS[name] * values for name, values in measured.items()),
+            start=standing(timeline, self.now) + self._beacon_bonus(),
+        )
+        is_relevant = relevant(timeline, self.question, closeness, self.now)
+        matches = ~np.isnan(closeness) | (measured["keywords_of_sitting"] > 0) | is_relevant
+        order = self._best_first(scores)
+        best = order[matches[order]][: limit + _SPARE]
+        rows = np.union1d(best, order[is_relevant[order]][:limit]).tolist()
+        found = self._load(rows, scores, is_relevant, closeness)
+        return without_copies(prefer_newer(found, self.question, self.services.embedder))
+
+    def portrait(self, limit: int) -> list[Found]:
+        """What is known of the person: their facts, then what they have said of themselves."""
+        timeline, column = self.timeline, self.timeline.column
+        distilled = np.array([entry.kind in ("fact", "card") for entry in timeline.entries])
+        telling = column("is_personal") > column("only_asks") + column("is_small_talk")
+        scores = standing(timeline, self.now) + 3 * distilled
+        order = self._best_first(scores)
+        rows = order[telling[order]][: limit + _SPARE].tolist()
+        return without_copies(self._load(rows, scores, telling, np.zeros(len(scores))))
+
+    def _best_first(self, scores: Scores) -> NDArray[np.intp]:
+        """Of two that score the same, the later one comes first."""
+        return np.lexsort(np.stack([self.timeline.column("id"), scores]))[::-1]
+
+    def _load(
+        self, rows: list[int], scores: Scores, is_relevant: Flags, closeness: Scores
+    ) -> list[Found]:
+        entries = self.timeline.entries
+        stored = self.services.db.run(memories.by_id, [entries[row].id for row in rows])
+        everything = _entries(self.shelves)
+        found = [
+            Found(
+                memory=memory,
+                score=float(scores[row]),
+                closeness=float(np.nan_to_num(closeness[row])),
+                is_relevant=bool(is_relevant[row]),
+                is_superseded=is_outdated(entries[row], everything, self.scope),
+            )
+            for row in rows
+            # The row may have been erased or made private since its shelf was read.
+            if (memory := stored.get(entries[row].id))
+            and self.scope.admits(memory.owner, memory.audience, memory.shared)
+        ]
+        return sorted(found, key=lambda item: (item.score, item.memory.id), reverse=True)
+
+    def _beacon_bonus(self) -> Scores:
+        """Cards of the two topics that are nearest to the query are looked at first."""
+        anchors = self.timeline.column("beacon_id")
+        ids = np.unique(anchors[~np.isnan(anchors)]).astype(int).tolist()
+        nearest: list[tuple[float, int]] = []
+        if ids and self.vector is not None:
+            nearest = [
+                (float(from_bytes([beacon.embedding])[0] @ self.vector), beacon.id)
+                for beacon in self.services.db.run(memories.topic_beacons, ids)
+                if beacon.embedding
+                and beacon.embedding_model == self.services.embedder.name
+                and self.scope.admits(beacon.owner, beacon.audience)
+            ]
+        best = [beacon_id for _, beacon_id in sorted(nearest, reverse=True)[:_BEACONS]]
+        return np.where(np.isin(anchors, best), _BEACON_BONUS, 0.0)
+
+
+async def prepare(
+    services: "Services",
+    scope: Scope,
+    query: str,
+    now: datetime,
+    vector: Vectors | None = None,
+    episodes: bool = False,
+) -> Search | None:
+    """None if the scope can see nothing, which costs one small query."""
+    with_past = is_about_past(query, now.date())
+    opened = await asyncio.to_thread(_open, services, scope, with_past, episodes)
+    if opened is None:
+        return None
+    shelves, timeline = opened
+    question = read_question(query, timeline.speakers, now.date())
+    if vector is None or question.speakers:
+        vector = await services.index.vector_for(question.text)
+    return Search(services, scope, shelves, timeline, question, vector, now)
+
+
+async def rank(search: Search | None, query: str, limit: int) -> list[Found]:
+    if search is None:
+        return []
+    portrait = await asyncio.to_thread(search.portrait, limit) if is_about_self(query) else []
+    return portrait or await asyncio.to_thread(search.ranked, limit)
+
+
+def _open(
+    services: "Services", scope: Scope, with_past: bool, episodes: bool
+) -> tuple[list[Shelf[Entry]], Timeline] | None:
+    shelves = services.index.open(SOURCE, scope.owners)
+    if not shelves:
+        return None
+
+    def build() -> Timeline:
+        seen = visible(_entries(shelves), scope, with_past)
+        return Timeline(entry for entry in seen if (entry.kind == "episode") == episodes)
+
+    revisions = tuple((shelf.name, shelf.revision) for shelf in shelves)
+    timeline = shelves[0].view((revisions, scope, with_past, episodes), build)
+    return (shelves, timeline) if timeline.ids else None
+
+
+def _entries(shelves: Sequence[Shelf[Entry]]) -> dict[int, Entry]:
+    entries: dict[int, Entry] = {}
+    for shelf in shelves:
+        entries |= shelf.entries
+    return entries

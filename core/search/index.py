@@ -1,0 +1,146 @@
+"""The search index: a copy of what SQL holds, which nobody has to write to."""
+
+import asyncio
+import importlib
+import logging
+from collections.abc import Collection, Sequence
+from datetime import datetime, timedelta
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from core.errors import CorvidError
+from core.search.embeddings import Vectors
+from core.search.encoders import EmbeddingError
+from core.search.keywords import Scores
+from core.search.shelves import Entry, Shelf, Shelves, Source
+from core.store import indexing
+
+if TYPE_CHECKING:
+    from core.search.server import ServerVectors
+    from core.services import Services
+
+logger = logging.getLogger(__name__)
+
+_NEAREST = 200
+# After a failure the server is left alone this long, so that turns don't each wait for it.
+_RETRY_AFTER = timedelta(seconds=15)
+
+
+class Index:
+    def __init__(self, services: "Services") -> None:
+        self._services = services
+        self._shelves: dict[str, Shelves[Any]] = {}
+        self._retry_at: datetime | None = None
+
+    @cached_property
+    def server(self) -> "ServerVectors | None":
+        services, settings = self._services, self._services.settings
+        if not settings.qdrant_url:
+            return None
+        from core.search.server import ServerVectors
+
+        key = settings.qdrant_api_key.get_secret_value() if settings.qdrant_api_key else None
+        return ServerVectors(settings.qdrant_url, key, services.db, services.embedder)
+
+    def open(self, source: Source[Entry], names: Collection[str]) -> list[Shelf[Entry]]:
+        """The named shelves that hold anything, up to date. Blocks."""
+        services = self._services
+        if source.corpus.name not in self._shelves:
+            model = None if services.settings.qdrant_url else services.embedder.name
+            self._shelves.setdefault(source.corpus.name, Shelves(services.db, source, model))
+        return self._shelves[source.corpus.name].open(names)
+
+    async def vector_for(self, text: str) -> Vectors | None:
+        """A query's vector, or None if the model is away and keywords must do."""
+        try:
+            vector: Vectors = (await self._services.embedder.embed([text]))[0]
+        except EmbeddingError as error:
+            logger.warning("Searching by keywords alone. %s", error)
+            return None
+        return vector
+
+    def closeness(
+        self, shelves: Sequence[Shelf[Any]], ids: Sequence[int], vector: Vectors | None
+    ) -> Scores:
+        """How close each of these rows is to `vector`; NaN where that is unknown. Blocks.
+
+        No other row on the shelves has any bearing on the result.
+        """
+        wanted = set(ids)
+        found: dict[int, float] = {}
+        if vector is not None:
+            for shelf in shelves:
+                found |= self._nearest(shelf, vector, wanted)
+        if not found:
+            return np.full(len(ids), np.nan)
+        # Rows beyond the nearest are somewhat less close than the last of those.
+        rest = min(found.values()) - 0.05 if len(found) >= _NEAREST else np.nan
+        scale = self._services.embedder.closeness
+        return np.array([scale(found.get(row_id, rest)) for row_id in ids])
+
+    async def warm(self) -> None:
+        """Do now the slow things that a first search would, and report what is amiss."""
+        await asyncio.to_thread(importlib.import_module, "qdrant_client")
+        for _, ok, detail in await self.check():
+            if not ok:
+                logger.warning("%s", detail)
+
+    async def check(self) -> list[tuple[str, bool, str]]:
+        """Each part's name, whether it works, and how to mend it."""
+        return await asyncio.to_thread(lambda: [self._check_model(), self._check_vectors()])
+
+    async def outdated(self) -> str | None:
+        """A warning, if stored embeddings are missing or come from another model."""
+        return await asyncio.to_thread(self._outdated)
+
+    async def aclose(self) -> None:
+        if server := self.__dict__.get("server"):
+            server.close()
+
+    def _nearest(self, shelf: Shelf[Any], vector: Vectors, wanted: set[int]) -> dict[int, float]:
+        with shelf.lock:
+            excluded = shelf.entries.keys() - wanted
+            if len(excluded) == len(shelf.entries):
+                return {}
+            if self.server is None:
+                return shelf.vectors.nearest(vector, _NEAREST, excluded)
+        now = self._services.clock.now()
+        if self._retry_at and now < self._retry_at:
+            return {}
+        try:
+            self.server.catch_up(shelf.corpus, shelf.name, shelf.revision)
+            return self.server.nearest(shelf.corpus, shelf.name, vector, _NEAREST, excluded)
+        except CorvidError as error:
+            logger.warning("Searching by keywords alone. %s", error)
+            self._retry_at = now + _RETRY_AFTER
+            return {}
+
+    def _check_model(self) -> tuple[str, bool, str]:
+        embedder = self._services.embedder
+        try:
+            embedder.embed_sync(["."])
+        except EmbeddingError as error:
+            return "embeddings", False, str(error)
+        warning = self._outdated()
+        return "embeddings", not warning, warning or embedder.name
+
+    def _check_vectors(self) -> tuple[str, bool, str]:
+        if self.server is None:
+            return "index", True, "embedded"
+        try:
+            self.server.ping()
+        except CorvidError as error:
+            return "index", False, f"{error} Until it is back, search uses keywords alone."
+        return "index", True, "Qdrant server"
+
+    def _outdated(self) -> str | None:
+        model = self._services.embedder.name
+        count = self._services.db.run(indexing.count_not_embedded_by, model)
+        if not count:
+            return None
+        return (
+            f"Memories and passages that the embedding model {model} has not embedded: {count}. "
+            "Only keywords find them. Run `corvid reindex`, or let the running bot catch up."
+        )

@@ -1,0 +1,100 @@
+"""Brings stored embeddings, and a Qdrant server, in line with the configured model."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from sqlmodel import Session, col, select
+
+from core.knowledge.chunking import embedding_text
+from core.search.embeddings import batches, to_bytes
+from core.store import indexing
+from core.store.documents import Chunk, Document
+from core.store.indexing import CORPORA, MEMORIES, Corpus
+from core.store.memories import Beacon, Memory
+
+if TYPE_CHECKING:
+    from core.services import Services
+
+Progress = Callable[[int, int], None]  # rows done, rows in all
+
+_BATCH_SIZE = 128
+
+
+async def reindex(services: "Services", progress: Progress) -> int:
+    """Embed every row again and rebuild the server's copy. Safe to interrupt, and while in use."""
+    count = await _embed(services, None, progress)
+    if server := services.index.server:
+        await asyncio.to_thread(server.discard)
+        await asyncio.to_thread(server.catch_up_all)
+    return count
+
+
+async def embed_missing(services: "Services", limit: int) -> int:
+    """Embed rows that have no embedding by the configured model; `limit` of each kind at most."""
+    return await _embed(services, services.embedder.name, lambda _done, _total: None, limit)
+
+
+async def _embed(
+    services: "Services", unless_by: str | None, progress: Progress, limit: int | None = None
+) -> int:
+    pending = {
+        corpus: (await services.db.call(indexing.ids_to_embed, corpus, unless_by))[:limit]
+        for corpus in CORPORA
+    }
+    done, total = 0, sum(map(len, pending.values()))
+    for corpus, ids in pending.items():
+        for batch in batches(ids, _BATCH_SIZE):
+            texts = await services.db.call(_texts, corpus, batch)
+            embeddings = await _embeddings(services, texts)
+            await services.db.call(_store, corpus, texts, embeddings, services.embedder.name)
+            done += len(batch)
+            progress(done, total)
+    names = await services.db.call(_beacon_names, unless_by)
+    if names:
+        await services.db.call(
+            _store_beacons, await _embeddings(services, names), services.embedder.name
+        )
+    return total
+
+
+async def _embeddings(services: "Services", texts: dict[int, str]) -> dict[int, bytes]:
+    vectors = await services.embedder.embed(list(texts.values()), background=True)
+    return dict(zip(texts, map(to_bytes, vectors), strict=True))
+
+
+def _texts(session: Session, corpus: Corpus, ids: Sequence[int]) -> dict[int, str]:
+    if corpus is MEMORIES:
+        rows = select(Memory.id, Memory.text).where(col(Memory.id).in_(ids))
+        return dict(session.exec(rows).all())
+    chunks = select(Chunk.id, Document.title, Chunk.heading, Chunk.text).join(Document)
+    return {
+        chunk_id: embedding_text(title, heading, text)
+        for chunk_id, title, heading, text in session.exec(chunks.where(col(Chunk.id).in_(ids)))
+    }
+
+
+def _store(
+    session: Session,
+    corpus: Corpus,
+    texts: dict[int, str],
+    embeddings: dict[int, bytes],
+    model: str,
+) -> None:
+    """A row that was edited or erased meanwhile must not get the embedding of its old text."""
+    current = _texts(session, corpus, list(texts))
+    valid = {key: embeddings[key] for key, text in current.items() if text == texts[key]}
+    indexing.store_embeddings(session, corpus, valid, model)
+
+
+def _beacon_names(session: Session, unless_by: str | None) -> dict[int, str]:
+    rows = select(Beacon.id, Beacon.name)
+    if unless_by is not None:
+        rows = rows.where(Beacon.embedding_model != unless_by)
+    return dict(session.exec(rows).all())
+
+
+def _store_beacons(session: Session, embeddings: dict[int, bytes], model: str) -> None:
+    for beacon_id, embedding in embeddings.items():
+        if beacon := session.get(Beacon, beacon_id):
+            beacon.embedding, beacon.embedding_model = embedding, model

@@ -1,0 +1,120 @@
+"""What the search index reads from the two tables that hold embeddings."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlmodel import Field, Session, SQLModel, col, delete, func, or_, select
+
+from core.store import documents, memories, revisions
+from core.store.documents import Chunk
+from core.store.memories import Memory
+
+
+@dataclass(frozen=True, eq=False)
+class Corpus:
+    """A table whose rows are searched by the shelf: an owner's memories, an audience's chunks."""
+
+    name: str
+    table: type[Memory] | type[Chunk]
+    shelf: Any  # the column that names a row's shelf
+    key: Callable[[str], str]  # a shelf's revision counter
+
+
+MEMORIES = Corpus("memories", Memory, col(Memory.owner), memories.revision_key)
+DOCUMENTS = Corpus("documents", Chunk, col(Chunk.audience), documents.revision_key)
+CORPORA = (MEMORIES, DOCUMENTS)
+
+
+class IndexMark(SQLModel, table=True):
+    """The revision up to which a Qdrant server holds one shelf."""
+
+    collection: str = Field(primary_key=True)
+    key: str = Field(primary_key=True)
+    revision: int
+
+
+def row_count(session: Session, corpus: Corpus, shelf: str | None = None) -> int:
+    query = select(func.count()).select_from(corpus.table)
+    return session.exec(query if shelf is None else query.where(corpus.shelf == shelf)).one()
+
+
+def row_ids(session: Session, corpus: Corpus, shelf: str, model: str | None = None) -> set[int]:
+    """The ids on a shelf; with `model`, only of the rows that it embedded."""
+    query = select(corpus.table.id).where(corpus.shelf == shelf)
+    if model is not None:
+        query = query.where(corpus.table.embedding_model == model)
+    return set(session.exec(query))
+
+
+def embeddings_since(
+    session: Session, corpus: Corpus, shelf: str, revision: int, model: str
+) -> dict[int, bytes]:
+    table = corpus.table
+    query = select(table.id, table.embedding).where(
+        corpus.shelf == shelf, table.revision > revision, table.embedding_model == model
+    )
+    return {row_id: embedding for row_id, embedding in session.exec(query) if embedding}
+
+
+def count_not_embedded_by(session: Session, model: str) -> int:
+    return sum(
+        session.exec(select(func.count()).where(_not_embedded_by(corpus, model))).one()
+        for corpus in CORPORA
+    )
+
+
+def ids_to_embed(session: Session, corpus: Corpus, model: str | None) -> Sequence[int]:
+    """The rows that `model` has not embedded, or with None every row, newest first."""
+    query = select(corpus.table.id)
+    if model is not None:
+        query = query.where(_not_embedded_by(corpus, model))
+    return sorted(session.exec(query), reverse=True)
+
+
+def store_embeddings(
+    session: Session,
+    corpus: Corpus,
+    embeddings: dict[int, bytes],
+    model: str,
+) -> None:
+    table = corpus.table
+    names = select(corpus.shelf).where(col(table.id).in_(embeddings)).distinct()
+    for name in sorted(session.exec(names)):
+        revision = revisions.bump(session, corpus.key(name))
+        rows = select(table).where(col(table.id).in_(embeddings), corpus.shelf == name)
+        for row in session.exec(rows).all():
+            assert isinstance(row, Memory | Chunk)
+            row.embedding, row.embedding_model, row.revision = embeddings[row.id], model, revision
+
+
+def mark_of(session: Session, collection: str, key: str) -> int:
+    mark = session.get(IndexMark, (collection, key))
+    return mark.revision if mark else 0
+
+
+def set_mark(session: Session, collection: str, key: str, revision: int) -> None:
+    session.merge(IndexMark(collection=collection, key=key, revision=revision))
+
+
+def clear_marks(session: Session, collection: str) -> None:
+    session.exec(delete(IndexMark).where(col(IndexMark.collection) == collection))
+
+
+def shelves_behind(session: Session, corpus: Corpus, collection: str) -> dict[str, int]:
+    """The shelves that changed since the server last got them, with their revisions."""
+    counter, prefix = revisions.Revision, corpus.key("")
+    marked = (col(IndexMark.key) == counter.key) & (col(IndexMark.collection) == collection)
+    query = (
+        select(counter.key, counter.number)
+        .outerjoin(IndexMark, marked)
+        .where(col(counter.key).startswith(prefix))
+        .where(func.coalesce(IndexMark.revision, 0) != counter.number)
+    )
+    return {key.removeprefix(prefix): number for key, number in session.exec(query)}
+
+
+def _not_embedded_by(corpus: Corpus, model: str) -> Any:
+    # Two ranges can use the column's index, and "not equal" cannot.
+    name = col(corpus.table.embedding_model)
+    return or_(name < model, name > model)
