@@ -61,7 +61,8 @@ async def take_in(
 
 def _carry_over(earlier: Document, document: Document) -> None:
     """A file keeps its name, set and folder when it is reached another way."""
-    document.source = earlier.source
+    if not document.is_correction:
+        document.source = earlier.source
     document.collection = document.collection or earlier.collection
     document.origin_id = earlier.origin_id or document.origin_id
 

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter, deque
-from collections.abc import AsyncIterator, Iterable, Mapping
+from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass
 
 from core.errors import CorvidError
@@ -100,13 +100,10 @@ class Crawl:
     async def _plan(self) -> None:
         if sitemap := await self._open_start():
             self._from_sitemap = True
-            listed = await self._listed(sitemap)
-            # Known pages go first, so that the cap never leaves one of them stale.
-            self._add(sorted(listed, key=lambda url: page_key(url) not in self._known))
         else:
-            self._add([self._start, *self._known.values()])
-            announced = Sitemap([], await self._visitor.sitemaps(self._start))
-            self._add(await self._listed(announced))
+            await self._follow([self._start, *self._known.values()])
+            sitemap = Sitemap([], await self._visitor.sitemaps(self._start))
+        await self._follow(await self._listed(sitemap))
 
     async def _open_start(self) -> Sitemap | None:
         """The pages under a prefix can be checked without its first page. A sitemap's can't."""
@@ -132,11 +129,7 @@ class Crawl:
             sitemap = await self._try_sitemap(resolve(self._start, link) or self._start)
             pages += sitemap.pages
             sitemaps += [other for other in sitemap.sitemaps if other not in sitemaps]
-        return await asyncio.to_thread(self._own_pages, pages)
-
-    def _own_pages(self, links: list[str]) -> list[str]:
-        urls = (resolve(self._start, link) for link in links)
-        return [url for url in urls if url and self._covers(url) and not is_asset(url)]
+        return pages
 
     async def _try_sitemap(self, url: str) -> Sitemap:
         try:
@@ -154,11 +147,22 @@ class Crawl:
             return host_of(url) == host_of(self._start)
         return is_under(url, self._start)
 
-    def _add(self, urls: Iterable[str]) -> None:
-        for url in urls:
-            if (key := page_key(url)) not in self._seen:
+    async def _follow(self, links: list[str]) -> None:
+        """Queue the site's own pages. A sitemap may list 50,000, so they are sifted in a thread."""
+        pages = await asyncio.to_thread(self._own_pages, links)
+        # Known pages go first, so that the cap never leaves one of them stale.
+        for key in sorted(pages, key=lambda key: key not in self._known):
+            if key not in self._seen:
                 self._seen.add(key)
-                self._queue.append(url)
+                self._queue.append(pages[key])
+
+    def _own_pages(self, links: list[str]) -> dict[str, str]:
+        pages: dict[str, str] = {}
+        for link in dict.fromkeys(links):
+            url = resolve(self._start, link)
+            if url and self._covers(url) and (url == self._start or not is_asset(url)):
+                pages.setdefault(page_key(url), url)
+        return pages
 
     def _must_stop(self) -> bool:
         if self._visited >= self._max_pages:
@@ -193,7 +197,7 @@ class Crawl:
         if key != asked:
             self._moved[asked] = key
         if not self._from_sitemap:
-            self._add(link for link in content.links if self._covers(link) and not is_asset(link))
+            await self._follow(content.links)
         if not content.passages and (key in self._known or not content.links):
             raise CorvidError("It has no text. Pages that scripts draw can't be read.")
         if key in self._found or not content.passages:

@@ -16,7 +16,8 @@ from core.text_files import decode_text
 from core.web.fetch import Page
 
 # A page with more text than this has something to say, whatever forms are on it.
-SHORT_PAGE_CHARACTERS = 1_000
+_SHORT_PAGE_CHARACTERS = 1_000
+_ONE_LINE_CHARACTERS = 200
 _GATE_TITLE = re.compile(
     r"\b(?:sign[ -]?(?:in|on)|log[ -]?(?:in|on)|sso|authenticat\w+|access denied|just a moment"
     r"|anmeld\w+|connexion|iniciar sesión)\b|ログイン|登录",
@@ -50,7 +51,7 @@ class Content:
 
     @property
     def is_short(self) -> bool:
-        return sum(len(passage.text) for passage in self.passages) < SHORT_PAGE_CHARACTERS
+        return sum(len(passage.text) for passage in self.passages) < _SHORT_PAGE_CHARACTERS
 
 
 def read_page(page: Page, redirected: bool) -> Content:
@@ -88,9 +89,13 @@ def _is_gate(root: Any, content: Content, sent_to_login: bool) -> bool:
     named_so = bool(_GATE_TITLE.search(f"{content.title} {root.xpath('string(//h1)')}"))
     if not content.is_short:
         return asks_password and (named_so or sent_to_login)
+    return asks_password or sent_to_login or (named_so and _only_asks(root, content))
+
+
+def _only_asks(root: Any, content: Content) -> bool:
+    """Single sign-on has no password box: just a form, or a line of text and a button."""
+    if root.xpath(f"//form[translate(@method, 'POST', 'post')='post'][not({_CHROME})]"):
+        return True
     text = " ".join(passage.text for passage in content.passages)
-    has_form = bool(
-        root.xpath(f"//form[translate(@method, 'POST', 'post')='post'][not({_CHROME})]")
-    )
-    only_asks = len(text) < SHORT_PAGE_CHARACTERS // 5 and bool(_GATE_TEXT.search(text))
-    return asks_password or sent_to_login or (named_so and (has_form or only_asks))
+    has_button = bool(root.xpath(f"(//button|//input[@type='submit'])[not({_CHROME})]"))
+    return len(text) < _ONE_LINE_CHARACTERS and (has_button or bool(_GATE_TEXT.search(text)))

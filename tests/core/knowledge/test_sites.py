@@ -56,6 +56,7 @@ async def test_new_markup_around_the_same_text_is_no_change(docs, site, library)
         (429, "429"),
         (LOGIN, "login page"),
         (SINGLE_SIGN_ON, "login page"),
+        (page("Log in to Acme", "<button>Continue with Okta</button>"), "login page"),
         (Redirect("/docs/login?next=billing"), "login page"),
         (Redirect("/blog"), "redirects away"),
         ("<html><div id='app'></div></html>", "no text"),
