@@ -73,11 +73,7 @@ def _discord() -> None:
     settings = load_settings().discord
 
     async def check(token: SecretStr) -> Findings:
-        tried = settings.model_copy(update={"token": token})
-        findings = await discord.check(tried)
-        if _passes(findings):
-            findings.append(("Invite link", True, await discord.invitation(tried)))
-        return findings
+        return await discord.check(settings.model_copy(update={"token": token}))
 
     _section("Discord", DISCORD_STEPS)
     _ask_for_secret("Discord bot token", "DISCORD_TOKEN", settings.token, check)
@@ -148,12 +144,7 @@ def _try(check: Check, secret: SecretStr) -> bool:
     findings = asyncio.run(check(secret))
     for name, ok, detail in findings:
         _say(f"  {'ok ' if ok else 'FIX'} {name}: {detail}")
-    return _passes(findings)
-
-
-def _passes(findings: Findings) -> bool:
-    """The first finding is about the token itself. The rest can be mended later."""
-    return findings[0][1]
+    return findings[0][1]  # this one is about the token itself; the rest can be mended later
 
 
 def _save(values: Mapping[str, str]) -> None:

@@ -30,13 +30,6 @@ async def check(settings: DiscordSettings) -> list[Finding]:
     return findings
 
 
-async def invitation(settings: DiscordSettings) -> str:
-    """The link that adds the bot to a server, with no more permissions than it uses."""
-    async with aclosing(Rest(settings)) as rest, rest.client() as client:
-        assert client.application_id
-        return access.invite_link(client.application_id, settings.threads)
-
-
 async def _findings(client: discord.Client, settings: DiscordSettings) -> AsyncIterator[Finding]:
     assert client.user and client.application
     yield "Discord token", True, f"Logged in as {client.user.display_name}."
@@ -47,10 +40,10 @@ async def _findings(client: discord.Client, settings: DiscordSettings) -> AsyncI
     if client.application.interactions_endpoint_url:
         fix = "Clear General Information > Interactions Endpoint URL in the developer portal."
         yield "Discord commands", False, f"Commands and buttons go to another server. {fix}"
+    yield "Discord invite link", True, access.invite_link(client.application.id, settings.threads)
     guilds = [guild async for guild in client.fetch_guilds(with_counts=False)]
     if not guilds:
-        link = access.invite_link(client.application.id, settings.threads)
-        yield "Discord servers", False, f"The bot is in no server yet. Invite it: {link}"
+        yield "Discord servers", False, "The bot is in no server yet. Open the invite link."
     for listed in guilds:
         guild = await client.fetch_guild(listed.id, with_counts=False)
         held = (await guild.fetch_member(client.user.id)).guild_permissions

@@ -4,6 +4,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 import pytest
 
 from bots.discord import DiscordBot, DiscordOutlet, gateway
+from core.assistant import Assistant
 from core.settings.discord import DiscordSettings
 from tests.servers.discord import DiscordServer
 
@@ -40,8 +41,6 @@ def short_pauses(monkeypatch):
 @pytest.fixture
 def make_assistant(discord, make_services):
     def make(options=None, **overrides):
-        from core.assistant import Assistant
-
         return Assistant(make_services(discord=discord.settings | (options or {}), **overrides))
 
     return make

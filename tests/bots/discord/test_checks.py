@@ -3,7 +3,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 from discord import Permissions
 
-from bots.discord import check, invitation
+from bots.discord import check
 from core.settings.discord import DiscordSettings
 
 
@@ -15,7 +15,7 @@ async def problems(discord, **options):
 async def test_a_good_setup_has_no_problem(discord):
     findings = await check(DiscordSettings(**discord.settings))
     assert findings[0] == ("Discord token", True, "Logged in as Corvid.")
-    assert [ok for _, ok, _ in findings] == [True] * 4
+    assert [ok for _, ok, _ in findings] == [True] * 5
 
 
 @pytest.mark.parametrize("token", ["wrong-token", "two\nlines", "“quoted”"])
@@ -35,10 +35,10 @@ async def test_a_missing_intent_and_permission_are_named(discord):
     assert "Send Messages in Threads and Attach Files in Team" in permission
 
 
-async def test_a_bot_in_no_server_gets_its_invite_link(discord):
+async def test_a_bot_in_no_server_is_told_so(discord):
     discord.guilds.clear()
     [problem] = await problems(discord)
-    assert f"client_id={discord.bot.id}" in problem
+    assert "in no server yet" in problem
 
 
 async def test_an_outage_is_not_blamed_on_the_token(discord):
@@ -48,7 +48,9 @@ async def test_an_outage_is_not_blamed_on_the_token(discord):
 
 
 async def test_the_invite_link_asks_for_no_more_than_is_used(discord):
-    query = parse_qs(urlsplit(await invitation(DiscordSettings(**discord.settings))).query)
+    details = {name: text for name, _, text in await check(DiscordSettings(**discord.settings))}
+    query = parse_qs(urlsplit(details["Discord invite link"]).query)
+    assert query["client_id"] == [discord.bot.id]
     assert query["scope"] == ["bot applications.commands"]
     assert Permissions(int(query["permissions"][0])) == Permissions(
         view_channel=True,
