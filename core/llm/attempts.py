@@ -15,6 +15,9 @@ from core.llm.schemas import json_objects
 from core.llm.types import Completion, Request, TextChunk
 
 MOST_REWRITES = 3
+FALLBACK_RETRIES = 2
+# How long a person waits for a rate limit to pass, when the fallback could answer now.
+PATIENCE_SECONDS = 10.0
 
 
 @dataclass
@@ -24,17 +27,29 @@ class Attempts:
     request: Request
     schema: Schema | None
     record: Callable[[Completion], Awaitable[None]]
-    most_retries: int = MOST_RETRIES
-    patience_seconds: float = math.inf
+    is_fallback: bool
+    has_fallback: bool
     _rewrites: int = 0
 
-    async def run(self, ceiling: Callable[[], int]) -> AsyncGenerator[TextChunk | Completion, None]:
+    @property
+    def patience_seconds(self) -> float:
+        hurried = self.has_fallback and self.request.priority == "waiting"
+        return PATIENCE_SECONDS if hurried else math.inf
+
+    @property
+    def _most_retries(self) -> int:
+        if self.is_fallback:
+            return FALLBACK_RETRIES
+        was_down = self.channel.fault is not None and self.channel.fault.kind == "down"
+        return 0 if was_down and self.has_fallback else MOST_RETRIES
+
+    async def run(self) -> AsyncGenerator[TextChunk | Completion, None]:
         """An empty restart chunk precedes each attempt. Raises the `Fault` that ended them."""
         limiter, request = self.channel.limiter, self.request
-        retries = Retries(limiter, self.most_retries)
+        retries = Retries(limiter, self._most_retries)
         while True:
             yield TextChunk("", restart=True)
-            call, completion = self.draft.call(ceiling()), None
+            call, completion = self.draft.call(), None
             async with limiter.admit(
                 self.draft.tokens(call), request.priority, request.identity, self.patience_seconds
             ) as ticket:
@@ -49,9 +64,10 @@ class Attempts:
                     fault = caught
             if completion is None:
                 self.channel.learn(fault)
-                if not self._rewrite(call, fault, ceiling()):
+                if not self._rewrite(call, fault):
                     await retries.recover(fault, ticket.key)
                 continue
+            self.channel.answered()
             await self.record(completion)
             if not self._lost_to_reasoning(completion):
                 yield completion
@@ -88,18 +104,20 @@ class Attempts:
         name = attempted["name"].removeprefix("functions.").partition("<|")[0]
         return {"tool_calls": [{"function": {"name": name, "arguments": text}}]}
 
-    def _rewrite(self, call: Call, fault: Fault, ceiling: int) -> bool:
+    def _rewrite(self, call: Call, fault: Fault) -> bool:
         """Change the request if the fault calls for that. It is never sent again as it was."""
         if self._rewrites == MOST_REWRITES:
             return False
-        if fault.kind in ("too_large", "overflow"):
-            self.draft.shrink(call, fault)
+        if fault.kind == "too_large":
+            self.draft.shrink_for_minute(call, fault, last_resort=not self.has_fallback)
+        elif fault.kind == "overflow":
+            self.draft.shrink_after_overflow(call, fault)
         elif fault.kind == "bad_generation":
             self.draft.correct_tool_use()
         else:
             return False
         self._rewrites += 1
-        return self.draft.call(ceiling) != call
+        return self.draft.call() != call
 
     def _lost_to_reasoning(self, completion: Completion) -> bool:
         message = completion.message

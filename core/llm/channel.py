@@ -9,14 +9,15 @@ from core.llm.targets import Endpoint, Target
 
 # Token counts are estimates, so stay this far inside a limit that the provider counts exactly.
 SAFE_SHARE = 0.92
-SHUNNED_SECONDS = 30.0
+FAULT_SECONDS = 60.0
 
 
 class Channel:
     def __init__(self, endpoint: Endpoint, engine: Engine) -> None:
         self.engine = engine
         self.limiter = Limiter(endpoint)
-        self.fault: Fault | None = None  # why its latest call failed
+        self.needs_cap = False  # it counts an answer of its own choosing when a call sets none
+        self._fault: Fault | None = None
         self._is_groq = endpoint.provider == "groq"
         self._failed_at = 0.0
         self._named_limits: dict[str, int] = {}
@@ -32,18 +33,21 @@ class Channel:
         return self._named_limits.get("quota") or (GROQ_FREE_DAILY_TOKENS if free else None)
 
     @property
-    def just_failed(self) -> bool:
-        down = self.fault is not None and self.fault.kind in ("down", "silent")
-        return down and time.monotonic() - self._failed_at < SHUNNED_SECONDS
+    def fault(self) -> Fault | None:
+        """Why its latest call failed. It lapses, since an idle model cannot show recovery."""
+        return self._fault if time.monotonic() - self._failed_at < FAULT_SECONDS else None
 
     def learn(self, fault: Fault) -> None:
         if fault.limit:
             self._named_limits[fault.kind] = fault.limit
 
+    def answered(self) -> None:
+        self._fault = None
+
     def gave_up(self, fault: Fault) -> None:
         # The other kinds say something about one request, and nothing about the model.
-        if fault.kind in ("down", "silent", "bad_key", "quota", "refused"):
-            self.fault, self._failed_at = fault, time.monotonic()
+        if fault.kind in ("down", "silent", "bad_key", "quota", "missing"):
+            self._fault, self._failed_at = fault, time.monotonic()
 
     @property
     def _minute_tokens(self) -> int | None:

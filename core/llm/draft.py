@@ -3,7 +3,7 @@
 import json
 
 from core.agent.prompts import render
-from core.llm.channel import SAFE_SHARE
+from core.llm.channel import SAFE_SHARE, Channel
 from core.llm.engine import Call, Fault, Schema
 from core.llm.targets import Target
 from core.llm.tokens import estimate, prompt_tokens, tool_tokens
@@ -13,19 +13,26 @@ from core.llm.types import ChatMessage, Request
 USUAL_ANSWER_TOKENS = 300
 ANSWER_ROOM_TOKENS = 1024
 SHORTEST_ANSWER_TOKENS = 256
+USUAL_MINUTE_TOKENS = 8000
 OVERFLOW_SHARE = 0.6
 
 
 class Draft:
     def __init__(
-        self, request: Request, target: Target, schema: Schema | None, problem: str = ""
+        self,
+        request: Request,
+        target: Target,
+        channel: Channel,
+        schema: Schema | None,
+        problem: str,
     ) -> None:
-        """`problem` says what was wrong with an earlier reply to this schema."""
+        """`problem` says what was wrong with an earlier reply to this schema, if anything."""
+        self._channel = channel
         self._request = request
         self._target = target
         self._messages = request.messages
         self._tools = [] if schema else request.tools
-        self._max_tokens = request.max_tokens
+        self._max_tokens = request.max_tokens or (ANSWER_ROOM_TOKENS if channel.needs_cap else None)
         self._thinking = target.thinking
         if self._thinking is None and request.role == "reasoning":
             self._thinking = True
@@ -37,9 +44,9 @@ class Draft:
             if problem or target.endpoint.preset.schema_in_prompt:
                 self._instruct(render("json_reply", schema=definition, problem=problem))
 
-    def call(self, ceiling: int) -> Call:
+    def call(self) -> Call:
         """The answer's room shrinks first, to a quarter of the whole, and then the prompt."""
-        whole = min(ceiling, self._ceiling)
+        whole = min(self._channel.token_ceiling(self._target), self._ceiling)
         room = whole - self._overhead
         least = max(whole // 4, SHORTEST_ANSWER_TOKENS)
         spare = room - prompt_tokens(self._messages)
@@ -54,18 +61,25 @@ class Draft:
         answer = call.max_tokens or USUAL_ANSWER_TOKENS
         return prompt_tokens(call.messages) + self._overhead + answer
 
-    def shrink(self, call: Call, fault: Fault) -> None:
-        sent, prompt = self.tokens(call), prompt_tokens(call.messages)
-        if fault.kind == "overflow":
-            if not fault.limit or sent <= fault.limit:
-                self._prompt_ceiling = int(prompt * OVERFLOW_SHARE)
-        elif call.max_tokens is None:
-            # Without a cap, the provider may have counted the longest answer that it allows.
-            self._max_tokens = ANSWER_ROOM_TOKENS
-        else:
-            known = fault.limit and fault.requested
-            share = (fault.limit or 0) / (fault.requested or 1) if known else OVERFLOW_SHARE
+    def shrink_after_overflow(self, call: Call, fault: Fault) -> None:
+        # A named window that explains the refusal has already lowered the channel's ceiling.
+        if not fault.limit or self.tokens(call) <= fault.limit:
+            self._prompt_ceiling = int(prompt_tokens(call.messages) * OVERFLOW_SHARE)
+
+    def shrink_for_minute(self, call: Call, fault: Fault, *, last_resort: bool) -> None:
+        """The prompt is cut only if its size explains the refusal, so no history goes in vain."""
+        sent = self.tokens(call)
+        counted = fault.requested or fault.limit or USUAL_MINUTE_TOKENS
+        if sent * 2 >= counted:
+            share = fault.limit / fault.requested if fault.limit and fault.requested else 0.0
             self._ceiling = int(sent * min(max(share, OVERFLOW_SHARE), 1) * SAFE_SHARE)
+        elif call.max_tokens:
+            self._max_tokens = min(
+                call.max_tokens, max(call.max_tokens // 2, SHORTEST_ANSWER_TOKENS)
+            )
+        else:
+            self._channel.needs_cap = True
+            self._max_tokens = ANSWER_ROOM_TOKENS if last_resort else None
 
     def leave_room_to_answer(self) -> None:
         """After a reply whose reasoning used up the token limit."""

@@ -15,6 +15,7 @@ FaultKind = Literal[
     "too_large",  # more than a whole minute's tokens, so waiting cannot help
     "overflow",  # more than the context window
     "bad_key",
+    "missing",  # the model does not exist, or cannot be loaded
     "bad_generation",  # the provider refused its own model's tool call or JSON
     "refused",  # anything else that trying again would not change
 ]

@@ -67,7 +67,7 @@ def _classify(label: str, status: int | None, text: str) -> Fault:
     if status is None or status >= 500 or status in (408, 409, 498):
         return Fault("down", f"{label} is not answering right now.")
     if status == 404:
-        return Fault("refused", f"{label} does not have the model that is configured.")
+        return Fault("missing", f"{label} does not have the model that is configured.")
     return Fault("refused", f"{label} refused the request.")
 
 

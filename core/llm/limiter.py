@@ -17,6 +17,7 @@ RANKS: dict[Priority, int] = {"waiting": 0, "long": 1, "background": 2}
 # The share of the minute's tokens that a call must leave for people who are waiting.
 RESERVES: dict[Priority, float] = {"waiting": 0.0, "long": 0.35, "background": 0.5}
 LONGEST_WAIT_SECONDS = 120.0
+LONGEST_QUOTA_WAIT_SECONDS = 10.0
 DAILY_PERIOD_SECONDS = 3600.0
 
 
@@ -84,10 +85,7 @@ class Limiter:
         now, state = time.monotonic(), self._keys[ticket.key]
         ticket.counted = True
         state.refused = False
-        # Keys of one organisation share an allowance, so assume so until their own headers come.
-        for other in self._keys.values():
-            if other is not state and (tokens := other.windows.get("tokens")):
-                tokens.spend(ticket.tokens, now)
+        state.out_of_quota = state.out_of_quota and now < state.rests_until
         for unit in ("tokens", "requests"):
             if window := Window.read(headers, unit, now):
                 known = state.windows.get(unit)
@@ -95,6 +93,7 @@ class Limiter:
                 if not (known and overtaken and known.level(now) < window.remaining):
                     state.windows[unit] = window
         state.observed = max(state.observed, ticket.turn)
+        self._charge_other_keys(state, ticket.tokens, now)
         self._dispatch()
 
     def spend(self, tokens: int) -> None:
@@ -122,6 +121,15 @@ class Limiter:
         now = time.monotonic()
         return max(_quota_left(self._keys[key], now) for key in self._usable_keys())
 
+    def _charge_other_keys(self, used: KeyState, tokens: int, now: float) -> None:
+        """Keys of one organisation share an allowance. Assume so, until their own headers come."""
+        told = used.windows.get("tokens")
+        for state in self._keys.values():
+            if told and state is not used and (window := state.windows.get("tokens")):
+                window.spend(tokens, now)
+                if not window.rate:
+                    window.full_at = max(window.full_at, told.full_at)
+
     def _usable_keys(self) -> list[str]:
         return [key for key, state in self._keys.items() if not state.refused] or list(self._keys)
 
@@ -135,11 +143,13 @@ class Limiter:
                 (self._delay(ticket, self._keys[key], now), self._keys[key].used, key)
                 for key in self._usable_keys()
             )
+            spent = self._keys[key].out_of_quota
+            longest = LONGEST_QUOTA_WAIT_SECONDS if spent else LONGEST_WAIT_SECONDS
             if delay <= 0:
                 self._start(ticket, key)
             elif delay == math.inf:
                 return  # A running call's headers, or its end, will make room.
-            elif delay > min(LONGEST_WAIT_SECONDS, ticket.deadline - now):
+            elif delay > min(longest, ticket.deadline - now):
                 ticket.admitted.set_exception(self._too_long(delay))
             else:
                 self._timer = asyncio.get_running_loop().call_later(delay, self._dispatch)

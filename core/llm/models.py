@@ -34,9 +34,6 @@ log = logging.getLogger(__name__)
 
 Recorder = Callable[[Request, Completion], Awaitable[None]]
 
-# How long a person waits for a rate limit to pass, when the fallback could answer now.
-PATIENCE_SECONDS = 10.0
-FALLBACK_RETRIES = 2
 SMALL_BILLIONS = 3
 
 
@@ -148,22 +145,23 @@ class Models:
         chain, faults, shown = self._chain(request), [], False
         for position, target in enumerate(chain):
             channel = self._channel(target.endpoint, target.model)
-            draft = Draft(request, target, schema, problem)
-            attempts = Attempts(channel, draft, request, schema, partial(self._record, request))
-            if position:
-                attempts.most_retries = FALLBACK_RETRIES
-            elif len(chain) > 1:
-                _hurry(attempts)
+            attempts = Attempts(
+                channel,
+                Draft(request, target, channel, schema, problem),
+                request,
+                schema,
+                partial(self._record, request),
+                is_fallback=position > 0,
+                has_fallback=position == 0 and len(chain) > 1,
+            )
             try:
-                async with aclosing(attempts.run(partial(channel.token_ceiling, target))) as items:
+                async with aclosing(attempts.run()) as items:
                     async for item in items:
                         if isinstance(item, Completion):
-                            channel.fault = None
+                            yield item
                         elif item.text or shown:
                             shown = bool(item.text)
-                        else:
-                            continue
-                        yield item
+                            yield item
                 return
             except Fault as fault:
                 log.warning("%s gave no reply: %s", target.model, fault.sentence)
@@ -213,14 +211,6 @@ class Models:
             )
         except Fault as fault:
             return name, False, f"{fault.sentence} {fault.detail}".strip()
-
-
-def _hurry(attempts: Attempts) -> None:
-    """With a fallback at hand, spend little time on a model that is busy or was just down."""
-    if attempts.request.priority == "waiting":
-        attempts.patience_seconds = PATIENCE_SECONDS
-    if attempts.channel.just_failed:
-        attempts.most_retries = 0
 
 
 def _unavailable(faults: list[Fault]) -> ModelUnavailable:

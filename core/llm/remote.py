@@ -53,14 +53,14 @@ class RemoteEngine:
             except Fault as fault:
                 if fault.kind == "bad_key" and len(keys) > 1:
                     fault.detail = f"Check key {number} of {len(keys)} in the settings."
-                if fault.kind != "refused":
+                if fault.kind not in ("refused", "missing"):
                     raise
         if not listed:
             return f"{self._endpoint.address} answers, but does not list its models"
         if not {target.model, f"{target.model}:latest", f"models/{target.model}"} & set(listed):
             choices = ", ".join(sorted(listed)[:MOST_MODELS_NAMED])
             sentence = f"{self._label} does not list {target.model}."
-            raise Fault("refused", sentence, f"Set the model to one that it has: {choices}.")
+            raise Fault("missing", sentence, f"Set the model to one that it has: {choices}.")
         return f"served at {self._endpoint.address}"
 
     async def open(self) -> Sdk:

@@ -78,8 +78,6 @@ class Window:
         return min(self.full_at - now, missing / self.rate if self.rate else math.inf)
 
     def spend(self, amount: float, now: float) -> None:
+        self.remaining, self.seen_at = self.level(now) - amount, now
         if self.rate:
-            self.remaining, self.seen_at = self.level(now) - amount, now
             self.full_at = now + (self.limit - self.remaining) / self.rate
-        else:
-            self.remaining -= amount

@@ -88,7 +88,7 @@ class ModelProcess:
         assert self._child.stdout
         status = json.loads(await self._child.stdout.readline() or "{}")
         if not status.get("ready"):
-            raise Fault("refused", status.get("error", STOPPED), status.get("detail", ""))
+            raise Fault("missing", status.get("error", STOPPED), status.get("detail", ""))
         return self._child.stdout
 
     async def _stop(self) -> None:
