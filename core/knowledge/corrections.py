@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from sqlmodel import Session
 
+from core.delivery import amend
 from core.errors import CorvidError
 from core.features import Call
 from core.knowledge.intake import take_in
@@ -33,8 +34,6 @@ _MESSAGE_LINK = re.compile(r"/archives/\w+/p(\d{10})(\d{6})|/channels/[\w@]+/\d+
 
 async def correct(services: "Services", turn_id: str, text: str, admin_identity: str) -> bool:
     """Store the correction, in place of any earlier one. False if no reply could be edited."""
-    from core.delivery import amend
-
     text = tidy_text(text).strip()
     turn = await services.db.call(turns.get, turn_id)
     if turn is None:
