@@ -80,7 +80,7 @@ class Book:
         if repeats and place.thread == self.message.id and not self.message.opens_post:
             # The thread exists only to answer this request, so "here" is the channel.
             place = place.model_copy(update={"kind": "channel", "thread": "", "name": ""})
-        return Address(place=place, user_id=self.caller.sender.user_id, private=place.kind == "dm")
+        return Address(place=place, user_id=self.caller.sender.user_id, private=not place.channel)
 
     async def visible(self) -> list[Reminder]:
         scope = self.caller.scope

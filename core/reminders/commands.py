@@ -21,17 +21,16 @@ def cancel_button(reminder: Reminder) -> Button:
 async def remind(call: Call) -> Reply:
     """It comes by DM, since only the asker sees the command, unless they say "here"."""
     services, caller, message = call.services, call.caller, call.message
-    if not may_use(services, caller, message.place):
-        raise CorvidError("An admin has turned reminders off for you, or in this channel.")
-    opening = re.match(r"\s*(?:me\s+)?(?:(here|us|everyone)\s+)?", call.argument, re.IGNORECASE)
-    assert opening is not None  # Every part of the pattern is optional.
+    sentence = re.sub(r"(?i)^me\s+", "", call.argument.strip())
+    request = re.sub(r"(?i)^(?:here|us|everyone)\s+", "", sentence)
+    place = caller.place if request == sentence else message.place
+    if not may_use(services, caller, place):
+        where = "by DM" if place.kind == "dm" else "in this channel"
+        raise CorvidError(f"An admin has turned off reminders {where}, or limited who has them.")
     now, zone = services.clock.now(), ZoneInfo(caller.timezone)
-    timing, words = await asyncio.to_thread(
-        split_sentence, call.argument[opening.end() :], now, zone
-    )
+    timing, words = await asyncio.to_thread(split_sentence, request, now, zone)
     text = re.sub(r"(?i)^run:\s*", "", words)
     book = Book(services, caller, message)
-    place = message.place if opening[1] else caller.place
     reminder = await book.add(timing, text, is_prompt=text != words, place=place, key=message.ref)
     return Reply(
         book.confirmation(reminder),

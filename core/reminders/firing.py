@@ -9,7 +9,7 @@ from datetime import timedelta
 from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
-from core.messages import CHAT_PLATFORMS, Address, Message, Sender
+from core.messages import CHAT_PLATFORMS, Address, Message, Place, Sender
 from core.outlet import Reply, Undeliverable
 from core.reminders.book import due_in_words, may_use, schedule_of
 from core.reminders.commands import cancel_button
@@ -71,7 +71,8 @@ async def give_up(job: Job) -> None:
 async def _move_on(services: "Services", reminder: Reminder) -> None:
     """The next time counts from now, so that a week of downtime sends one reminder, not seven."""
     now, schedule = services.clock.now(), schedule_of(reminder)
-    due = schedule and schedule.next_after(max(now, reminder.due_at), ZoneInfo(reminder.timezone))
+    zone = ZoneInfo(reminder.timezone)
+    due = schedule.next_after(max(now, reminder.due_at), zone) if schedule else None
     await services.db.call(reminders.advance, reminder, due, now)
 
 
@@ -91,10 +92,8 @@ async def _deliver_somewhere(services: "Services", reminder: Reminder) -> None:
         text = (
             f"I couldn't post reminder #{reminder.id} in its channel. {refusal}\n\n{reminder.text}"
         )
-        private = message.address.model_copy(update={"private": True})
-        dm = private.model_copy(
-            update={"place": message.model_copy(update={"address": private}).read_in}
-        )
+        place = Place(platform=message.place.platform, space=message.place.space)
+        dm = Address(place=place, user_id=message.sender.user_id, private=True)
         await _send(services, reminder, dm, text, "-dm")
 
 
@@ -145,6 +144,6 @@ async def _send(
         text,
         note=f"#{reminder.id}, {schedule.in_words()}"[:200] if schedule else "",
         buttons=(cancel_button(reminder),) if schedule else (),
-        notify_user="" if address.private else address.user_id,
+        notify_user="" if address.place.kind == "dm" else address.user_id,
     )
     await send(services, address, reply, reminder.occurrence + suffix, sources=[reminder.ref])

@@ -12,7 +12,9 @@ _MAX_TIME_WORDS = 14
 _JOINING = r"at|on|in|the|of|and|by|this|from|around|about|my|local|every|after|before|a|an"
 # Where a time can't end: on a joining word, or on the "lunch" of "at 12 lunch with Ana".
 _BAD_END = re.compile(
-    rf"\b(?:{_JOINING})$|(?<!\bat) lunch$|(?:\d|[ap]m) (?:morning|evening|night|time)$", re.I
+    rf"\b(?:{_JOINING})$|(?<!\bat) lunch$|(?:\d|[ap]m) (?:morning|evening|night|time)$"
+    r"|\bevery .* (?:dai|week|month)ly$",
+    re.I,
 )
 _GOOD_START = re.compile(
     r"(?:at|on|in|by|this|next|every|each|tomorrow|today|tonight|daily|weekly|monthly|weekdays)\b"
@@ -36,7 +38,8 @@ def split_sentence(sentence: str, now: datetime, zone: ZoneInfo) -> tuple[Timing
             continue
         if timing := _timing(f"{head.rstrip(',:')} {tail}", now, zone):
             text = rest[: len(rest) - len(tail)].strip(" ,:\n")
-            return timing, re.sub(r"(?i)^(?:-|to|that)\s+", "", text)
+            if not re.match(r"(?i)at \d|[\d:]+ ?(?:[ap]m)?$", text):  # part of a time, unread
+                return timing, re.sub(r"(?i)^(?:-|to|that)\s+", "", text)
     raise UnclearTime(
         "Say when and what, such as `remind tomorrow at 9 call Ana` or "
         "`remind here every weekday at 8 run: the weather in Oslo`."

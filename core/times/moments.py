@@ -14,6 +14,7 @@ from zoneinfo import ZoneInfo
 from dateutil.relativedelta import relativedelta
 
 from core.times.phrase import MONTH, UNIT, WEEKDAY, WEEKDAYS, Phrase, UnclearTime, unit_name
+from core.times.wording import day_in_words
 from core.timezones import on_the_clock
 
 DEFAULT_TIME = time(9)
@@ -83,13 +84,15 @@ class _Reader:
         clocks = phrase.take_clock() if re.search(r"\bat \d+h", phrase.text) else []
         shifts = self._take_shifts()
         midnight = phrase.take(r"\b(?:12 )?midnight\b")
+        is_night = "night" in phrase.text
         clocks = clocks or phrase.take_clock()
         says_now = phrase.take(r"\b(?:right )?now\b|\bcurrent(?: time| date)?\b")
         days = self._take_days() or [self._today] + [self._today + timedelta(1)] * (not shifts)
         if phrase.rest:
             return None
-        if midnight:  # "Friday at midnight" is the end of Friday.
-            days, clocks = [day + timedelta(1) for day in days], [time(0)]
+        # "Friday at midnight" and "Friday night at 1" are early on Saturday.
+        if midnight or (is_night and clocks and clocks[0].hour < 5):
+            days, clocks = [day + timedelta(1) for day in days], clocks or [time(0)]
         by_the_clock = any(unit in ("seconds", "minutes", "hours") for _, unit in shifts)
         if not clocks and days[0] == self._today and (shifts or says_now):
             start, has_time = self._now, by_the_clock or self._ahead or not shifts
@@ -132,7 +135,7 @@ class _Reader:
             today += _period(period[2], 1 if period[1] == "next" else -1)
         weekday = phrase.take(rf"(?:\b(next|last|coming) )?({WEEKDAY})")
         if dates := self._take_dates(today):
-            return dates
+            return _on_weekday(dates, weekday[2]) if weekday else dates
         if not weekday:
             return [today] if period else []
         return _weekdays(today, WEEKDAYS.index(weekday[2][:3]), "within" if period else weekday[1])
@@ -204,6 +207,13 @@ def _edge(day: date, period: str, is_end: bool) -> date:
         return day + timedelta((4 if is_end else 0) - day.weekday())
     month = day.month if period == "month" else 12 if is_end else 1
     return date(day.year, month, monthrange(day.year, month)[1] if is_end else 1)
+
+
+def _on_weekday(dates: list[date], name: str) -> list[date]:
+    """When a weekday and a date disagree, either may be the slip."""
+    if agreeing := [day for day in dates[:2] if WEEKDAYS[day.weekday()] == name[:3]]:
+        return agreeing
+    raise UnclearTime(f"The weekday and the date disagree: that is {day_in_words(dates[0])}.")
 
 
 def _weekdays(today: date, weekday: int, which: str | None) -> list[date]:

@@ -158,10 +158,11 @@ def _capped(output: ToolOutput, limit: int) -> ToolResult:
     sources: list[Evidence] = []
     room = limit
     for source in output.sources:
-        if room <= len(_CUT_MARK):
-            break
-        sources.append(source.model_copy(update={"text": _clip(source.text, room)}))
-        room -= len(source.text)
+        if not source.is_citable:  # It is never shown, and only tells where the text came from.
+            sources.append(source)
+        elif room > len(_CUT_MARK):
+            sources.append(source.model_copy(update={"text": _clip(source.text, room)}))
+            room -= len(source.text)
     truncated = output.truncated or text != output.text or sources != output.sources
     return ToolResult(ok=True, output=text, truncated=truncated, sources=sources)
 

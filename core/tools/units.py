@@ -42,7 +42,7 @@ _BY_CASE = {
     "Kb": "kilobit", "Mb": "megabit", "Gb": "gigabit", "mWh": "milliwatt_hour",
 }  # fmt: skip
 _SPELLINGS = [
-    (r"^(?:°|deg(?:rees?|s)?\.?)[ _]*(?=[cfkr])", ""),
+    (r"^(?:°|deg(?:rees?|s)?\.?)[ _]*(?=[cfk]|r$|rankine)", ""),
     (r"\bmpg\b", "mile/gallon"),
     (r"\bkm?pl\b", "km/l"),
     (r"\b([kmgt])bps\b", lambda found: f"{found[1].upper()}b/s"),

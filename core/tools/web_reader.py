@@ -87,7 +87,7 @@ def _article(markup: str) -> tuple[str, str]:
 
     root = parse_html(markup)
     title = " ".join((root.findtext(".//title") or "").split())[:200]
-    return title, trafilatura.extract(root, include_comments=False) or ""
+    return title, trafilatura.extract(root, include_comments=False, prune_xpath="//nav") or ""
 
 
 def _best_first(chunks: list["Passage"], find: str) -> list["Passage"]:

@@ -66,6 +66,8 @@ def power(base: Number, exponent: Number) -> Number:
             return base**exponent.numerator
         if base < 0 and exponent.denominator % 2:  # An odd root of a negative number is real.
             return power(-base, exponent) * (-1 if exponent.numerator % 2 else 1)
+    if base > 0:  # A float's error in the base would grow with the exponent.
+        return float(_PRECISE.power(_decimal(base), _decimal(exponent)))
     return math.pow(base, exponent)
 
 
