@@ -76,6 +76,7 @@ class Answer(BaseModel):
     grounded: bool | None = None
     report: str | None = None  # the full text, when `response` is a summary of it
     error: str | None = None
+    notices: list[str] = []  # reminders that fell due since this API or terminal user last asked
 
 
 class _Event(BaseModel):

@@ -12,6 +12,7 @@ from core.outlet import Reply
 if TYPE_CHECKING:
     from sqlmodel import Session
 
+    from core.agent.state import Mode
     from core.agent.turn import Turn
     from core.services import Services
     from core.tools.definition import Tool
@@ -36,11 +37,12 @@ Handler = Callable[[Call], Awaitable[Reply | None]]
 class Command:
     name: str
     description: str  # 100 characters at most
-    run: Handler
+    run: Handler | None = None  # None: the command is a turn of this `mode`
     argument: str = ""  # what to type after the name; empty if nothing
     public: bool = False  # the channel sees the result, unless it is asked for privately
     takes_attachment: bool = False
     admin: bool = False
+    mode: "Mode" = "chat"
 
 
 @dataclass(frozen=True)

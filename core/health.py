@@ -21,6 +21,12 @@ class Health:
         self._clock = clock
         self._redact = redact
 
+    @property
+    def is_ready(self) -> bool:
+        """A model or MCP server that is away does not count: a restart would not bring it back."""
+        own = [part for name, part in self.parts.items() if not name.startswith(("model", "mcp:"))]
+        return bool(own) and all(part.ok for part in own)
+
     def report(self, part: str, ok: bool, detail: str = "") -> None:
         now, last = self._clock.now(), self.parts.get(part)
         if last and last.ok != ok:

@@ -1,7 +1,7 @@
 """The parts that a process shares, each built on first use so that short commands start quickly."""
 
 import asyncio
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from functools import cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from core.access.directory import Directory
     from core.agent.router import Router
     from core.budget import Budget
+    from core.events import Event
     from core.features import Eraser, Feature
     from core.health import Health
     from core.llm.models import Models
@@ -30,6 +31,9 @@ FEATURE_MODULES = (
     "core.search.feature",
     "core.tools.workspace.feature",
     "core.reminders.feature",
+    "core.turns.feature",
+    "core.commands.feature",
+    "core.oversight.feature",
     "core.work.upkeep",
 )  # fmt: skip
 
@@ -40,6 +44,7 @@ class Services:
         self.clock = clock or Clock()
         self.redact = Redactor(settings)
         self.outlets: dict[str, Outlet] = {}
+        self.watchers: dict[str, Callable[[Event], None]] = {}  # by the id of the turn watched
 
     @cached_property
     def db(self) -> "Database":

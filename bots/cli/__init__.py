@@ -1,5 +1,6 @@
 """The `corvid` command. A subcommand's module loads only when it runs, so `--help` is quick."""
 
+import io
 import sys
 
 # name: ("module:attribute", summary). The attribute is a function or a typer app.
@@ -24,6 +25,8 @@ def main() -> None:
     from bots.cli.root import build_app
     from core.errors import CorvidError
 
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for terminals that lack a character
     try:
         build_app(COMMANDS)(prog_name="corvid")
     except CorvidError as error:

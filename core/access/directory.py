@@ -37,12 +37,14 @@ class Directory:
         self._settings = services.settings
         self.live = LiveFacts(services)
 
-    async def caller(self, sender: Sender, place: Place, typed_in: Place | None = None) -> Caller:
+    async def caller(
+        self, sender: Sender, place: Place, typed_in: Place | None = None, widen: bool = True
+    ) -> Caller:
         """`place` is where the reply is read, and `typed_in` where it was asked, if elsewhere."""
         typed_in = typed_in or place
         access = self._settings.access
         sender = await self.with_roles(sender)
-        stored = await self._services.db.call(self._read, sender, place, typed_in)
+        stored = await self._services.db.call(self._read, sender, place, typed_in, widen)
         own, here = stored.identities[0], rules.settings_for(self._settings, typed_in)
         departed = any(identity.left_at for identity in stored.identities)
         present = [identity for identity in stored.identities if not identity.left_at]
@@ -72,6 +74,10 @@ class Directory:
         """A reply that only the asker sees belongs to their DM, wherever it was typed."""
         return await self.caller(message.sender, message.read_in, message.place)
 
+    async def screen(self, message: Message) -> Caller:
+        """A quick `caller_of` for deciding whether to answer. Its scope omits other channels."""
+        return await self.caller(message.sender, message.read_in, message.place, widen=False)
+
     async def local(self, user: str = "cli") -> Caller:
         """A user of the command line."""
         return await self.caller_of(Message.direct("", user))
@@ -83,10 +89,10 @@ class Directory:
     async def with_roles(self, sender: Sender) -> Sender:
         """A Discord DM names no server, so the sender's roles are looked up where they matter."""
         access = self._settings.access
-        matters = access.servers or access.roles or access.admin_roles
+        matters = access.servers or access.roles or access.admin_roles or self._settings.tools.roles
         if sender.space or sender.platform not in CHAT_PLATFORMS or not matters:
             return sender
-        spaces = access.servers or await self._services.db.call(people.spaces, sender.platform)
+        spaces = access.servers or [""]  # no space means any of Corvid's
         lookups = (self.live.lookup(sender.platform, sender.user_id, space) for space in spaces)
         members = [member for member in await asyncio.gather(*lookups) if member]
         roles = tuple(role for member in members for role in member.roles)
@@ -99,19 +105,21 @@ class Directory:
             return "An admin has blocked you from using Corvid."
         return rules.refusal(self._settings.access, sender)
 
-    def _read(self, session: Session, sender: Sender, place: Place, typed_in: Place) -> _Stored:
+    def _read(
+        self, session: Session, sender: Sender, place: Place, typed_in: Place, widen: bool
+    ) -> _Stored:
         identities = people.meet(session, sender)
         if sender.platform not in CHAT_PLATFORMS:
             return _Stored(identities, {}, [])
         identities[0].has_admin_role = rules.has_admin_role(self._settings.access, sender)
         owners = [identity.id for identity in identities]
+        switches = controls.read(session, [*owners, *rules.control_subjects(typed_in)])
+        if not widen:
+            return _Stored(identities, switches, [])
         learned = select(Memory.audience).where(col(Memory.owner).in_(owners)).distinct()
         audiences = {*session.exec(learned), *session.exec(select(Document.audience).distinct())}
-        return _Stored(
-            identities,
-            controls.read(session, [*owners, *rules.control_subjects(typed_in)]),
-            people.channels(session, audiences - {channel_audience(place)}),
-        )
+        others = people.channels(session, audiences - {channel_audience(place)})
+        return _Stored(identities, switches, others)
 
     async def _reachable(
         self, channels: list[Place], place: Place, identities: list[Identity]

@@ -1,10 +1,12 @@
 """The messages that Corvid posted, so that a retry edits them and never posts again."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 
 from sqlalchemy import JSON, UniqueConstraint
 from sqlmodel import Field, Session, SQLModel, col, delete, select, update
+
+from core.store import derivations
 
 
 class Post(SQLModel, table=True):
@@ -19,6 +21,7 @@ class Post(SQLModel, table=True):
     # None from just before the request until its response: the post may or may not exist.
     message_id: str | None = Field(default=None, index=True)
     sent: dict[str, str] = Field(default_factory=dict, sa_type=JSON)  # until then, to find it by
+    digest: str = ""  # of what it shows, so that a retry leaves a finished message alone
     created_at: datetime = Field(index=True)
 
 
@@ -41,14 +44,16 @@ def reply_key_of(session: Session, message_id: str) -> str | None:
     return session.exec(select(Post.reply_key).where(Post.message_id == message_id)).first()
 
 
-def add(session: Session, post: Post) -> Post:
-    session.add(post)
+def save(session: Session, post: Post) -> Post:
+    stored = session.merge(post)
     session.flush()
+    post.id = stored.id
     return post
 
 
-def confirm(session: Session, post_id: int, message_id: str) -> None:
-    session.exec(update(Post).where(col(Post.id) == post_id).values(message_id=message_id, sent={}))
+def confirm(session: Session, post: Post) -> None:
+    shown: dict[str, object] = {"message_id": post.message_id, "digest": post.digest, "sent": {}}
+    session.exec(update(Post).where(col(Post.id) == post.id).values(shown))
 
 
 def remove(session: Session, post_id: int) -> None:
@@ -61,6 +66,15 @@ def blank(session: Session, reply_keys: Sequence[str]) -> None:
 
 def delete_older(session: Session, before: datetime) -> None:
     session.exec(delete(Post).where(col(Post.created_at) < before))
+
+
+def leave_notice(session: Session, notice: Notice, post: Post, sources: Collection[str]) -> None:
+    """`post` only marks its key as used."""
+    if not of_reply(session, post.reply_key):
+        session.add_all([notice, post])
+        session.flush()
+        if not derivations.link(session, f"notice:{notice.id}", sources):
+            session.delete(notice)
 
 
 def take_notices(session: Session, identity: str) -> list[str]:

@@ -75,6 +75,17 @@ class TurnEvent(SQLModel, table=True):
     data: str  # an Event, as JSON
 
 
+class AttachedText(SQLModel, table=True):
+    """What was read from an attachment, kept for the rest of its conversation."""
+
+    turn_id: str = Field(primary_key=True)
+    position: int = Field(primary_key=True)
+    conversation: str = Field(index=True)
+    created_at: datetime
+    name: str
+    passages: list[dict[str, Any]] = Field(sa_type=JSON)
+
+
 def add(session: Session, values: dict[str, Any]) -> None:
     session.connection().execute(insert(session, TurnRecord), values)
 
@@ -110,6 +121,16 @@ def recent(session: Session, conversation: str, since: datetime, limit: int) -> 
     return list(session.exec(rows.order_by(*newest_first).limit(limit)))
 
 
+def attached(
+    session: Session, conversation: str, since: datetime, limit: int
+) -> list[AttachedText]:
+    """Newest first."""
+    rows = select(AttachedText).where(
+        AttachedText.conversation == conversation, AttachedText.created_at > since
+    )
+    return list(session.exec(rows.order_by(col(AttachedText.created_at).desc()).limit(limit)))
+
+
 def hide_audience(session: Session, audience: str) -> None:
     session.exec(
         update(TurnRecord).where(col(TurnRecord.audience) == audience).values(private=True)
@@ -120,7 +141,7 @@ def erase(session: Session, ids: Sequence[str]) -> None:
     """Drop the text of turns, and keep their figures. One in flight goes on, storing no text."""
     these = col(TurnRecord.id).in_(ids)
     session.exec(update(TurnRecord).where(these).values(question="", answer="", erased=True))
-    session.exec(delete(TurnEvent).where(col(TurnEvent.turn_id).in_(ids)))
+    _delete_text(session, ids)
     journal.blank(session, ids)
     posts.blank(session, ids)
     running = col(Work.id).in_(select(TurnRecord.work_id).where(these))
@@ -150,5 +171,10 @@ def remove(session: Session, ids: Collection[str]) -> None:
             derivations.link(session, child, [s for s in sources if not s.startswith("turn:")])
     derivations.unlink(session, [f"turn:{turn_id}" for turn_id in ids])
     journal.clear(session, ids)
-    session.exec(delete(TurnEvent).where(col(TurnEvent.turn_id).in_(ids)))
+    _delete_text(session, ids)
     session.exec(delete(TurnRecord).where(col(TurnRecord.id).in_(ids)))
+
+
+def _delete_text(session: Session, ids: Collection[str]) -> None:
+    session.exec(delete(TurnEvent).where(col(TurnEvent.turn_id).in_(ids)))
+    session.exec(delete(AttachedText).where(col(AttachedText.turn_id).in_(ids)))

@@ -10,6 +10,7 @@ from core.messages import Message
 from core.store import work
 
 if TYPE_CHECKING:
+    from core.agent.state import TurnOptions
     from core.services import Services
 
 
@@ -42,11 +43,13 @@ class WorkQueue:
         self.wake()
         return work_id
 
-    async def enqueue_turn(self, message: Message, mode: str = "chat") -> str | None:
+    async def enqueue_turn(
+        self, message: Message, options: "TurnOptions | None" = None
+    ) -> str | None:
         """Commit a turn and return its trace id, or None if the message is a duplicate."""
         from core.intake.admission import queue_turn
 
-        return await queue_turn(self._services, message, mode)
+        return await queue_turn(self._services, message, options)
 
     def wake(self) -> None:
         """Tell this process's dispatcher to look now. Other processes find out by polling."""

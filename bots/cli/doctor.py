@@ -1,0 +1,81 @@
+"""`corvid doctor`."""
+
+from collections.abc import AsyncIterator, Sequence
+
+import typer
+from rich.text import Text
+
+from bots.cli.common import Json, console, emit, run_with_services
+from core import listening
+from core.errors import CorvidError
+from core.services import Services
+
+Finding = tuple[str, bool, str]  # what was checked, whether it is well, and what to do if not
+
+
+def doctor(as_json: Json = False) -> None:
+    """Check models, tokens, database and index. Exits with 1 if anything needs mending."""
+
+    async def main(services: Services) -> bool:
+        all_well = True
+        async for name, ok, detail in _findings(services):
+            all_well &= ok
+            detail = services.redact(detail)
+            if as_json:
+                emit({"check": name, "ok": ok, "detail": detail})
+            else:
+                mark = ("ok  ", "green") if ok else ("FAIL", "red")
+                console.print(Text.assemble(mark, f" {name}: {detail}"), soft_wrap=True)
+        return all_well
+
+    if not run_with_services(main):
+        raise typer.Exit(1)
+
+
+async def _findings(services: Services) -> AsyncIterator[Finding]:
+    checks = {
+        "listening": _listening,
+        "database": _database,
+        "index": lambda services: services.index.check(),
+        "models": lambda services: services.models.check(),
+        "discord": _discord,
+        "slack": _slack,
+    }
+    for name, check in checks.items():
+        try:
+            for finding in await check(services):
+                yield finding
+        except CorvidError as error:
+            yield name, False, str(error)
+
+
+async def _listening(services: Services) -> Sequence[Finding]:
+    listening.check_api(services.settings)
+    listening.check_dashboard(services.settings)
+    return [("settings", True, "All are known and valid.")]
+
+
+async def _database(services: Services) -> Sequence[Finding]:
+    db = services.db
+    if not db.is_sqlite:
+        return [("database", True, "PostgreSQL answers.")]
+    verdict = await db.call(lambda s: s.connection().exec_driver_sql("PRAGMA quick_check").scalar())
+    if verdict != "ok":
+        return [("database", False, "The file is damaged. Use `corvid restore` with a backup.")]
+    return [("database", True, f"SQLite, at {db.engine.url.database}.")]
+
+
+async def _discord(services: Services) -> Sequence[Finding]:
+    if not services.settings.discord.token:
+        return [("discord", True, "Off. `corvid setup` connects it.")]
+    from bots.discord import check
+
+    return await check(services.settings.discord)
+
+
+async def _slack(services: Services) -> Sequence[Finding]:
+    if not services.settings.slack.enabled:
+        return [("slack", True, "Off. `corvid setup` connects it.")]
+    from bots.slack import check
+
+    return await check(services.settings.slack)

@@ -1,0 +1,68 @@
+"""Starting each platform whose tokens are set. Its library is imported only then."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, Any
+
+from bots.connector import Connector
+from core.errors import CorvidError
+from core.services import Services
+
+if TYPE_CHECKING:
+    from core.assistant import Assistant
+
+log = logging.getLogger(__name__)
+
+_RESTART_SECONDS = 90  # Discord resets a token that logs in 1,000 times in a day
+
+
+def add_outlets(services: Services) -> None:
+    settings = services.settings
+    if settings.discord.token:
+        from bots.discord import DiscordOutlet
+
+        services.outlets["discord"] = DiscordOutlet(settings.discord)
+    if settings.slack.enabled:
+        from bots.slack import SlackOutlet
+
+        services.outlets["slack"] = SlackOutlet(settings.slack)
+
+
+def connectors(assistant: "Assistant") -> dict[str, Connector]:
+    found: dict[str, Connector] = {}
+    if "discord" in assistant.services.outlets:
+        from bots.discord import DiscordBot
+
+        found["discord"] = DiscordBot(assistant)
+    if "slack" in assistant.services.outlets:
+        from bots.slack import SlackBot
+
+        found["slack"] = SlackBot(assistant)
+    for name in found:
+        assistant.services.health.report(name, False, "Connecting.")
+    return found
+
+
+def slack_events(
+    services: Services, found: dict[str, Connector]
+) -> Callable[[Any], Awaitable[Any]] | None:
+    """The handler of Slack's HTTP requests, unless it uses Socket Mode."""
+    return (
+        getattr(found.get("slack"), "handle", None) if services.settings.slack.over_http else None
+    )
+
+
+async def keep_connected(services: Services, name: str, connector: Connector) -> None:
+    """One platform's failure leaves the rest running."""
+    while True:
+        try:
+            await connector.run()
+        except CorvidError as error:
+            log.error("%s is off. %s", name.title(), error)
+            services.health.report(name, False, str(error))
+            return
+        except Exception:
+            log.exception("%s failed, and will be started again.", name.title())
+            services.health.report(name, False, "It failed. The log says why.")
+        await asyncio.sleep(_RESTART_SECONDS)

@@ -1,0 +1,102 @@
+"""Turns in a terminal: the draft streams, and approvals are asked for at the prompt."""
+
+import asyncio
+import re
+import sys
+import threading
+from contextlib import suppress
+
+from rich.console import Console, RenderableType
+from rich.live import Live
+from rich.markdown import Markdown
+from rich.spinner import Spinner
+from rich.text import Text
+
+from core import events
+from core.agent.answering import FAILED_CHECK, failed_its_check
+from core.agent.approval import describe_call
+from core.agent.state import TurnOptions
+from core.assistant import Assistant
+from core.delivery.presenter import plan_text
+from core.events import Answer
+from core.messages import Message
+
+# A model or a web page must not be able to send the terminal escape sequences.
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+class Terminal:
+    """Answers go to `out`. Progress and questions go to `status`, so `out` can be piped."""
+
+    def __init__(self, assistant: Assistant, user: str, out: Console, status: Console) -> None:
+        self._assistant = assistant
+        self._user = user
+        self._out = out
+        self._status = status
+
+    async def ask(self, text: str, options: TurnOptions | None = None) -> Answer:
+        draft = ""
+        waiting = Spinner("dots", "Thinking")
+        with Live(waiting, console=self._status, transient=True, redirect_stdout=False) as live:
+            async for event in self._assistant.respond(Message.direct(text, self._user), options):
+                match event:
+                    case events.TextDelta():
+                        draft = event.text if event.restart else draft + event.text
+                        live.update(Text(_plain(draft)))
+                    case events.ToolStarted():
+                        live.update(Spinner("dots", Text(event.status or _plain(event.name))))
+                    case events.Planned():
+                        live.update(Text(_plain(plan_text(event))))
+                    case events.ApprovalAsked():
+                        live.stop()
+                        await self._ask_approval(event)
+                        live.start()
+                    case events.Done():
+                        answer = event.answer
+        return answer
+
+    def show(self, answer: Answer) -> None:
+        for notice in answer.notices:
+            self.show_text(notice)
+        self.show_text(answer.report or answer.response)
+        if answer.error and answer.error != answer.response:
+            self._status.print(_plain(answer.error), style="dim")
+        elif failed_its_check(answer):
+            self._status.print(FAILED_CHECK, style="dim")
+
+    def show_text(self, markdown: str) -> None:
+        text = _plain(markdown)
+        shown: RenderableType = Markdown(_with_hard_breaks(text)) if self._out.is_terminal else text
+        self._out.print(shown, soft_wrap=not self._out.is_terminal)
+
+    async def read(self, prompt: str) -> str | None:
+        """The next line, or None at the end of input."""
+        loop = asyncio.get_running_loop()
+        line: asyncio.Future[str | None] = loop.create_future()
+
+        def wait_for_line() -> None:
+            typed = None
+            with suppress(EOFError):
+                typed = input(prompt if sys.stdin.isatty() and self._out.is_terminal else "")
+            with suppress(RuntimeError):  # the program is ending
+                loop.call_soon_threadsafe(lambda: line.done() or line.set_result(typed))
+
+        # A daemon, since an executor's thread would hold up the exit until Enter is pressed.
+        threading.Thread(target=wait_for_line, daemon=True).start()
+        return await line
+
+    async def _ask_approval(self, request: events.ApprovalAsked) -> None:
+        self._status.print(_plain(describe_call(request.name, request.arguments)))
+        self._status.print("Approve? [y/N]")
+        approved = (await self.read("> ") or "").strip().lower() in ("y", "yes")
+        action = "approve" if approved else "deny"
+        await self._assistant.press(action, request.call_key, Message.direct("", self._user))
+
+
+def _plain(text: str) -> str:
+    return _CONTROLS.sub("", text)
+
+
+def _with_hard_breaks(markdown: str) -> str:
+    """In chat, one line break is a line break."""
+    return markdown.replace("\n", "  \n")

@@ -1,0 +1,88 @@
+"""Tools that wait for the asker to press Approve. The turn is set aside meanwhile."""
+
+from datetime import timedelta
+from typing import Any
+
+from sqlmodel import Session
+
+from core.agent.turn import Turn
+from core.delivery import send
+from core.errors import CorvidError
+from core.events import ApprovalAsked
+from core.features import Call
+from core.messages import CHAT_PLATFORMS
+from core.outlet import Button, Reply
+from core.store import journal, turns, work
+from core.store.journal import JournalEntry
+from core.tools.definition import Tool
+from core.work.job import Later
+
+LAPSES_AFTER = timedelta(minutes=10)
+
+_OUTCOMES = {
+    "approved": ("Approved.", None),
+    "denied": ("Denied.", "The person did not approve this, so it was not run."),
+    "asked": ("No answer in ten minutes, so I left it.", "The request for approval lapsed."),
+}
+
+
+async def await_approval(
+    turn: Turn, tool: Tool, arguments: dict[str, Any], key: str, entry: JournalEntry | None
+) -> str | None:
+    """None if the call may run, or else why not. Raises `Later` while the asker decides."""
+    services, platform = turn.services, turn.message.place.platform
+    if not services.tools.needs_approval(tool) or tool not in services.tools.available(turn.caller):
+        return None
+    if platform not in (*CHAT_PLATFORMS, "terminal"):
+        return "This tool needs approval, which can be given only in chat or in the terminal."
+    question = describe_call(tool.name, arguments)
+    if entry is None:
+        await services.db.call(_open_request, turn, key)
+    elif entry.stage != "asked" or (entry.lapses_at and services.clock.now() >= entry.lapses_at):
+        note, refusal = _OUTCOMES.get(entry.stage, _OUTCOMES["approved"])
+        await _show(turn, key, Reply(question, note=note))
+        return refusal
+    value = f"{turn.id}:{key}"
+    buttons = (Button("Approve", "approve", value), Button("Deny", "deny", value))
+    await _show(turn, key, Reply(question, buttons=buttons))
+    turn.emit(ApprovalAsked(name=tool.name, arguments=arguments, call_key=value))
+    await turn.store()
+    services.work.wake()
+    raise Later
+
+
+def describe_call(name: str, arguments: dict[str, Any]) -> str:
+    """The whole call, in a fence that nothing inside it can close."""
+    body = "\n".join(f"{field}: {value}" for field, value in arguments.items())
+    fence = "```"
+    while fence in body:
+        fence += "`"
+    return f"May I run `{name}`?\n{fence}\n{body}\n{fence}"
+
+
+async def decide(call: Call, approved: bool) -> Reply | None:
+    turn_id, _, key = call.argument.partition(":")
+    await call.services.db.call(_record_decision, call, turn_id, key, approved)
+    call.services.work.wake()
+    return None
+
+
+def _open_request(session: Session, turn: Turn, key: str) -> None:
+    lapses_at = turn.services.clock.now() + LAPSES_AFTER
+    journal.put(session, JournalEntry(turn_id=turn.id, key=key, stage="asked", lapses_at=lapses_at))
+    # The due time is set before anyone can press, so that an early press is not overwritten.
+    work.change(session, turn.job.id, {"due_at": lapses_at, "order_key": None})
+
+
+def _record_decision(session: Session, call: Call, turn_id: str, key: str, approved: bool) -> None:
+    turn, now = turns.get(session, turn_id), call.services.clock.now()
+    if turn and turn.identity != call.caller.identity:
+        raise CorvidError("Only the person who asked can decide this.")
+    if not (turn and turn.work_id and journal.decide(session, turn_id, key, approved, now)):
+        raise CorvidError("That request is no longer open.")
+    work.change(session, turn.work_id, {"due_at": now})
+
+
+async def _show(turn: Turn, key: str, reply: Reply) -> None:
+    if turn.message.place.platform in CHAT_PLATFORMS:
+        await send(turn.services, turn.message.address, reply, f"approval:{turn.id}:{key}")

@@ -1,0 +1,115 @@
+"""Before any model call: route the message and gather what bears on it, from one embedding."""
+
+import re
+import time
+
+import numpy as np
+from numpy.typing import NDArray
+
+from core.agent import attachments, conversation
+from core.agent.turn import Turn
+from core.events import Evidence, Recalled, Route, Routed
+from core.knowledge.search import search
+from core.memory.recall import recall
+from core.messages import CHAT_PLATFORMS
+from core.store.turns import TurnRecord
+from core.web.urls import urls_in
+
+Vector = NDArray[np.float32]
+
+_MEMORIES = 6
+_PASSAGES = 3
+_GREETING = re.compile(
+    r"(hi|hello|hey|yo|hiya|howdy|good (morning|afternoon|evening))( there| corvid| all)?\W*",
+    re.IGNORECASE,
+)
+_SHORT_FOLLOW_UP_WORDS = 8
+
+
+def is_greeting(text: str) -> bool:
+    return bool(_GREETING.fullmatch(text.strip()))
+
+
+async def gather_context(turn: Turn) -> None:
+    services, message = turn.services, turn.message
+    started = time.perf_counter()
+    if message.attachments:
+        await attachments.read_attachments(turn)
+    elif is_greeting(turn.question) and message.place.kind != "thread" and not message.context:
+        turn.state.route = Route(decision="direct_answer")
+        turn.emit(Routed(route=turn.state.route))
+        return
+
+    recent = await services.db.call(conversation.recent_turns, message, services.clock.now())
+    vector = await services.index.vector_for(turn.question)
+    turn.state.route = await _route(turn, vector, recent[0] if recent else None)
+    turn.emit(Routed(route=turn.route, duration_ms=_ms_since(started)))
+
+    started = time.perf_counter()
+    in_history = conversation.add_history(turn, recent)
+    turn.state.known_urls |= {url for old in in_history for url in urls_in(old.question)}
+    if message.place.platform in CHAT_PLATFORMS:
+        await conversation.add_remarks(turn, in_history)
+        turn.state.known_urls |= set(urls_in("\n".join(turn.state.remarks)))
+        await attachments.add_attached_text(turn, {old.id for old in recent[:2]})
+    turn.add_evidence(Evidence(kind="context", text=fact) for fact in message.context)
+    turn.add_evidence(await _memories(turn, vector))
+    turn.add_evidence(await _passages(turn, vector, recent[0] if recent else None))
+    turn.emit(Recalled(evidence=list(turn.evidence), duration_ms=_ms_since(started)))
+
+
+async def _route(turn: Turn, vector: Vector | None, previous: TurnRecord | None) -> Route:
+    tools = turn.services.tools.available(turn.caller)
+    if not turn.options.router_help:
+        return Route(decision="needs_search", tools=[tool.name for tool in tools], sure=False)
+    if vector is None:
+        return Route(decision="direct_answer", confidence=0, sure=False)
+    before = Route.model_validate(previous.route) if previous and previous.route else None
+    previous_text = previous.question if previous else ""
+    return await turn.services.router.route(turn.question, vector, tools, before, previous_text)
+
+
+async def _memories(turn: Turn, vector: Vector | None) -> list[Evidence]:
+    budget = turn.services.settings.agent.memory_tokens
+    if not (turn.caller.remembers and budget):
+        return []
+    return await recall(
+        turn.services,
+        turn.caller.scope,
+        turn.question,
+        vector,
+        limit=_MEMORIES,
+        token_budget=budget,
+        timezone=turn.caller.timezone,
+    )
+
+
+async def _passages(
+    turn: Turn, vector: Vector | None, previous: TurnRecord | None
+) -> list[Evidence]:
+    """Nobody has to ask for a document search. A short follow-up borrows the last question."""
+    caller, route = turn.caller, turn.route
+    is_sum_or_task = route.sure and route.tools[:1] in (
+        ["calculator"],
+        ["unit_converter"],
+        ["reminders"],
+    )
+    if is_sum_or_task and not caller.collections:
+        return []
+
+    async def find(query: str, vector: Vector | None) -> list[Evidence]:
+        sets = caller.collections
+        return await search(turn.services, caller.scope, query, vector, _PASSAGES, collections=sets)
+
+    found = await find(turn.question, vector)
+    is_short_question = (
+        "?" in turn.question and len(turn.question.split()) <= _SHORT_FOLLOW_UP_WORDS
+    )
+    cited = previous and conversation.without_citations(previous.answer) != previous.answer
+    if not found and previous and cited and is_short_question:
+        return await find(f"{previous.question} {turn.question}", None)
+    return found
+
+
+def _ms_since(started: float) -> float:
+    return round((time.perf_counter() - started) * 1000, 1)

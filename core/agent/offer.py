@@ -1,0 +1,79 @@
+"""Which tools a prompt offers. Schemas are dear, so it starts with the router's few."""
+
+import re
+from contextlib import suppress
+
+from core.agent.turn import Turn
+from core.errors import CorvidError
+from core.llm.types import ToolSpec
+from core.tools.definition import Tool
+
+MORE_TOOLS = ToolSpec(
+    name="more_tools",
+    description="Get a tool that you need and lack: web, documents, maths, time, reminders, apps…",
+    parameters={"type": "object", "properties": {"need": {"type": "string"}}, "required": ["need"]},
+)
+_LIKELIEST = 3
+_MOST_LISTED = 150
+
+
+def first_tools(turn: Turn) -> list[str]:
+    ranked = turn.route.tools
+    return _with_companions(turn, ranked[:_LIKELIEST]) if turn.options.router_help else ranked
+
+
+def specs(turn: Turn) -> list[ToolSpec]:
+    helped = turn.options.router_help
+    if helped and _is_small(turn) and turn.route.sure:
+        return []
+    available = _available(turn)
+    offered = [available[name] for name in turn.state.offered if name in available]
+    own = [
+        ToolSpec(name=t.name, description=t.description, parameters=t.parameters) for t in offered
+    ]
+    return [MORE_TOOLS, *own] if len(own) < len(available) else own
+
+
+def chosen_by_router(turn: Turn) -> Tool | None:
+    """For a small model, the tool that the router is sure of, until a call of it has worked."""
+    route = turn.route
+    if not (route.sure and route.tools and _is_small(turn)):
+        return None
+    last = turn.state.messages[-1]
+    has_worked = last.role == "tool" and not last.content.startswith('{"ok": false')
+    return None if has_worked else _available(turn).get(route.tools[0])
+
+
+async def widen(turn: Turn, need: str) -> str:
+    """Offer the tools that fit what the model asked for, and name the others."""
+    available, services = _available(turn), turn.services
+    need = re.sub(r'^\W*need\W*|["}\s]*$', "", need[:300])
+    found = [name for name in available if name in re.findall(r"[\w-]+", need.lower())]
+    with suppress(CorvidError):
+        for text in (need, f"{need}: {turn.question}"):
+            vector = (await services.embedder.embed([text]))[0]
+            route = await services.router.route(text, vector, list(available.values()), None, "")
+            found += route.tools[:_LIKELIEST]
+    common = [name for name, tool in available.items() if tool.group not in ("mcp", "workspace")]
+    offered = list(dict.fromkeys([*turn.state.offered, *_with_companions(turn, found or common)]))
+    turn.state.offered = offered
+    others = [name for name in available if name not in offered][:_MOST_LISTED]
+    rest = f" Others, to ask for by name: {', '.join(others)}." if others else ""
+    return f"You now have: {', '.join(offered) or 'none'}.{rest}"
+
+
+def _with_companions(turn: Turn, names: list[str]) -> list[str]:
+    """A search is followed by reading, and work on files takes several tools."""
+    workspace = [name for name, tool in _available(turn).items() if tool.group == "workspace"]
+    companions = ["web_reader"] if names[:1] == ["web_search"] else []
+    if names and names[0] in workspace:
+        companions = workspace
+    return list(dict.fromkeys([*names, *companions]))
+
+
+def _available(turn: Turn) -> dict[str, Tool]:
+    return {tool.name: tool for tool in turn.services.tools.available(turn.caller)}
+
+
+def _is_small(turn: Turn) -> bool:
+    return turn.services.models.profile("action").small

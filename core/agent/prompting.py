@@ -1,0 +1,84 @@
+"""Turning a turn into a prompt. What never changes comes first, so that providers can cache it."""
+
+import json
+import re
+from zoneinfo import ZoneInfo
+
+from core.agent.conversation import spoken
+from core.agent.prompts import render
+from core.agent.turn import Turn
+from core.events import Evidence
+from core.llm.tokens import clip_middle
+from core.llm.types import ChatMessage
+from core.tools.base import ToolResult
+
+_RESULT_TOKENS = 1500
+_DATA_TAG = re.compile(r"<(?=\s*/?\s*data\b)", re.IGNORECASE)
+
+
+def as_data(text: str) -> str:
+    """Text that cannot close the <data> element around it."""
+    return _DATA_TAG.sub("&lt;", text)
+
+
+def system_message(turn: Turn) -> ChatMessage:
+    caller, asked = turn.caller, turn.options.instructions
+    today = turn.services.clock.now().astimezone(ZoneInfo(caller.timezone))
+    content = render(
+        "system",
+        persona=turn.services.settings.agent.system_prompt,
+        collections=caller.collections,
+        instructions=caller.instructions if asked is None else asked,
+        today=f"{today:%A %Y-%m-%d}",
+    )
+    return ChatMessage(role="system", content=content)
+
+
+def opening_messages(turn: Turn) -> list[ChatMessage]:
+    """The system prompt, the recent turns, what was gathered, and the question."""
+    text = turn.question or ("What is this?" if turn.message.attachments else "Hello")
+    question = spoken(turn, turn.caller.sender.name, text)
+    gathered = _gathered(turn)
+    # A small model loses track of data that stands in a message of its own.
+    if gathered and turn.services.models.profile("action").small:
+        gathered, question = "", f"{gathered}\n\n{question}"
+    return [
+        system_message(turn),
+        *turn.state.history,
+        *([ChatMessage(role="user", content=gathered)] if gathered else []),
+        ChatMessage(role="user", content=question, images=turn.state.images),
+    ]
+
+
+def result_text(turn: Turn, result: ToolResult) -> str:
+    """A tool's result as the model reads it."""
+    if not result.ok:
+        return json.dumps({"ok": False, "error": result.error}, ensure_ascii=False)
+    if citable := [source for source in result.sources if source.is_citable]:
+        return "\n\n".join([*(numbered(turn, source) for source in citable), "Cite like [1]."])
+    return clip_middle(result.output, _RESULT_TOKENS) or "(nothing)"
+
+
+def numbered(turn: Turn, source: Evidence) -> str:
+    """A passage of the turn's evidence, under the number by which it is cited."""
+    citable = [(one.text, one.source) for one in turn.evidence if one.is_citable]
+    return f"[{citable.index((source.text, source.source)) + 1}] {_headed(source)}"
+
+
+def _gathered(turn: Turn) -> str:
+    def of_kind(*kinds: str) -> list[Evidence]:
+        return [one for one in turn.evidence if one.kind in kinds]
+
+    memories = sorted(of_kind("memory", "context"), key=lambda one: one.date or "9")
+    blocks = {
+        "remarks": turn.state.remarks,
+        "memories": [f"{one.date}: {one.text}" if one.date else one.text for one in memories],
+        "files": [_headed(one) for one in of_kind("attachment")],
+        "passages": [numbered(turn, one) for one in of_kind("document")],
+    }
+    return render("context", **{name: list(map(as_data, texts)) for name, texts in blocks.items()})
+
+
+def _headed(source: Evidence) -> str:
+    page = f"page {source.page}" if source.page else ""
+    return f"{', '.join(filter(None, (source.source, page, source.title)))}\n{source.text}"

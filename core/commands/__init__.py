@@ -1,0 +1,1 @@
+"""Commands, written once and shown by each platform."""

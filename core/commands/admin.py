@@ -1,0 +1,101 @@
+"""What admins change from chat, with no restart."""
+
+import re
+
+from sqlmodel import Session, func, or_, select
+
+from core.access import rules
+from core.errors import CorvidError
+from core.features import Call
+from core.knowledge.citations import as_literal
+from core.messages import Place
+from core.outlet import Reply
+from core.store import audit, controls
+from core.store.audit import AuditEvent
+from core.store.people import Identity
+
+USAGE = """\
+- `admin pause` and `admin resume`: stop and start answering here
+- `admin block PERSON` and `admin unblock PERSON`
+- `admin instructions TEXT`: how to answer here; `off` removes them
+- `admin memory off` and `admin memory on`
+
+Put `server` first to cover the whole server or workspace: `admin server memory off`."""
+
+MAX_INSTRUCTIONS_CHARACTERS = 2000
+
+_USER_ID = re.compile(r"<@!?(\w+)(?:\|[^>]*)?>|(\d{5,}|[UW][A-Z0-9]{2,})")
+
+
+async def administer(call: Call) -> Reply:
+    words = call.argument.split(maxsplit=1)
+    if whole_server := bool(words) and words[0].lower() in ("server", "workspace"):
+        words = "".join(words[1:]).split(maxsplit=1)
+    verb, rest = "".join(words[:1]).lower(), "".join(words[1:]).strip()
+    if verb in ("block", "unblock"):
+        return await _block(call, rest, verb == "block")
+    if not (change := _place_change(verb, rest)):
+        return Reply(USAGE)
+    name, value, outcome = change
+    place = call.message.place
+    subject = _subject(place, whole_server)
+    await call.services.db.call(_switch, call, subject, name, value)
+    if verb == "resume" and place.kind == "thread":
+        await call.services.db.call(controls.clear, rules.thread_subject(place), "quiet")
+    return Reply(f"{outcome} in this {'server' if whole_server else 'channel'}.")
+
+
+def _place_change(verb: str, rest: str) -> tuple[controls.Name, str | None, str] | None:
+    """The control, its value (None removes it), and how to say so."""
+    match verb, rest.lower():
+        case "pause", "":
+            return "paused", "", "I now answer only admins"
+        case "resume", "":
+            return "paused", None, "I answer again"
+        case "memory", "off":
+            return "memory_off", "", "Memory is off"
+        case "memory", "on":
+            return "memory_off", None, "Memory is on"
+        case "instructions", "off":
+            return "instructions", None, "I removed the instructions set from chat"
+        case "instructions", _ if len(rest) > MAX_INSTRUCTIONS_CHARACTERS:
+            raise CorvidError(f"Instructions can have {MAX_INSTRUCTIONS_CHARACTERS:,} characters.")
+        case "instructions", _ if rest:
+            return "instructions", rest, "I will follow those instructions"
+    return None
+
+
+def _subject(place: Place, whole_server: bool) -> str:
+    if place.kind == "dm" or (whole_server and not place.space):
+        raise CorvidError("Use this in the channel or server that it should apply to.")
+    return f"{place.platform}:{place.space if whole_server else place.parent or place.channel}"
+
+
+async def _block(call: Call, who: str, blocked: bool) -> Reply:
+    identity = await call.services.db.call(_find_person, call.message.place.platform, who)
+    await call.services.db.call(_switch, call, identity, "blocked", "" if blocked else None)
+    return Reply(f"{as_literal(identity)} is {'blocked' if blocked else 'no longer blocked'}.")
+
+
+def _find_person(session: Session, platform: str, who: str) -> str:
+    name = who.removeprefix("@")
+    matching = or_(func.lower(Identity.name) == name.lower(), Identity.id == who)
+    found = [i.id for i in session.exec(select(Identity).where(matching)) if i.platform == platform]
+    if name and len(found) == 1:
+        return found[0]
+    if not found and (mention := _USER_ID.fullmatch(who)):
+        return f"{platform}:{mention[1] or mention[2]}"
+    problem = "Several people have that name" if name and found else "I don't know that person"
+    raise CorvidError(f"{problem}. Give their user id.")
+
+
+def _switch(
+    session: Session, call: Call, subject: str, name: controls.Name, value: str | None
+) -> None:
+    if value is None:
+        controls.clear(session, subject, name)
+    else:
+        controls.put(session, subject, name, value)
+    action = f"{name}_{'cleared' if value is None else 'set'}"
+    now, actor = call.services.clock.now(), call.caller.identity
+    audit.record(session, AuditEvent(at=now, action=action, actor=actor, subject=subject))

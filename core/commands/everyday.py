@@ -1,0 +1,81 @@
+"""The commands that every person has, whatever features are on."""
+
+from zoneinfo import ZoneInfo
+
+from sqlmodel import Session
+
+from core.access import rules
+from core.agent.conversation import conversation_of
+from core.commands.running import all_commands
+from core.errors import CorvidError
+from core.features import Call
+from core.intake.limits import renewal
+from core.outlet import Reply
+from core.store import controls, people, usage, work
+from core.timezones import find_zone
+
+_PREFIXES = {"slack": "/corvid "}
+
+
+async def show_help(call: Call) -> Reply:
+    prefix = _PREFIXES.get(call.message.place.platform, "/")
+    lines = [
+        f"- `{f'{prefix}{command.name} {command.argument}'.strip()}`: {command.description}"
+        for command in sorted(all_commands(call.services).values(), key=lambda one: one.admin)
+        if call.caller.is_admin or not command.admin
+    ]
+    opening = "Just ask me, in a DM or with a mention. I also know these commands:"
+    return Reply("\n".join([opening, *lines]))
+
+
+async def set_timezone(call: Call) -> Reply:
+    zone = call.caller.timezone
+    if call.argument:
+        if not (found := find_zone(call.argument)):
+            raise CorvidError("I don't know that time zone. Try a big city, or `Europe/Madrid`.")
+        zone = found
+        await call.services.db.call(people.change, call.caller.scope.owners, {"timezone": zone})
+    local = call.services.clock.now().astimezone(ZoneInfo(zone))
+    return Reply(
+        f"Your time zone is {'now ' * bool(call.argument)}`{zone}`, where it is {local:%H:%M}."
+    )
+
+
+async def show_usage(call: Call) -> Reply:
+    budget, caller = call.services.budget, call.caller
+    own = await budget.spent(list(caller.scope.owners))
+    lines = [f"You have used {_tokens(own, budget.allowance(caller))} today."]
+    if caller.is_admin:
+        cap = call.services.settings.limits.daily_tokens
+        lines.append(
+            f"Everyone together has used {_tokens(await budget.spent([usage.EVERYONE]), cap)}."
+        )
+    return Reply(" ".join([*lines, f"The count starts again at {renewal(call.services, caller)}."]))
+
+
+async def start_afresh(call: Call) -> Reply:
+    """Of the place where it was typed, though only the asker sees this reply."""
+    address = call.message.address.model_copy(update={"private": False})
+    conversation = conversation_of(call.message.model_copy(update={"address": address}))
+    now = call.services.clock.now().isoformat()
+    await call.services.db.call(controls.put, conversation, "history_from", now)
+    return Reply("Starting afresh. What I remember about you stays.")
+
+
+async def stop(call: Call) -> Reply:
+    stopped = await call.services.db.call(_ask_to_stop, call)
+    call.services.work.wake()
+    return Reply("Stopping." if stopped else "I'm not working on anything for you.")
+
+
+def _ask_to_stop(session: Session, call: Call) -> int:
+    if call.message.place.kind == "thread":
+        controls.clear(session, rules.thread_subject(call.message.place), "following")
+    rows = work.unfinished(session, "turn", call.caller.scope.owners)
+    for row in rows:
+        work.change(session, row.id, {"stop_asked": True, "due_at": call.services.clock.now()})
+    return len(rows)
+
+
+def _tokens(spent: int, allowance: int) -> str:
+    return f"{spent:,} of {allowance:,} tokens" if allowance else f"{spent:,} tokens"

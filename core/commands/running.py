@@ -1,0 +1,114 @@
+"""Finding and running commands and button presses."""
+
+import asyncio
+import logging
+import re
+from datetime import timedelta
+from typing import TYPE_CHECKING
+
+from core.access.directory import DEPARTED
+from core.delivery import send
+from core.errors import CorvidError
+from core.features import Call, Command, Handler
+from core.messages import CHAT_PLATFORMS, Message
+from core.outlet import Reply, Undeliverable
+from core.store import derivations
+from core.store.database import DatabaseUnavailable
+from core.work.job import Job, Later
+
+if TYPE_CHECKING:
+    from core.services import Services
+
+log = logging.getLogger(__name__)
+
+_TYPED = re.compile(r"(?:[!/](?:corvid\s+)?)(?P<name>[a-z]+)(?:\s+(?P<rest>.*))?", re.DOTALL | re.I)
+# Slack has no slash commands in threads, so these work as bare words after a mention.
+_BARE = ("help", "stop", "summarize", "memory", "reminders", "usage")
+_DELIVERY_TRIES = 5
+
+
+def all_commands(services: "Services") -> dict[str, Command]:
+    return {command.name: command for part in services.features for command in part.commands}
+
+
+def typed_command(services: "Services", message: Message) -> tuple[Command, str] | None:
+    """The command and its argument, if the message is one, such as `!forget my address`."""
+    text, commands = message.text.strip(), all_commands(services)
+    bare = text.lower().rstrip(".!") in _BARE and message.place.platform in CHAT_PLATFORMS
+    adds_file = message.attachments and text.lower().startswith("docs add")
+    corrects = message.replied_to and message.replied_to.is_own and text.startswith("correct: ")
+    if bare:
+        text = f"!{text.rstrip('.!')}"
+    elif adds_file or corrects:
+        text = f"!{text.replace('correct: ', 'correct ', 1)}"
+    found = _TYPED.fullmatch(text)
+    command = commands.get(found["name"].lower()) if found else None
+    return (command, (found["rest"] or "").strip()) if found and command else None
+
+
+async def run_command(services: "Services", name: str, message: Message) -> Reply:
+    """`message.text` is the argument."""
+    command = all_commands(services).get(name)
+    if command is None or command.run is None:
+        return Reply("I have no such command. `help` lists them.")
+    return await _run(services, command.run, message, command) or Reply("Done.")
+
+
+async def run_press(services: "Services", action: str, message: Message) -> Reply | None:
+    """`message.text` is the button's value."""
+    handler = next((f.actions[action] for f in services.features if action in f.actions), None)
+    return await _run(services, handler, message) if handler else Reply("That button has expired.")
+
+
+async def _run(
+    services: "Services", handler: Handler, message: Message, command: Command | None = None
+) -> Reply | None:
+    caller = await services.directory.caller_of(message)
+    may_unlink = caller.refusal == DEPARTED and command and command.name == "unlink"
+    if caller.refusal and not may_unlink:
+        return Reply(caller.refusal)
+    if command and command.admin and not caller.is_admin:
+        return Reply(f"Only admins can use `{command.name}`.")
+    try:
+        return await handler(Call(services, caller, message, message.text))
+    except DatabaseUnavailable:
+        raise
+    except CorvidError as error:
+        return Reply(str(error))
+
+
+async def handle(job: Job) -> None:
+    """Run a queued command, press or ready-made notice, and post its reply."""
+    services, payload = job.services, job.payload
+    message = Message.model_validate(payload["message"])
+    await services.db.call(derivations.link, f"work:{job.id}", [message.ref])
+    if "notice" in payload:
+        reply: Reply | None = Reply(payload["notice"])
+    elif "action" in payload:
+        reply = await run_press(services, payload["action"], message)
+    else:
+        reply = await run_command(services, payload["command"], message)
+    if reply:
+        await _deliver(job, message, reply, message.ref)
+
+
+async def apologise(job: Job) -> None:
+    message = Message.model_validate(job.payload["message"])
+    reply = Reply(f"Sorry, that went wrong (reference work-{job.id}).")
+    await _deliver(job, message, reply, message.ref)
+
+
+async def _deliver(job: Job, message: Message, reply: Reply, key: str) -> None:
+    """Tried again here, since running the command again could repeat what it did."""
+    for tries in range(1, _DELIVERY_TRIES + 1):
+        try:
+            await send(job.services, message.address, reply, key)
+            return
+        except Undeliverable as error:
+            log.warning("A command's reply cannot be delivered. %s", error)
+            return
+        except Exception as error:
+            log.warning("A command's reply was not delivered (%s).", type(error).__name__)
+            await asyncio.sleep(tries)
+    if job.services.clock.now() - job.created_at < timedelta(hours=1):
+        raise Later(job.services.clock.now() + timedelta(minutes=1))

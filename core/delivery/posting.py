@@ -1,0 +1,121 @@
+"""One reply on a platform, as a row of messages that is made to match it."""
+
+from contextlib import suppress
+from dataclasses import replace
+from hashlib import sha256
+from typing import TYPE_CHECKING
+
+from core.messages import Address
+from core.outlet import File, Reply, Undeliverable
+from core.store import posts
+from core.store.posts import Post
+
+if TYPE_CHECKING:
+    from core.services import Services
+
+MAX_INLINE_CHARACTERS = 12_000  # a longer answer goes as its opening, with a file
+_OPENING_CHARACTERS = 1500
+_FILE_POSITION = 1000  # after any text: a file can be posted, but not edited in
+
+
+class Poster:
+    """Each post is journalled first, so after a crash it is found and edited, not repeated."""
+
+    def __init__(self, services: "Services", address: Address, key: str) -> None:
+        self._services = services
+        self._outlet = services.outlets[address.place.platform]
+        self._address = address
+        self._key = key
+        self._posts: dict[int, Post] | None = None
+
+    async def show(self, reply: Reply, draft: bool = False) -> None:
+        parts = self._parts(replace(reply, text=self._services.redact(reply.text)), draft)
+        posted = await self._load()
+        for position, part in parts.items():
+            await self._show_part(posted, position, part, draft)
+        for position in sorted(posted.keys() - parts.keys()):
+            await self._withdraw(posted, position)
+
+    async def has_posted(self) -> bool:
+        return bool(await self._load())
+
+    def _parts(self, reply: Reply, draft: bool) -> dict[int, Reply]:
+        if len(reply.text) > MAX_INLINE_CHARACTERS:
+            reply = _shortened(reply, draft)
+        texts = self._outlet.split(reply.text, draft=draft) or ["…"]
+        parts = {position: Reply(text) for position, text in enumerate(texts)}
+        last = len(texts) - 1
+        parts[last] = replace(parts[last], note=reply.note[:200], buttons=reply.buttons)
+        parts[0] = replace(parts[0], notify_role=reply.notify_role, notify_user=reply.notify_user)
+        if reply.file:
+            parts[_FILE_POSITION] = Reply("The whole text is in this file.", file=reply.file)
+        return parts
+
+    async def _load(self) -> dict[int, Post]:
+        if self._posts is None:
+            rows = await self._services.db.call(posts.of_reply, self._key)
+            self._posts = {row.position: row for row in rows}
+        return self._posts
+
+    async def _show_part(
+        self, posted: dict[int, Post], position: int, part: Reply, draft: bool
+    ) -> None:
+        post = posted.get(position)
+        if post and await self._locate(post):
+            if post.digest == _digest(part) or part.file:
+                return
+            with suppress(Undeliverable):  # someone deleted the draft: post afresh
+                await self._outlet.edit(self._address, str(post.message_id), part)
+                post.digest = _digest(part)
+                if not draft:
+                    await self._services.db.call(posts.confirm, post)
+                return
+            await self._services.db.call(posts.remove, posted.pop(position).id)
+        await self._post(posted, position, part)
+
+    async def _post(self, posted: dict[int, Post], position: int, part: Reply) -> None:
+        # A second try keeps its row, and so its mark, by which a platform can spot a repeat.
+        now = self._services.clock.now()
+        post = posted.get(position) or Post(reply_key=self._key, position=position, created_at=now)
+        differs = post.digest not in ("", _digest(part))
+        post.sent, post.digest = {"text": part.text, "note": part.note}, _digest(part)
+        posted[position] = await self._services.db.call(posts.save, post)
+        post.message_id = await self._outlet.post(self._address, part, self._mark(post))
+        if differs and self._outlet.can_stream(self._address) and not part.file:
+            # The platform may have answered with the first try's message.
+            await self._outlet.edit(self._address, post.message_id, part)
+        await self._services.db.call(posts.confirm, post)
+
+    async def _locate(self, post: Post) -> bool:
+        """Whether the post exists, looking for it if its response was lost."""
+        if post.message_id is None:
+            part = Reply(post.sent.get("text", ""), post.sent.get("note", ""))
+            with suppress(Undeliverable):
+                found = await self._outlet.find(
+                    self._address, part, self._mark(post), post.created_at
+                )
+                if found is not None:
+                    post.message_id = found
+                    await self._services.db.call(posts.confirm, post)
+        return post.message_id is not None
+
+    async def _withdraw(self, posted: dict[int, Post], position: int) -> None:
+        if await self._locate(post := posted[position]):
+            with suppress(Undeliverable):
+                await self._outlet.delete(self._address, str(post.message_id))
+        await self._services.db.call(posts.remove, posted.pop(position).id)
+
+    def _mark(self, post: Post) -> str:
+        return sha256(f"{self._key}:{post.id}".encode()).hexdigest()[:20]
+
+
+def _digest(part: Reply) -> str:
+    return sha256(repr((part.text, part.note, part.buttons)).encode()).hexdigest()[:16]
+
+
+def _shortened(reply: Reply, draft: bool) -> Reply:
+    opening = reply.text[:_OPENING_CHARACTERS]
+    paragraphs = opening.rpartition("\n\n")[0]
+    text = paragraphs if len(paragraphs) > _OPENING_CHARACTERS // 3 else f"{opening}…"
+    file = reply.file or File("answer.md", reply.text.encode())
+    return replace(reply, text=text, file=None if draft else file)

@@ -1,0 +1,82 @@
+"""Showing a turn's progress and draft in place, within the platform's limit on edits."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+from core import events
+from core.delivery.posting import Poster
+from core.outlet import Reply
+
+log = logging.getLogger(__name__)
+
+# An answer that is whole within this time is posted once, with no draft before it.
+_GRACE_SECONDS = 0.3
+_STEP_MARKS = {"pending": "○", "running": "◐", "done": "●", "failed": "✗", "dropped": "–"}
+
+
+def plan_text(plan: events.Planned) -> str:
+    return "\n".join(f"{_STEP_MARKS[step.status]} {step.title}" for step in plan.steps)
+
+
+class Presenter:
+    def __init__(self, poster: Poster, interval_seconds: float, shows_draft: bool) -> None:
+        self._poster = poster
+        self._interval_seconds = interval_seconds
+        self._shows_draft = shows_draft
+        self._draft = self._status = self._plan = ""
+        self._changed = asyncio.Event()
+        self._ended = asyncio.Event()
+
+    def see(self, event: events.Event) -> None:
+        match event:
+            case events.TextDelta() if self._shows_draft:
+                self._draft = event.text if event.restart else self._draft + event.text
+            case events.ToolStarted():
+                self._draft, self._status = "", event.status or f"Running {event.name}"
+            case events.Planned():
+                self._plan = plan_text(event)
+            case _:
+                return
+        self._changed.set()
+
+    @asynccontextmanager
+    async def showing(self) -> AsyncIterator[None]:
+        task = asyncio.create_task(self._keep_showing())
+        try:
+            yield
+        except asyncio.CancelledError:
+            task.cancel()
+            raise
+        finally:
+            # A post in flight is left to finish, so that its id is known to the final edit.
+            self._ended.set()
+            self._changed.set()
+            await asyncio.wait([task])
+
+    async def _keep_showing(self) -> None:
+        await self._changed.wait()
+        await self._pause(_GRACE_SECONDS)
+        while not self._ended.is_set():
+            self._changed.clear()
+            try:
+                if reply := self._reply():
+                    await self._poster.show(reply, draft=True)
+            except Exception as error:
+                log.warning("A draft was not shown (%s).", type(error).__name__)
+                return
+            await self._pause(self._interval_seconds)
+            await self._changed.wait()
+
+    def _reply(self) -> Reply | None:
+        if self._draft.strip():
+            return Reply(self._draft)
+        if self._plan:
+            return Reply(self._plan, note="Say “stop” to end this with what I have.")
+        return Reply(f"_{self._status}…_") if self._status else None
+
+    async def _pause(self, seconds: float) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self._ended.wait()

@@ -1,0 +1,1 @@
+"""Deciding which messages Corvid answers, and committing them as work."""

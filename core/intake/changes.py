@@ -1,0 +1,92 @@
+"""What follows when messages, channels and people change on a platform."""
+
+import asyncio
+from typing import TYPE_CHECKING
+
+from sqlmodel import Session, col, select
+
+from core.access.directory import note_place
+from core.audience import channel_audience
+from core.intake.admission import cleaned
+from core.messages import Message, Place, message_ref
+from core.store import derivations, people, turns, work
+from core.store.documents import Document
+from core.store.memories import Memory
+from core.store.turns import TurnRecord
+
+if TYPE_CHECKING:
+    from core.services import Services
+
+
+class PlatformChanges:
+    def __init__(self, services: "Services") -> None:
+        self.services = services
+
+    async def message_deleted(self, place: Place, message_id: str) -> None:
+        ref = message_ref(place, message_id)
+        if await self.services.db.call(derivations.children_of, [ref]):
+            await self.services.erase([ref])
+
+    async def message_edited(self, message: Message) -> None:
+        """Forget what came from the old text. A turn that still waits answers the new one."""
+        if await self.services.db.call(self._replace, cleaned(self.services, message)):
+            await self.services.scrub()
+
+    async def place_changed(self, place: Place) -> None:
+        self.services.directory.live.clear()
+        await self.services.db.call(note_place, place)
+
+    async def place_deleted(self, place: Place) -> None:
+        """Its messages went with it, so what came from them goes too."""
+        self.services.directory.live.clear()
+        if refs := await self.services.db.call(_refs_from, place):
+            await self.services.erase(refs)
+
+    async def membership_changed(self, platform: str, user_id: str) -> None:
+        self.services.directory.live.clear()
+
+    async def person_left(self, platform: str, user_id: str, space: str) -> None:
+        """Someone who is still in another of Corvid's servers has not left."""
+        services = self.services
+        services.directory.live.clear()
+        spaces = services.settings.access.servers or await services.db.call(people.spaces, platform)
+        others = [other for other in spaces if other != space and platform == "discord"]
+        lookups = (services.directory.live.lookup(platform, user_id, other) for other in others)
+        if not any(await asyncio.gather(*lookups)):
+            left = {"left_at": services.clock.now()}
+            await services.db.call(people.change, [f"{platform}:{user_id}"], left)
+
+    async def person_joined(self, platform: str, user_id: str) -> None:
+        self.services.directory.live.clear()
+        await self.services.db.call(people.change, [f"{platform}:{user_id}"], {"left_at": None})
+
+    def _replace(self, session: Session, message: Message) -> bool:
+        # Mending a typo must not silently cancel the reminder that the message set.
+        children = derivations.children_of(session, [message.ref])
+        derived = {ref for ref in children if not ref.startswith("reminder:")}
+        row = work.by_key(session, message.ref)
+        if row and row.payload:
+            edited = {**row.payload["message"], "text": message.text}
+            work.change(session, row.id, {"payload": {**row.payload, "message": edited}})
+        if row and row.kind == "turn" and row.status == "queued" and row.started_at is None:
+            turns.change(session, row.payload["turn_id"], {"question": message.text})
+            derived.discard(f"turn:{row.payload['turn_id']}")
+        derivations.erase(session, derived, self.services.erasers)
+        return bool(row or derived)
+
+
+def _refs_from(session: Session, place: Place) -> list[str]:
+    audience = channel_audience(place)
+    said = select(TurnRecord.message_ref).where(TurnRecord.audience == audience)
+    learned = select(Memory.id).where(Memory.audience == audience)
+    added = select(Document.id).where(Document.audience == audience)
+    if place.thread and place.thread != place.channel:
+        ending = f":{place.channel}:{place.thread}"
+        said = said.where(col(TurnRecord.conversation).endswith(ending))
+        learned = learned.where(col(Memory.conversation).endswith(ending))
+        added = added.limit(0)
+    return [
+        *session.exec(said),
+        *(f"memory:{memory_id}" for memory_id in session.exec(learned)),
+        *(f"document:{document_id}" for document_id in session.exec(added)),
+    ]

@@ -1,0 +1,1 @@
+"""A turn as work: queued, answered, delivered and recorded."""

@@ -1,0 +1,84 @@
+"""Storing how a turn ended."""
+
+import logging
+import random
+from statistics import fmean
+from typing import Any
+
+from sqlmodel import Session
+
+from core.agent.critic import score
+from core.agent.turn import Turn
+from core.events import AXES, Answer, Critiqued, Done, Event
+from core.messages import CHAT_PLATFORMS
+from core.store import journal, memories, posts, turns, work
+
+log = logging.getLogger(__name__)
+
+_WORTH_SCORING_CHARACTERS = 200  # a sample of greetings would say nothing
+
+
+async def finish(turn: Turn, answer: Answer) -> None:
+    """End the turn and its work in one transaction, and only then tell whoever waits."""
+    state, now = turn.state, turn.services.clock.now()
+    figures = _figures(turn, answer)
+    text = {"question": turn.services.redact(turn.question), "answer": answer.response}
+    used = [int(ref[7:]) for ref in state.sources if ref.startswith("memory:")]
+
+    def write(session: Session, keep: bool) -> None:
+        turns.change(session, turn.id, figures | (text if keep else {}))
+        if state.steps_taken:
+            journal.clear(session, [turn.id])
+        if used:
+            memories.mark_used(session, used, now)
+        if turn.message.place.platform not in CHAT_PLATFORMS and not turn.message.scheduled:
+            answer.notices = posts.take_notices(session, turn.caller.identity)
+        work.finish(session, turn.job.id, now)
+
+    turn.record(Done(answer=answer.model_copy()))
+    await turn.store(write)
+    turn.announce(Done(answer=answer, at_ms=turn.elapsed_ms))
+    turn.services.work.wake()
+    log.info("Answered on %s in %.0f ms.", turn.message.place.platform, figures["latency_ms"])
+
+
+async def score_afterwards(turn: Turn, answer: Answer) -> None:
+    """Have the critic score a sample of the direct answers, now that nobody waits."""
+    rate = turn.services.settings.critic.sample_rate
+    is_worth_it = rate == 1 or len(answer.response) >= _WORTH_SCORING_CHARACTERS
+    if answer.source != "model" or turn.state.scores or not is_worth_it or random.random() >= rate:
+        return
+
+    def note_scores(event: Event) -> None:
+        if isinstance(event, Critiqued) and event.critique:
+            turn.state.scores = event.critique.scores
+
+    turn.listeners = [note_scores]
+    await score(turn, answer.response)
+    figures = _scores(turn) | turn.state.tally.model_dump()
+    await turn.store(lambda session, _: turns.change(session, turn.id, figures))
+
+
+def _figures(turn: Turn, answer: Answer) -> dict[str, Any]:
+    state = turn.state
+    ending = "stopped" if answer.source == "stopped" else "done"
+    return {
+        **state.tally.model_dump(),
+        **_scores(turn),
+        "status": "failed" if answer.error else ending,
+        "error": answer.error,
+        "decision": answer.decision,
+        "route": state.route.model_dump() if state.route else {},
+        "tools": f",{','.join(state.tools_used)}," if state.tools_used else "",
+        "latency_ms": turn.elapsed_ms,
+        "grounded": answer.grounded,
+        "grounding": state.grounding,
+        "confidence": answer.confidence,
+        "unanswered": state.unanswered,
+    }
+
+
+def _scores(turn: Turn) -> dict[str, Any]:
+    scores = turn.state.scores
+    mean = round(fmean(scores.values()), 3) if scores else None
+    return {"score": mean, **{f"score_{axis}": scores.get(axis) for axis in AXES}}

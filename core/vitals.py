@@ -1,0 +1,51 @@
+"""Warming up a long-running process, and keeping its health known."""
+
+import asyncio
+import gc
+import logging
+from typing import TYPE_CHECKING
+
+from core.errors import CorvidError
+from core.health import HEARTBEAT_SECONDS
+from core.store.database import DatabaseUnavailable
+
+if TYPE_CHECKING:
+    from core.services import Services
+
+log = logging.getLogger(__name__)
+
+
+def prepare(services: "Services") -> None:
+    """Open the database and load every feature, so that a fault in either ends the start."""
+    services.health.report("database", bool(services.db and services.tools))
+    services.health.report("search", False, "Loading the embedding model.")
+
+
+async def watch(services: "Services") -> None:
+    async with asyncio.TaskGroup() as group:
+        group.create_task(_warm_up(services))
+        while True:
+            services.health.report("model", *services.models.health())
+            try:
+                await services.health.publish(services.db)
+                services.health.report("database", True)
+            except DatabaseUnavailable as error:
+                services.health.report("database", False, str(error))
+            await asyncio.sleep(HEARTBEAT_SECONDS)
+
+
+async def _warm_up(services: "Services") -> None:
+    while True:
+        try:
+            await services.embedder.embed(["warm"])
+            await services.index.warm()
+            await services.router.warm()
+            await services.models.warm()
+        except CorvidError as error:
+            log.error("Searching by keywords alone for now. %s", error)
+            services.health.report("search", False, str(error))
+            await asyncio.sleep(60)
+        else:
+            gc.freeze()  # what is loaded by now stays, so collections need not walk it
+            services.health.report("search", True)
+            return
