@@ -56,12 +56,12 @@ class ModelProcess:
             await asyncio.wait([self._life])
 
     async def _live(self) -> None:
-        fault = Fault("refused", STOPPED)
+        fault, environment = Fault("refused", STOPPED), _child_environment()
         try:
             if not weights.is_ready(self._model):
-                await self._start("prepare")
+                await self._start("prepare", environment)
                 await self._stop()  # This gives back the memory that quantising took.
-            results = await self._start("serve")
+            results = await self._start("serve", environment)
             self._ready = True
             self._send_jobs()
             async for line in results:
@@ -76,13 +76,12 @@ class ModelProcess:
             for inbox in self._inboxes.values():
                 inbox.put_nowait(fault)
 
-    async def _start(self, mode: str) -> asyncio.StreamReader:
-        path = os.pathsep.join(filter(None, [str(PACKAGE_ROOT), os.environ.get("PYTHONPATH")]))
+    async def _start(self, mode: str, environment: dict[str, str]) -> asyncio.StreamReader:
         self._child = await asyncio.create_subprocess_exec(
             *(sys.executable, "-P", "-m", "core.llm.embedded.worker", mode, self._model),
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
-            env={"RUST_LOG": "off", **os.environ, "PYTHONPATH": path},
+            env=environment,
             start_new_session=True,  # Ctrl-C is for the parent to handle.
         )
         assert self._child.stdout
@@ -106,6 +105,15 @@ class ModelProcess:
     def _write(self, job: Json) -> None:
         if self._ready and self._child and self._child.stdin:
             self._child.stdin.write(json.dumps(job).encode() + b"\n")
+
+
+def _child_environment() -> dict[str, str]:
+    """mistralrs's threads spin while they wait for each other, and crawl on a busy machine."""
+    defaults = {"RUST_LOG": "off", "CANDLE_BARRIER_POOL_SPIN_LIMIT": "3000"}
+    if hasattr(os, "getloadavg") and os.getloadavg()[0] > (os.cpu_count() or 1):
+        defaults["RAYON_NUM_THREADS"] = "1"
+    path = os.pathsep.join(filter(None, [str(PACKAGE_ROOT), os.environ.get("PYTHONPATH")]))
+    return {**defaults, **os.environ, "PYTHONPATH": path}
 
 
 def _generation_fault(error: str) -> Fault:
