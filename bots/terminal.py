@@ -72,18 +72,18 @@ class Terminal:
     async def read(self, prompt: str) -> str | None:
         """The next line, or None at the end of input."""
         loop = asyncio.get_running_loop()
-        line: asyncio.Future[str | None] = loop.create_future()
+        lines: asyncio.Queue[str | None] = asyncio.Queue()
 
         def wait_for_line() -> None:
             typed = None
             with suppress(EOFError):
                 typed = input(prompt if sys.stdin.isatty() and self._out.is_terminal else "")
             with suppress(RuntimeError):  # the program is ending
-                loop.call_soon_threadsafe(lambda: line.done() or line.set_result(typed))
+                loop.call_soon_threadsafe(lines.put_nowait, typed)
 
         # A daemon, since an executor's thread would hold up the exit until Enter is pressed.
         threading.Thread(target=wait_for_line, daemon=True).start()
-        return await line
+        return await lines.get()
 
     async def _ask_approval(self, request: events.ApprovalAsked) -> None:
         self._status.print(_plain(describe_call(request.name, request.arguments)))

@@ -40,7 +40,7 @@ async def _warm_up(services: "Services") -> None:
             await services.embedder.embed(["warm"])
             await services.index.warm()
             await services.router.warm()
-            await services.models.warm()
+            await services.models.warm_up()
         except CorvidError as error:
             log.error("Searching by keywords alone for now. %s", error)
             services.health.report("search", False, str(error))

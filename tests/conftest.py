@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from contextlib import AsyncExitStack
 from datetime import timedelta
 from pathlib import Path
 
@@ -125,3 +126,23 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the public evaluation data is not beside the project")
     return folder
+
+
+@pytest.fixture
+async def start(make_services):
+    """Start an Assistant with these settings, and return the in-memory chat that it serves."""
+    from core.assistant import Assistant
+    from tests.chat import Chat
+
+    async with AsyncExitStack() as stack:
+
+        async def start_with(**overrides):
+            assistant = Assistant(make_services(**overrides))
+            return Chat(await stack.enter_async_context(assistant.running()))
+
+        yield start_with
+
+
+@pytest.fixture
+async def chat(start):
+    return await start()

@@ -21,8 +21,8 @@ log = logging.getLogger(__name__)
 DOWN_TOO_LONG = timedelta(minutes=5)
 
 _THRIFT_NEWS = {
-    Thrift.NO_CRITIC: "Under a third of today's tokens are left, so I have paused the model critic.",
-    Thrift.NO_BACKGROUND: "Today's tokens are running low. Learning and research wait for tomorrow.",
+    Thrift.NO_CRITIC: "Under a third of today's tokens are left, so I paused the model critic.",
+    Thrift.NO_BACKGROUND: "Today's tokens are low. Learning and research wait for tomorrow.",
     Thrift.FALLBACK_MODEL: "Today's tokens are nearly gone, so I answer with the fallback model.",
     Thrift.NO_MODEL: "Today's tokens are gone. Until midnight UTC I answer with passages only.",
 }
