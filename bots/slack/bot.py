@@ -4,7 +4,6 @@ import asyncio
 import logging
 import re
 from itertools import count
-from typing import TYPE_CHECKING
 
 from slack_bolt.adapter.starlette.async_handler import to_starlette_response
 from slack_bolt.async_app import AsyncApp, AsyncBoltRequest
@@ -20,10 +19,8 @@ from bots.slack.listeners import Listeners
 from bots.slack.outlet import SlackOutlet
 from bots.slack.socket_mode import SocketMode, pause_seconds
 from bots.slack.web import LIBRARY_LOG
+from core.assistant import Assistant
 from core.errors import CorvidError
-
-if TYPE_CHECKING:
-    from core.assistant import Assistant
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +29,7 @@ _ANY = re.compile(".*")
 
 
 class SlackBot:
-    def __init__(self, assistant: "Assistant") -> None:
+    def __init__(self, assistant: Assistant) -> None:
         services = assistant.services
         outlet = services.outlets["slack"]
         assert isinstance(outlet, SlackOutlet)
@@ -70,12 +67,16 @@ class SlackBot:
         return to_starlette_response(await self._app.async_dispatch(bolt_request))
 
     def _bolt_app(self, listeners: Listeners) -> AsyncApp:
+        async def authorize() -> AuthorizeResult:
+            me = await self._outlet.workspace.me()
+            return AuthorizeResult(enterprise_id=None, team_id=me.team_id, bot_user_id=me.user_id)
+
         app = AsyncApp(
             name="corvid",
             logger=LIBRARY_LOG,
             client=AsyncWebClient(base_url=self._settings.api_url),
             # With this, a stray SLACK_CLIENT_ID cannot switch Bolt to its OAuth mode.
-            authorize=self._authorize,
+            authorize=authorize,
             process_before_response=True,  # work is committed before it is acknowledged
             request_verification_enabled=False,  # `handle` does it, before anything is parsed
             ignoring_self_events_enabled=False,  # it would hide the deletion of Corvid's replies
@@ -84,10 +85,6 @@ class SlackBot:
         app.command(_ANY)(listeners.on_command)  # a workspace may have renamed /corvid
         app.action(_ANY)(listeners.on_press)
         return app
-
-    async def _authorize(self) -> AuthorizeResult:
-        me = await self._outlet.workspace.me()
-        return AuthorizeResult(enterprise_id=None, team_id=me.team_id, bot_user_id=me.user_id)
 
     async def _sign_in(self) -> None:
         for failures in count(1):

@@ -3,22 +3,21 @@
 import asyncio
 import logging
 from collections.abc import Coroutine
-from typing import TYPE_CHECKING, Any
+from typing import Any, Literal
 from weakref import WeakValueDictionary
 
+from cachetools import TTLCache
 from slack_bolt.async_app import AsyncAck
 
 from bots.slack import blocks
-from bots.slack.commands import Invocation, slash_invocation, spoken_invocation
+from bots.slack.commands import invocation_of
 from bots.slack.errors import BOT_TOKEN_FIX
 from bots.slack.history import SPOKEN_SUBTYPES
 from bots.slack.outlet import SlackOutlet
 from bots.slack.translate import Translator, privately
 from bots.slack.web import Json
-from core.messages import Message, Place
-
-if TYPE_CHECKING:
-    from core.assistant import Assistant
+from core.assistant import Assistant
+from core.messages import Place
 
 log = logging.getLogger(__name__)
 
@@ -29,11 +28,14 @@ _NOT_TAKEN = "Something went wrong, and I couldn't take that. Please try again i
 
 
 class Listeners:
-    def __init__(self, assistant: "Assistant", outlet: SlackOutlet) -> None:
+    def __init__(self, assistant: Assistant, outlet: SlackOutlet) -> None:
         self._assistant = assistant
         self._workspace = outlet.workspace
         self._translator = Translator(outlet.web, outlet.workspace)
         self._channel_locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        # The core stores a mention's twin events once, but when it cannot store anything it
+        # would apologise for each.
+        self._taken: TTLCache[tuple[str, bool], bool] = TTLCache(maxsize=1000, ttl=60)
         self._interactions: set[asyncio.Task[bool]] = set()
 
     async def on_event(self, event: Json, body: Json) -> None:
@@ -62,10 +64,13 @@ class Listeners:
     async def on_command(self, ack: AsyncAck, body: Json) -> None:
         deadline = asyncio.get_running_loop().time() + _ACK_SECONDS
         message = await self._translator.command(body)
-        invocation = slash_invocation(message.text, self._assistant.commands)
-        if not await self._hand_over(self._invoke(invocation, message), deadline):
+        asked = invocation_of(message.text, self._assistant.commands)
+        if asked.private:
+            message = privately(message)
+        command = self._assistant.command(asked.name, asked.argument, message)
+        if not await self._hand_over(command, deadline):
             await ack(_NOT_TAKEN)
-        elif invocation.private or message.address.private:
+        elif message.address.private:
             await ack()
         else:  # shows the channel the question that it is about to see answered
             await ack({"response_type": "in_channel"})
@@ -84,12 +89,6 @@ class Listeners:
         task.add_done_callback(self._interactions.discard)
         await asyncio.wait([task], timeout=deadline - asyncio.get_running_loop().time())
         return task.result() if task.done() else True
-
-    async def _invoke(self, invocation: Invocation, message: Message) -> None:
-        message = message.model_copy(update={"text": invocation.argument})
-        if invocation.private:
-            message = privately(message)
-        await self._assistant.command(invocation.name, invocation.argument, message)
 
     async def _on_message(self, event: Json, body: Json) -> None:
         subtype, changed = event.get("subtype"), event.get("message") or {}
@@ -111,21 +110,18 @@ class Listeners:
         translation = asyncio.create_task(self._translator.message(event, body))
         async with self._lock(event["channel"]):
             message = await translation
+            twin_key = (message.ref, message.called)
             if is_edit:
                 await self._assistant.message_edited(message)
-                return
-            invocation = spoken_invocation(message, self._assistant.commands)
-            if invocation is None:
+            elif twin_key not in self._taken:
                 await self._assistant.accept(message)
-                return
-        deadline = asyncio.get_running_loop().time() + 1
-        await self._hand_over(self._invoke(invocation, message), deadline)
+                self._taken[twin_key] = True
 
     async def _on_deletion(self, event: Json, ts: str) -> None:
         channel = event["channel"]
         async with self._lock(channel):
-            kind = "dm" if channel.startswith("D") else "channel"
-            place = Place.model_validate({"platform": "slack", "kind": kind, "channel": channel})
+            kind: Literal["dm", "channel"] = "dm" if channel.startswith("D") else "channel"
+            place = Place(platform="slack", kind=kind, channel=channel)
             await self._assistant.message_deleted(place, ts)
 
     async def _on_channel_change(self, event: Json) -> None:

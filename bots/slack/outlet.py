@@ -112,7 +112,7 @@ class SlackOutlet:
     async def _post(self, address: Address, target: _Target, part: Reply, key: str) -> str:
         # The marked message goes last, so that finding it proves that its file arrived too.
         if part.file:
-            await self._attach(target, part.file, key)
+            part = await self._attach(target, part.file, key) or part
         answer = await self._send(target, part, key)
         target = replace(target, channel=answer.get("channel") or target.channel)
         return _message_id(address, target, answer["ts"])
@@ -139,12 +139,12 @@ class SlackOutlet:
             log.warning("Could not look for an earlier post: %s", refusal)
         return sorted(filter(me.wrote, seen), key=lambda one: one["ts"], reverse=True)
 
-    async def _attach(self, target: _Target, file: File, key: str) -> None:
-        """Does only what an interrupted attempt left undone."""
+    async def _attach(self, target: _Target, file: File, key: str) -> Reply | None:
+        """Does what an interrupted attempt left undone. Gives other last words if it is refused."""
         posted = await self._own_messages(target, datetime.now(UTC))
         latest = (posted[0].get("files") or []) if posted else []
         if any((one.get("name"), one.get("size")) == (file.name, len(file.data)) for one in latest):
-            return
+            return None
         try:
             await self.web.files_upload_v2(
                 channel=target.channel,
@@ -158,16 +158,18 @@ class SlackOutlet:
             reason = str(error) if isinstance(error, Refused) else "The upload failed."
             log.warning("Could not upload a file: %s", reason)
             keys = {blocks.key_of(message) for message in posted}
-            for number, text in enumerate(self._in_words(file, reason)):
+            *leading, last = self._in_words(file, reason)
+            for number, text in enumerate(leading):
                 if f"{key}/{number}" not in keys:
                     await self._send(target, Reply(text), f"{key}/{number}")
+            return Reply(last)
+        return None
 
     def _in_words(self, file: File, reason: str) -> list[str]:
         """What to post in place of a file that Slack refused: its text, if that is possible."""
         fits = len(file.data) <= _MAX_PARTS_OF_A_FILE * blocks.PART_LIMIT
-        if file.name.endswith(".md") and fits:
-            return self.split(file.data.decode(errors="replace"))
-        return self.split(f"I couldn't attach {file.name}. {reason}")
+        text = file.data.decode(errors="replace") if file.name.endswith(".md") and fits else ""
+        return self.split(text) or self.split(f"I couldn't attach {file.name}. {reason}")
 
 
 def _needs_response(address: Address) -> bool:

@@ -7,7 +7,7 @@ from itertools import count
 import aiohttp
 from cachetools import TTLCache
 
-from bots.slack.errors import Refused, Unavailable
+from bots.slack.errors import Unavailable
 from bots.slack.web import Json, WebApi, retry_after, unreachable
 from core.messages import Address
 
@@ -41,22 +41,16 @@ class Responder:
 
     async def respond(self, address: Address, fields: Json) -> bool:
         """Show a message where the person is waiting. False if that is no longer possible."""
-        if not is_invited(address) or time.time() > float(address.extra["expires"]):
+        url = address.extra.get("response_url")
+        if not url or time.time() > float(address.extra["expires"]):
             return False
+        placement = {
+            "response_type": "ephemeral" if address.private else "in_channel",
+            "replace_original": False,  # by default, it would replace the answer above a button
+        }
         if address.place.thread:
-            fields = fields | {"thread_ts": address.place.thread}
-        if url := address.extra["response_url"]:
-            shown_to = "ephemeral" if address.private else "in_channel"
-            # By default, the response to a button replaces the answer that it is under.
-            fields = fields | {"response_type": shown_to, "replace_original": False}
-            return await self._use(url, fields)
-        try:
-            await self._web.chat_postEphemeral(
-                channel=address.place.channel, user=address.user_id, **fields
-            )
-        except Refused:
-            return False
-        return True
+            placement["thread_ts"] = address.place.thread
+        return await self._use(url, fields | placement)
 
     async def _use(self, url: str, fields: Json) -> bool:
         uses = self._uses.get(url, 0)

@@ -1,8 +1,9 @@
 """Slack's events, commands and button presses as Messages."""
 
 import asyncio
+import json
 from contextlib import suppress
-from uuid import uuid4
+from hashlib import sha256
 
 from bots.slack import text
 from bots.slack.files import attachment_of
@@ -89,7 +90,8 @@ class Translator:
             private=is_unseen,
             extra=invitation(body.get("response_url") or "", joined=channel.joined),
         )
-        message_id = body.get("trigger_id") or uuid4().hex
+        # These have no id of their own, but no two are alike unless one is a repeat.
+        message_id = sha256(json.dumps(body, sort_keys=True).encode()).hexdigest()[:24]
         return Message(id=message_id, sender=sender, address=address, text=said.strip())
 
     async def _place(self, event: Json, envelope: Json, max_age_seconds: float) -> Place:
@@ -129,9 +131,7 @@ class Translator:
 
 
 def privately(message: Message) -> Message:
-    address = message.address
-    extra = address.extra or invitation("", joined=True)
-    address = address.model_copy(update={"private": True, "extra": extra})
+    address = message.address.model_copy(update={"private": True})
     return message.model_copy(update={"address": address})
 
 

@@ -4,6 +4,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 import pytest
 
 from bots.slack import SlackBot, SlackOutlet
+from core.assistant import Assistant
 from core.settings.slack import SlackSettings
 from tests.servers.slack import SlackServer
 from tests.waiting import until
@@ -28,8 +29,6 @@ async def outlet(slack):
 
 @pytest.fixture
 def make_bot(make_services, slack):
-    from core.assistant import Assistant
-
     def make(**overrides):
         services = make_services(**{"slack": slack.settings, **overrides})
         services.outlets["slack"] = outlet = SlackOutlet(services.settings.slack)
