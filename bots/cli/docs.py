@@ -70,7 +70,8 @@ def remove(
         if as_json:
             emit({"removed": len(removed)})
         else:
-            console.print(f"Removed {removed[0].source if len(removed) == 1 else len(removed)}.")
+            what = removed[0].source if len(removed) == 1 else f"{len(removed)} documents"
+            console.print(f"Removed {what}.", soft_wrap=True)
 
     run_with_services(run)
 

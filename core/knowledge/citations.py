@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 
 from core.events import Evidence
 from core.search.words import terms
@@ -14,17 +15,23 @@ _CODE = (
     r"|(?<!`)(?P<ticks>`{1,3})[^`\n].{0,2000}?(?P=ticks)"
     r"|(?<=:\n\n)(?:(?:    |\t)(?![ \t]*(?:[-*+]|\d+[.)]) ).*\n?)+"
 )
+_FILE = r"\.(?:pdf|docx|md|txt|html?)\b"
+_NAMED = (
+    rf"[(\[【](?P<said>source: ?)?(?P<file>[^\n()\[\]【】:,]{{1,100}}{_FILE})"
+    r"(?:,? (?:page|p\.?) ?(?P<page>\d{1,4}))?[)\]】](?!\()"
+)
 _MARKERS = re.compile(
-    rf"(?P<code>{_CODE})|(?P<gap> ?)(?P<run>(?:{_GROUP})+)(?P<link>\(https?://[^\s)]+\))?",
+    rf"(?P<code>{_CODE})|(?P<gap> ?)"
+    rf"(?:(?P<run>(?:{_GROUP}){{1,20}})(?P<link>\(https?://[^\s)]+\))?|{_NAMED})",
     re.MULTILINE | re.IGNORECASE,
 )
 # A list of sources that the model wrote itself: its file names and pages can't be trusted.
 _OWN_LIST = re.compile(
-    r"\n+[#*_ ]*(?:sources?|references?|citations?)[*_]*(?::[*_]*|(?=\n))\s*"
-    r"(?P<entries>(?:[-* ]*[\[【]\^?\d{1,3}[\]】†].*\n*)+)\Z",
+    r"\n[#*_ ]{0,8}(?:sources?|references?|citations?)[*_]*(?::[*_]*|(?=\n))\s*+"
+    rf"(?P<entries>(?>(?:[-* ]*[\[【]\^?\d{{1,3}}[\]】†]|.*{_FILE}).*\n*)++)\Z",
     re.IGNORECASE,
 )
-_BIBLIOGRAPHY = re.compile(r"^[-* ]*\[\^?\d{1,3}\]:? (?!.*\.(?:pdf|docx|md|txt)\b)", re.MULTILINE)
+_BIBLIOGRAPHY = re.compile(rf"^[-* ]*\[\^?\d{{1,3}}\]:? (?!.*{_FILE})", re.MULTILINE)
 _LIST_INTRO = re.compile(
     r"(?:[=:]|\b(?:array|list|vector|range|interval|shape|returns?|prints?|gives|is))\s*$",
     re.IGNORECASE,
@@ -50,7 +57,6 @@ _MAX_HEADING_CHARACTERS = 80
 class Cited:
     body: str  # the answer, with its citations renumbered from 1
     sources: list[Evidence]  # [1] is the first
-    dropped: int = 0  # citations that pointed to nothing
 
     @property
     def text(self) -> str:
@@ -67,15 +73,17 @@ def cite(answer: str, evidence: Sequence[Evidence]) -> Cited:
     citable = [one for one in evidence if one.is_citable]
     if not citable and _BIBLIOGRAPHY.search(answer):
         return Cited(answer, [])  # Text that the person asked for, with references of its own.
-    checker = _Checker(citable)
+    checker = _Checker(citable, [one.source for one in evidence if one.kind == "attachment"])
     own_list = _OWN_LIST.search(answer) if answer.count("```") % 2 == 0 else None
+    if own_list and not citable and checker.names_attachment(own_list[0]):
+        own_list = None
     body = _MARKERS.sub(checker.rewrite, answer[: own_list.start()] if own_list else answer)
     if not checker.sources:
         for passage in _plainly_used(body, citable):
             checker.number(passage)
     if own_list and not checker.sources:
         _MARKERS.sub(checker.rewrite, own_list["entries"])
-    return Cited(body.rstrip(), list(checker.sources.values()), checker.dropped)
+    return Cited(body.rstrip(), list(checker.sources.values()))
 
 
 def label(source: Evidence) -> str:
@@ -98,10 +106,14 @@ def as_literal(text: str) -> str:
 
 
 class _Checker:
-    def __init__(self, citable: list[Evidence]) -> None:
+    def __init__(self, citable: list[Evidence], attachments: list[str]) -> None:
         self.sources: dict[str, Evidence] = {}
-        self.dropped = 0
         self._citable = citable
+        self._numbers = range(1, len(citable) + 1)
+        self._attachments = attachments
+
+    def names_attachment(self, text: str) -> bool:
+        return any(name and name in text for name in self._attachments)
 
     def number(self, passage: Evidence) -> int:
         key = label(passage)
@@ -109,15 +121,29 @@ class _Checker:
         return list(self.sources).index(key) + 1
 
     def rewrite(self, found: re.Match[str]) -> str:
-        if found["code"] or not self._is_citation(found):
+        if found["file"] and self._is_named_citation(found):
+            real = self._named(found["file"], found["page"])
+        elif found["run"] and self._is_citation(found):
+            real = [self._citable[n - 1] for n in _numbers(found["run"]) if n in self._numbers]
+        else:
             return found[0]
-        numbers = _numbers(found["run"])
-        real = [self._citable[n - 1] for n in numbers if 1 <= n <= len(self._citable)]
-        self.dropped += len(numbers) - len(real)
         marks = "".join(f"[{number}]" for number in sorted({self.number(one) for one in real}))
         before = found.string[found.start() - 1 : found.start()]
         gap = found["gap"] or (" " if before.isascii() and before.isalnum() else "")
         return gap + marks if marks else ""
+
+    def _named(self, file: str, page: str | None) -> list[Evidence]:
+        return [
+            one
+            for one in self._citable
+            if PurePosixPath(one.source).name.casefold() in file.casefold()
+            and (page is None or one.page in (None, int(page)))
+        ][:1]
+
+    def _is_named_citation(self, found: re.Match[str]) -> bool:
+        """`(handbook.pdf, page 3)` is one, and a passing `(README.md)` is not."""
+        claims_source = found["said"] or (found["page"] and self._citable)
+        return bool(claims_source) and not self.names_attachment(found[0])
 
     def _is_citation(self, found: re.Match[str]) -> bool:
         """Brackets also hold array indexes, lists of numbers and the text of links."""

@@ -27,7 +27,7 @@ MAX_CHARACTERS = 4_000
 _MAX_QUESTION_CHARACTERS = 500
 _USAGE = (
     "Use `correct REFERENCE the right answer`, where REFERENCE is the answer's reference or a link "
-    "to it. In a reply to the answer, leave REFERENCE out."
+    "to it."
 )
 _MESSAGE_LINK = re.compile(r"/archives/\w+/p(\d{10})(\d{6})|/channels/[\w@]+/\d+/(\d+)")
 

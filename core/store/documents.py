@@ -1,4 +1,4 @@
-"""Team documents, their chunks, and the folders and sites that they are synced from."""
+"""Documents, their chunks, and the folders and sites that they are synced from."""
 
 from collections.abc import Collection, Sequence
 from datetime import datetime

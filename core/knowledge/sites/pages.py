@@ -12,7 +12,7 @@ from core.errors import CorvidError
 from core.knowledge.reader import Passage, as_text, read_file
 from core.knowledge.reader.html import parse_html
 from core.knowledge.sites.addresses import resolve
-from core.text_files import decode_text
+from core.text_files import decode_text, tidy_text
 from core.web.fetch import Page
 
 # A page with more text than this has something to say, whatever forms are on it.
@@ -56,7 +56,7 @@ class Content:
 
 def read_page(page: Page, redirected: bool) -> Content:
     """Blocks. Raises `CorvidError` for a login page or a file that can't be read."""
-    name = httpx.URL(page.url).path.rstrip("/").rpartition("/")[2]
+    name = tidy_text(httpx.URL(page.url).path).rstrip("/").rpartition("/")[2]
     media_type = f"{page.media_type}; charset={page.charset}" if page.charset else page.media_type
     if "html" not in page.media_type or page.body.startswith((b"%PDF-", b"PK\x03\x04")):
         return Content(name, read_file(name or page.url, page.body, media_type), [])

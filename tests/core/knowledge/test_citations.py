@@ -81,7 +81,24 @@ def test_code_indexes_and_lists_are_not_citations(answer):
 
 def test_a_citation_of_nothing_is_dropped():
     cited = cite("Yes [7]. Also [2, 9].", EVIDENCE)
-    assert (cited.body, cited.sources, cited.dropped) == ("Yes. Also [1].", [LEAVE], 2)
+    assert (cited.body, cited.sources) == ("Yes. Also [1].", [LEAVE])
+
+
+@pytest.mark.parametrize(
+    ("written", "shown"),
+    [
+        ("Yes (handbook.pdf, page 3).", "Yes [1].\n\nSource: [1] handbook.pdf, page 3"),
+        ("Yes [Source: hr.md].", "Yes [1].\n\nSource: [1] hr.md, “Leave”"),
+        ("Yes (handbook.pdf, p. 99).", "Yes."),
+        ("Yes (source: invented.pdf).", "Yes."),
+        ("Yes.\n\nSource: invented.pdf, page 4", "Yes."),
+        ("Edit the file (README.md).", "Edit the file (README.md)."),
+        ("Yes (mine.pdf, page 2).", "Yes (mine.pdf, page 2)."),
+    ],
+)
+def test_a_citation_by_file_name_is_checked_too(written, shown):
+    attached = Evidence(kind="attachment", text="", source="mine.pdf")
+    assert cite(written, [*EVIDENCE, attached]).text == shown
 
 
 @pytest.mark.parametrize(
