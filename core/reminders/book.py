@@ -89,7 +89,10 @@ class Book:
 
     async def as_sources(self) -> list[Evidence]:
         """For a turn that may repeat their texts, so that it is erased when they are."""
-        return [Evidence(kind="tool", text="", ref=one.ref) for one in await self.visible()]
+        return [
+            Evidence(kind="tool", source=TOOL_NAME, text=summary(one), ref=one.ref)
+            for one in await self.visible()
+        ]
 
     async def listing(self) -> str:
         lines = [f"- {summary(reminder)}" for reminder in await self.visible()]

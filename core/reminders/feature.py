@@ -17,7 +17,7 @@ FEATURE = Feature(
             "reminders",
             "List your reminders, or cancel one.",
             commands.list_or_cancel,
-            argument="cancel NUMBER",
+            argument="[cancel NUMBER]",
         ),
     ],
     actions={commands.CANCEL_ACTION: commands.press_cancel},

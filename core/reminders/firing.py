@@ -9,6 +9,7 @@ from datetime import timedelta
 from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
+from core.delivery import send
 from core.messages import CHAT_PLATFORMS, Address, Message, Place, Sender
 from core.outlet import Reply, Undeliverable
 from core.reminders.book import due_in_words, may_use, schedule_of
@@ -37,6 +38,9 @@ async def fire(job: Job) -> dict[str, str]:
     reminder = await services.db.call(reminders.get, job.payload["reminder"])
     if reminder is None or reminder.occurrence != job.payload["occurrence"]:
         return {"outcome": "gone"}
+    platform = reminder.sender["platform"]
+    if platform in CHAT_PLATFORMS and platform not in services.outlets:
+        raise Later(now + _SHORTEST_RETRY)  # This process lacks its tokens, and another may not.
     outcome = "sent"
     try:
         await _deliver_somewhere(services, reminder)
@@ -117,28 +121,20 @@ async def _deliver(services: "Services", reminder: Reminder, message: Message) -
 
 
 async def _as_of_now(services: "Services", message: Message) -> Message:
-    """A prompt runs with its creator's roles, and its channel's readers, as they are today."""
+    """A prompt runs with its creator's rights as they are today."""
     sender, place = message.sender, message.place
     outlet = services.outlets[place.platform]
     current = await outlet.lookup(sender.user_id, sender.space)
     if current is None:
         raise _Paused
-    if place.kind != "dm":
-        described = await outlet.describe(place)
-        if described is None:
-            raise Undeliverable("The channel is gone, or hidden from me.")
-        if not await outlet.can_read(sender.user_id, place):
-            raise Undeliverable("You can no longer read the channel.")
-        place = place.model_copy(update={"visibility": described.visibility})
-    address = message.address.model_copy(update={"place": place})
-    return message.model_copy(update={"sender": current, "address": address})
+    if place.kind != "dm" and not await outlet.can_read(sender.user_id, place):
+        raise Undeliverable("The channel is gone, or one of us can no longer read it.")
+    return message.model_copy(update={"sender": current})
 
 
 async def _send(
     services: "Services", reminder: Reminder, address: Address, text: str, suffix: str = ""
 ) -> None:
-    from core.delivery import send
-
     schedule = schedule_of(reminder)
     reply = Reply(
         text,

@@ -48,20 +48,21 @@ class Schedule(BaseModel):
         if self.step:
             due = start + self.step * max(0, (moment - start) // self.step + 1)
         else:
-            due = next((at for at in self._occurrences(zone) if at > moment and at >= start), None)
+            due = next(
+                (at for at in self._occurrences(zone, moment) if at > moment and at >= start), None
+            )
         is_over = due and self.last_day and due.astimezone(zone).date() > self.last_day
         return None if is_over else due
 
-    def _occurrences(self, zone: ZoneInfo) -> Iterator[datetime]:
+    def _occurrences(self, zone: ZoneInfo, around: datetime) -> Iterator[datetime]:
         """Days come first and times after, so a clock change can't skip a day or double one."""
         rule: dict[str, Any] = {"byweekday": self.weekdays or None, "bysetpos": self.nth}
         if self.day:
             rule = {"bymonthday": range(min(self.day, 28), self.day + 1), "bysetpos": -1}
         first_day = self.start.astimezone(zone).date()
         frequency = _FREQUENCIES[self.unit]
-        for day in rrule.rrule(
-            frequency, first_day, self.interval, wkst=0, bymonth=self.month, **rule
-        ):
+        days = rrule.rrule(frequency, first_day, self.interval, wkst=0, bymonth=self.month, **rule)
+        for day in days.xafter(around.replace(tzinfo=None) - timedelta(days=2)):
             walls = (datetime.combine(day, clock) for clock in self.clocks)
             yield from sorted(on_the_clock(wall, zone).astimezone(UTC) for wall in walls)
 

@@ -29,7 +29,11 @@ SCHEDULES = [
     ("daily at 9 and 17:30", "every day at 09:00 and 17:30", "03-26 17:30,03-27 09:00"),
     ("every evening", "every day at 18:00", "03-26 18:00,03-27 18:00"),
     ("every morning at 6", "every day at 06:00", "03-27 06:00,03-28 06:00"),
-    ("Mondays and Thursdays at 5pm", "every Monday and Thursday at 17:00", "03-29 17:00,04-01 17:00"),
+    (
+        "Mondays and Thursdays at 5pm",
+        "every Monday and Thursday at 17:00",
+        "03-29 17:00,04-01 17:00",
+    ),
     ("every other friday at 10", "every 2 weeks on Friday at 10:00", "04-02 10:00,04-16 10:00"),
     ("every 3 days at noon", "every 3 days at 12:00", "03-27 12:00,03-30 12:00"),
     ("every 90 minutes", "every 90 minutes", "03-26 16:30,03-26 18:00"),
@@ -37,14 +41,26 @@ SCHEDULES = [
     ("on the 1st of every month", "every month on day 1 at 09:00", "04-01 09:00,05-01 09:00"),
     ("monthly on the 31st", "every month on the last day at 09:00", "03-31 09:00,04-30 09:00"),
     ("last day of each month", "every month on the last day at 09:00", "03-31 09:00,04-30 09:00"),
-    ("every first monday of the month", "every month on the first Monday at 09:00", "04-05 09:00,05-03 09:00"),
-    ("last working day of every month", "every month on the last weekday at 09:00", "03-31 09:00,04-30 09:00"),
+    (
+        "every first monday of the month",
+        "every month on the first Monday at 09:00",
+        "04-05 09:00,05-03 09:00",
+    ),
+    (
+        "last working day of every month",
+        "every month on the last weekday at 09:00",
+        "03-31 09:00,04-30 09:00",
+    ),
     ("every year on 3 May", "every year on 3 May at 09:00", "05-03 09:00,05-03 09:00"),
     ("every day at 9 starting 1 April", "every day at 09:00", "04-01 09:00,04-02 09:00"),
     ("every day at 9am Tokyo time", "every day at 09:00", "03-27 01:00,03-28 01:00"),
     ("every day until tomorrow", "every day at 09:00 until Saturday 27 March 2027", "03-27 09:00"),
-    ("daily for 2 days", "every day at 09:00 until Sunday 28 March 2027", "03-27 09:00,03-28 09:00"),
-]  # fmt: skip
+    (
+        "daily for 2 days",
+        "every day at 09:00 until Sunday 28 March 2027",
+        "03-27 09:00,03-28 09:00",
+    ),
+]
 
 
 @pytest.mark.parametrize(("text", "understood", "first_times"), SCHEDULES)
