@@ -39,7 +39,7 @@ async def judge(services: "Services", case: Case, use_model: bool) -> Judgement:
     try:
         if reason := why_off(services):
             return judgement.model_copy(update={"not_scored": reason})
-        request = critique_request(case.question, case.answer, evidence, grounding)
+        request = critique_request(case.question, case.answer, evidence, grounding, not evidence)
         async with asyncio.timeout(wait_seconds(services)):
             scores, _ = await services.models.structured(request, Scores)
     except Exception as error:

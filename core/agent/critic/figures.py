@@ -25,7 +25,7 @@ _SHORT_NAMES = {name[:3]: name for name in [*calendar.month_name[1:], *calendar.
 _SHORT_NAMES |= {"Sept": "September", "Tues": "Tuesday", "Thurs": "Thursday"}
 _SHORT_NAME = re.compile(rf"\b(?:{'|'.join(_SHORT_NAMES)})\b")
 _TIME = re.compile(
-    r"(?<![\d.:+])(\d\d?)(?:[:.](\d\d))?(?::\d\d)? ?([ap])\.?m\b"
+    r"(?<!\d)(?<!\d[.:])(\d\d?)(?:[:.](\d\d))?(?::\d\d)? ?([ap])\.?m\b"
     r"|(?<![\d:+])(\d\d?):(\d\d)(?::\d\d)?|\b(noon|midnight)\b"
 )
 _NUMBER = re.compile(

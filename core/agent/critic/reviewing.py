@@ -46,7 +46,7 @@ async def review(turn: "Turn", draft: str) -> Review:
         _report(turn, Review(draft, grounding), started, switched_off)
         by_words: dict[bool | None, Confidence] = {True: "medium", False: "low"}
         return Review(draft, grounding, confidence=by_words.get(grounding.grounded))
-    if turn.thrift or not turn.evidence:
+    if turn.thrift or _is_direct(turn):
         reason = _OUT_OF_BUDGET if turn.thrift else "direct answers are sampled after the reply"
         _report(turn, Review(draft, grounding), started, reason)
         return Review(draft, grounding)
@@ -73,10 +73,11 @@ def why_off(services: "Services") -> str | None:
 
 
 def critique_request(
-    question: str, answer: str, evidence: Sequence[Evidence], grounding: Grounding
+    question: str, answer: str, evidence: Sequence[Evidence], grounding: Grounding, direct: bool
 ) -> Request:
-    data = _case(question, clip(answer, 3000), evidence, doubts=grounding.unsupported[:3])
-    rules = render("critique", has_evidence=bool(evidence))
+    doubts = [] if direct else grounding.unsupported[:3]
+    data = _case(question, clip(answer, 3000), evidence, doubts)
+    rules = render("critique", direct=direct)
     messages = [ChatMessage(role="system", content=rules), ChatMessage(role="user", content=data)]
     return Request(messages, purpose="critique", role="reflection", temperature=0, max_tokens=900)
 
@@ -98,16 +99,22 @@ def failure(error: Exception) -> str:
     return "the critic failed"
 
 
+def _is_direct(turn: "Turn") -> bool:
+    """Whether the model answered from its own knowledge, whatever memories came up beside it."""
+    incidental = ("memory", "context") if turn.route.decision == "direct_answer" else ()
+    return all(evidence.kind in incidental for evidence in turn.evidence)
+
+
 async def _ground(turn: "Turn", answer: str) -> Grounding:
     if not turn.evidence:
         return Grounding()
     texts = [full_text(evidence) for evidence in turn.evidence]
-    return await ground(turn.services, turn.message.text, answer, texts)
+    return await ground(turn.services, turn.question, answer, texts)
 
 
 async def _scored(turn: "Turn", text: str, grounding: Grounding, background: bool) -> Review:
-    question = turn.message.text
-    request = await asyncio.to_thread(critique_request, question, text, turn.evidence, grounding)
+    case = (turn.question, text, turn.evidence, grounding)
+    request = await asyncio.to_thread(critique_request, *case, direct=_is_direct(turn))
     if background:
         request = replace(request, priority="background")
     async with asyncio.timeout(wait_seconds(turn.services)):
@@ -149,7 +156,7 @@ async def _revise(turn: "Turn", draft: Review) -> Review | None:
 
 async def _rewrite(turn: "Turn", draft: Review) -> tuple[str, bool]:
     issues = [issue.text for issue in draft.critique.issues] if draft.critique else []
-    data = await asyncio.to_thread(_case, turn.message.text, draft.text, turn.evidence, (), issues)
+    data = await asyncio.to_thread(_case, turn.question, draft.text, turn.evidence, (), issues)
     rules = ChatMessage(role="system", content=render("revise"))
     request = Request(
         [rules, ChatMessage(role="user", content=data)],

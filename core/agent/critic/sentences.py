@@ -1,5 +1,6 @@
 """An answer's sentences, and the part of each that makes a claim."""
 
+import html
 import re
 import unicodedata
 
@@ -40,6 +41,8 @@ _COURTESY = re.compile(
     r"check|contact)|please (?:try|ask|check|let|provide|tell)|stay (?:warm|dry|safe|cool))",
     re.IGNORECASE,
 )
+_SCALE = re.compile(r"(?:° ?|degrees? |deg)[CF]\b|Celsius|Fahrenheit")
+_PREAMBLE = re.compile(r"^(?:\w+\W+)?here(?:'s| is| are)\b[^:\d]{0,80}:", re.IGNORECASE)
 _CONTRAST = re.compile(r",? \b(?:but|however|although|though)\b,?|;", re.IGNORECASE)
 
 
@@ -58,15 +61,16 @@ def split_sentences(text: str) -> list[str]:
 
 def normalised(text: str, weekdays: bool = False) -> str:
     """One spelling for what typography and date formats vary."""
-    text = re.sub("(?<=\\d)(?=[¼-¾⅐-⅞])|[²³]", " ", text)
+    text = re.sub("(?<=\\d)(?=[¼-¾⅐-⅞])|[²³]", " ", html.unescape(text))
     text = unicodedata.normalize("NFKC", text).replace("’", "'").replace("‐", "-")
+    text = _SCALE.sub(lambda m: " celsius" if "C" in m[0] else " fahrenheit", text)
     return spell_dates(re.sub(r"(?<=\s)–(?=\d)", "-", text), weekdays)
 
 
 def claim_in(sentence: str) -> str:
     """What is left without markup, citations, questions, courtesies and admitted gaps."""
     text = _LIST_MARK.sub("", normalised(sentence))
-    text = _EMPHASIS.sub("", _CITATION.sub("", text)).strip()
+    text = _PREAMBLE.sub("", _EMPHASIS.sub("", _CITATION.sub("", text))).strip()
     if text.endswith("?") or (_COURTESY.match(text) and not re.search(r"\d", text)):
         return ""
     clauses = _CONTRAST.split(text)

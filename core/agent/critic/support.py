@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from core.agent.critic.figures import NUMBER_WORDS, Figures, figures_in
 from core.agent.critic.sentences import normalised, split_sentences
-from core.agent.critic.vocabulary import FRAMING, SYNONYMS
+from core.agent.critic.vocabulary import FRAMING, GENERAL, SYNONYMS
 from core.search.words import STOP_WORDS, fold, stem, words
 
 _CAPITALISED = re.compile(r"(?<![\w'°])[^\W\d_a-z][^\W\d_]+")
@@ -22,6 +22,7 @@ _ROOT_LETTERS = 5
 class Support:
     terms: int  # words that carry meaning
     new_terms: int  # of those, how many neither the evidence nor the question has
+    new_specifics: int  # the new terms that are not the stock of paraphrase
     own_terms: int  # how many the question does not have
     longest_new_run: int
     new_pairs: float  # the share of neighbouring words that the evidence never puts together
@@ -67,6 +68,7 @@ class Source:
         return Support(
             terms=len(terms),
             new_terms=sum(is_new),
+            new_specifics=sum(not self._knows(term) for term in set(terms) - GENERAL),
             own_terms=sum(term not in self._asked for term in terms),
             longest_new_run=max(map(len, "".join(" x"[new] for new in is_new).split()), default=0),
             new_pairs=_share([pair not in self._pairs for pair in pairs]),

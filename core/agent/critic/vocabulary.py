@@ -26,6 +26,46 @@ _FRAMING = """
 """
 FRAMING = frozenset(stem(word) for word in _FRAMING.split())
 
+# The stock of paraphrase. One of these is weaker proof of invention than "toothbrush" is.
+_GENERAL = """
+    ability able above accept access accomplish accurate accuse achieve acknowledge across act
+    action activity adapt adequate adjust admit adopt advance advantage advice advise advocate
+    affect aftermath against agree aid aim allege allow alter alternative alternatively amid amount
+    analysis announce anticipate apparent apply appreciate approach appropriate area argue arise
+    assert assess assist associate assume attempt attention attitude attribute avoid aware basic
+    begin behind belief believe below beneficial benefit best better between beyond bring broad
+    capable careful carry category cause challenge chance change characteristic characterize check
+    choice choose circumstance cite claim clarify clear combine comment commit commitment common
+    compare complete complex component comprehensive concept concern conclude condition conduct
+    confirm connect consequence consist consistent consult consume contain content continue contrast
+    contribute controversy convenient cover create critical criticism criticize crucial deal debate
+    decide decision decline decrease define demonstrate deny depend design desire despite determine
+    develop difference difficult direct discover display distinct diverse effect effective efficient
+    effort element emerge emphasis enable encounter encourage end engage enhance enough ensure
+    entire environment essential establish estimate evaluate event evidence examine exist experience
+    explore extend extensive extent face facilitate factor fail feature feel few focus form former
+    foster frequent full function future gain goal gradual grow growth guidance guide guideline
+    handle happen hold hope idea ideal identify illustrate immediate impact implement implication
+    imply importance improve incident incorporate increase individual influence inform initial
+    insight inspire instruction intend interest introduce issue item key lack latest launch leave
+    level limit link locate location long maintain major manage manner matter measure meet member
+    minimize modify nature necessary negative new news non normal notable number numerous observe
+    obtain occasion occur offer ongoing open operate opinion opportunity order origin original other
+    outcome outline participate past people perform period permit person personal perspective place
+    plan play popular portion pose position positive potential practice praise precise prepare
+    presence present prevent primary prior priority problem procedure proceed produce progress
+    prominent promote prompt proper propose protect prove public purpose pursue put quality quick
+    raise range reach react receive recognize recommend reduce reflect region regular relationship
+    relative release relevant rely remain remove repeat represent request require resource respond
+    responsible rest return review risk role safe seek select sense separate serious serve share
+    significant situation slight solution source spark speak special standard status strategy stress
+    strong structure struggle subject substantial success successful sufficient suitable support
+    surround system task technique tend term thorough topic toward traditional treat trend turn
+    unable unavailable unclear undergo understand unique unnecessary upcoming urge useful utilize
+    value variety vary view visit warn wide widespread worry worth write
+"""
+GENERAL = frozenset(stem(word) for word in _GENERAL.split())
+
 # Tools abbreviate what answers spell out.
 _SAME = """
     km,kilometre,kilometer,kph mi,mile,mph kg,kilogram,kilo lb,lbs,pound,gbp

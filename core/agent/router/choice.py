@@ -6,21 +6,12 @@ from core.agent.router.corpus import DECISIONS, FOLLOW_UP
 from core.events import Route
 
 MAX_TOOLS = 4
-_SURE = 0.5
+_SURE = 0.6
 _WORTH_CALLING = 0.2
 _WORTH_OFFERING = 0.12
 # A run costs many calls and minutes, so a doubtful goal gets a search in its place.
-_WORTH_A_RUN = 0.6
-_RELATED_DESCRIPTION = 0.28
-# What the first tool's result usually leads to.
-_NEXT_TOOL = {
-    "web_search": "web_reader",
-    "wikipedia": "web_search",
-    "list_files": "read_file",
-    "read_file": "list_files",
-    "run_shell": "read_file",
-    "cargo": "read_file",
-}
+_WORTH_A_RUN = 0.7
+_RELATED_DESCRIPTION = 0.25
 _RESEARCH_TOOLS = ("web_search", "web_reader", "wikipedia")
 
 
@@ -39,7 +30,7 @@ def choose(odds: Mapping[str, float], available: Collection[str]) -> Route:
         if confidence >= _WORTH_A_RUN:
             route.decision = "autonomous_task"
     elif label in tools:
-        route = with_tools(route, [*tools, _NEXT_TOOL.get(label, label)], available)
+        route = with_tools(route, tools, available)
     return route
 
 
@@ -60,11 +51,15 @@ def with_described(
     if not related:
         return route
     best = likeness[related[0]]
-    if best >= _RELATED_DESCRIPTION + 0.25 * route.confidence**2:
-        # A near miss among descriptions is common, so the model keeps the last word.
-        route = route.model_copy(update={"confidence": best, "sure": best >= 0.6})
+    # "Add 2 and 3" is the calculator's, though another tool says that it adds numbers.
+    resistance = 0.6 if route.tools else 0.3
+    if best >= _RELATED_DESCRIPTION + resistance * route.confidence**4:
+        # A near miss among descriptions is common, so the model mostly keeps the last word.
+        route = route.model_copy(update={"confidence": min(best, 1), "sure": best >= 0.7})
         return with_tools(route, [related[0], *route.tools[:1], *related[1:]], available)
-    return with_tools(route, [*route.tools[:2], *related], available) if route.tools else route
+    if route.tools:
+        return with_tools(route, [route.tools[0], related[0], *route.tools], available)
+    return route
 
 
 def with_parts(whole: Route, parts: Iterable[Route], available: Collection[str]) -> Route:

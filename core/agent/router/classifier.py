@@ -49,6 +49,11 @@ class Classifier:
             totals[label] = totals.get(label, 0.0) + share
         return dict(sorted(totals.items(), key=lambda item: -item[1]))
 
+    def knows_words(self, text: str) -> bool:
+        """False for a sentence that shares next to no word with the examples."""
+        hashes = [_hash(stem(word)) for word in _tokens(text) if word.isalpha()]
+        return len(hashes) < 4 or float(np.isin(hashes, self.features).mean()) > 0.2
+
     def save(self, path: Path) -> None:
         """Replace `path` in one step, since a running bot may be reading it."""
         arrays = {field.name: getattr(self, field.name) for field in fields(self)}
@@ -117,10 +122,17 @@ class _SparseRows:
 
 def _features(text: str) -> NDArray[np.uint32]:
     """Hashes of stems and of pairs of them. "^" marks the start, and serves as the intercept."""
-    tokens = _TOKEN.findall(fold(text[:_MAX_CHARACTERS]).replace("'", ""))
-    stems = ["^", *("0" if token[0].isdigit() else stem(token) for token in tokens)]
+    stems = ["^", *("0" if token[0].isdigit() else stem(token) for token in _tokens(text))]
     names = [*stems, *map(" ".join, pairwise(stems))]
-    return np.unique(np.array([zlib.crc32(name.encode()) for name in names], np.uint32))
+    return np.unique(np.array([_hash(name) for name in names], np.uint32))
+
+
+def _tokens(text: str) -> list[str]:
+    return _TOKEN.findall(fold(text[:_MAX_CHARACTERS]).replace("'", ""))
+
+
+def _hash(name: str) -> int:
+    return zlib.crc32(name.encode())
 
 
 def _weighted(

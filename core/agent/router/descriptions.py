@@ -2,12 +2,17 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
 from core.agent.router.classifier import Classifier
 from core.search.embeddings import Embedder, Vectors
+from core.search.words import terms
 from core.tools.definition import Tool
+
+# An embedding hardly knows a product's name, which is often the best clue.
+_NAME_BONUS = 0.25
 
 
 class Descriptions:
@@ -29,6 +34,20 @@ class Descriptions:
             self._vectors.update(zip(new, await self._embedder.embed(texts), strict=True))
         described = classifier.centred(np.stack([self._vectors[key] for key in keys]))
         likeness = (described @ classifier.centred(vector)).tolist()
-        scores = {tool.name: score for tool, score in zip(tools, likeness, strict=True)}
+        said = set(terms(text))
+        scores = {
+            tool.name: score + _NAME_BONUS * _share_said(tool.name, said)
+            for tool, score in zip(tools, likeness, strict=True)
+        }
         scores |= {name: 1.0 for name in scores if "_" in name and name in text}
         return dict(sorted(scores.items(), key=lambda item: -item[1]))
+
+
+def _share_said(name: str, said: set[str]) -> float:
+    parts = _name_terms(name)
+    return len(parts & said) / max(len(parts), 2)
+
+
+@lru_cache(maxsize=1000)
+def _name_terms(name: str) -> frozenset[str]:
+    return frozenset(terms(name))

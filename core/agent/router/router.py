@@ -12,7 +12,6 @@ from core.agent.router.descriptions import Descriptions
 from core.agent.router.endpoint import Endpoint
 from core.events import Route
 from core.search.embeddings import Vectors
-from core.settings.search import DEFAULT_MODEL
 from core.tools.definition import Tool
 
 if TYPE_CHECKING:
@@ -81,7 +80,8 @@ class Router:
         others = [tool for tool in tools if tool.name not in known]
         likeness = await self._descriptions.similarities(text, vector, others, classifier)
         route = choice.with_described(route, likeness, available)
-        if self._services.settings.embeddings.model == DEFAULT_MODEL and is_foreign(text):
+        english_only = "multilingual" not in self._services.settings.embeddings.model.lower()
+        if english_only and (is_foreign(text) or not classifier.knows_words(text)):
             guesses = route.tools if route.sure else []
             unsure = Route(decision="direct_answer", confidence=0, sure=False)
             return choice.with_tools(unsure, guesses, available)
