@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 # Each has a `FEATURE`.
 FEATURE_MODULES = (
     "core.knowledge.feature",
+    "core.memory.feature",
     "core.search.feature",
     "core.tools.workspace.feature",
     "core.reminders.feature",

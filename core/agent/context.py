@@ -41,7 +41,7 @@ async def gather_context(turn: Turn) -> None:
         return
 
     recent = await services.db.call(conversation.recent_turns, message, services.clock.now())
-    vector = await services.index.vector_for(turn.question)
+    vector = turn.vector = await services.index.vector_for(turn.question)
     turn.state.route = await _route(turn, vector, recent[0] if recent else None)
     turn.emit(Routed(route=turn.route, duration_ms=_ms_since(started)))
 

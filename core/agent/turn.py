@@ -16,6 +16,7 @@ from core.budget import Thrift
 from core.errors import CorvidError
 from core.events import Event, Evidence, ModelCalled, Route, TextDelta
 from core.llm.types import ChatMessage, Completion, Request
+from core.search.embeddings import Vectors
 from core.store import derivations, turns
 from core.work.job import Job
 
@@ -40,6 +41,7 @@ class Turn:
         self.state = TurnState.model_validate(job.state or {"question": self.message.text})
         self.state.sources.add(self.message.ref)
         self.draft = ""  # the text streamed so far
+        self.vector: Vectors | None = None  # the question's, once it is routed
         self.listeners: list[Callable[[Event], None]] = []
         self._unsaved: list[Event] = []
 

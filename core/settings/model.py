@@ -14,6 +14,7 @@ from core.settings.discord import DiscordSettings
 from core.settings.documents import DocumentSettings, RagSettings
 from core.settings.llm import LlmSettings
 from core.settings.mcp import McpServer
+from core.settings.memory import MemorySettings
 from core.settings.router import RouterSettings
 from core.settings.search import EmbeddingSettings
 from core.settings.section import Section
@@ -69,6 +70,7 @@ class Settings(Section):
     llm: LlmSettings = LlmSettings()
     embeddings: EmbeddingSettings = EmbeddingSettings()
     agent: AgentSettings = AgentSettings()
+    memory: MemorySettings = MemorySettings()
     router: RouterSettings = RouterSettings()
     critic: CriticSettings = CriticSettings()
     access: AccessSettings = AccessSettings()

@@ -50,6 +50,7 @@ class Memory(SQLModel, table=True):
     pruned_at: datetime | None = None
     pinned: bool = False
     beacon_id: int | None = None
+    awaits_extraction: bool = Field(default=False, index=True)
     revision: int = 0
 
     @property
@@ -103,6 +104,10 @@ def remove(session: Session, ids: Collection[int]) -> None:
     """Delete the rows alone. Forgetting goes through `Services.erase`, which ends here."""
     _next_revisions(session, _owners_of(session, ids))
     session.exec(delete(Memory).where(col(Memory.id).in_(ids)))
+
+
+def erase(session: Session, ids: Sequence[str]) -> None:
+    remove(session, [int(memory_id) for memory_id in ids])
 
 
 def by_id(session: Session, ids: Collection[int]) -> dict[int, Memory]:

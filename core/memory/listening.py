@@ -1,0 +1,71 @@
+"""Storing what a person says, so that it is searchable at once. No model is called."""
+
+from datetime import timedelta
+from typing import TYPE_CHECKING
+
+from sqlmodel import Session
+
+from core.agent.conversation import conversation_of
+from core.audience import Caller
+from core.memory import wording
+from core.messages import Message
+from core.redaction import without_passwords
+from core.search.embeddings import Vectors, to_bytes
+from core.store import derivations, memories, work
+from core.store.memories import Memory
+
+if TYPE_CHECKING:
+    from core.services import Services
+
+EXTRACT_JOB = "extract"
+QUESTION_IMPORTANCE = 0.2
+
+
+def memory_of(services: "Services", caller: Caller, message: Message, text: str) -> Memory:
+    text = without_passwords(text)
+    return Memory(
+        owner=caller.identity,
+        audience=caller.scope.audience,
+        kind="message",
+        text=text,
+        external_id=message.ref,
+        conversation=conversation_of(message),
+        at=services.clock.now(),
+        place_name=caller.place.name if caller.place.kind != "dm" else "",
+        importance=QUESTION_IMPORTANCE if wording.only_asks(text) else 0.5,
+        pinned=wording.asks_to_keep(text),
+        awaits_extraction=bool(wording.statements(text)),
+    )
+
+
+def set_vector(services: "Services", memory: Memory, vector: Vectors | None) -> None:
+    """Without one, the memory is found by keywords until the `index` job embeds it."""
+    if vector is not None:
+        memory.embedding, memory.embedding_model = to_bytes(vector), services.embedder.name
+
+
+def store(session: Session, services: "Services", memory: Memory, turn_ref: str = "") -> bool:
+    """Store a message once. False if it, or the turn that read it, was erased meanwhile."""
+    message_ref = str(memory.external_id)
+    if known := memories.by_external_id(session, memory.owner, [message_ref]).get(message_ref):
+        if memory.pinned and not known.pinned:
+            memories.change(session, [known.id], {"pinned": True})
+        return True
+    memories.save(session, [memory])
+    linked = derivations.link(session, memory.ref, [message_ref])
+    if not linked or derivations.erased_among(session, [turn_ref]):
+        session.rollback()
+        return False
+    if memory.awaits_extraction:
+        queue_extraction(session, services, memory.owner, memory.audience)
+    return True
+
+
+def queue_extraction(session: Session, services: "Services", owner: str, audience: str) -> None:
+    """One job waits for each owner and audience, and takes all that arrives before it is due."""
+    waiting = work.unfinished(session, EXTRACT_JOB, [owner])
+    if not any(row.status == "queued" and row.payload["audience"] == audience for row in waiting):
+        now = services.clock.now()
+        due = now + timedelta(seconds=services.settings.memory.extraction_delay_seconds)
+        payload, order = {"audience": audience}, f"{EXTRACT_JOB}:{owner}:{audience}"
+        work.add(session, EXTRACT_JOB, payload, now, order=order, owner=owner, due=due)
