@@ -82,7 +82,7 @@ _READY = _select_ready()
 
 def ready(session: Session, now: datetime) -> Sequence[tuple[int, str, str, str | None]]:
     """The id, kind, owner and worker of what is due and has nothing ahead of it."""
-    return list(session.connection().execute(_READY, {"now": now}).tuples())
+    return [tuple(row) for row in session.connection().execute(_READY, {"now": now})]
 
 
 def claim(session: Session, ids: Collection[int], worker: str, now: datetime) -> list[Work]:

@@ -12,7 +12,8 @@ def ask(assistant, text, user="ana"):
 
 
 def tool_results(body):
-    return [message["content"] for message in body["messages"] if message["role"] == "tool"]
+    results = [message["content"] for message in body["messages"] if message["role"] == "tool"]
+    return [result.partition("\n\n(No more tools")[0] for result in results]
 
 
 def offered(body):

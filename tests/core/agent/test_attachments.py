@@ -1,0 +1,51 @@
+from core.messages import Attachment
+from tests.servers.llm import prompt_text, prompt_tokens
+
+
+def attach(chat, name, data, media_type=""):
+    chat.files[name] = data
+    return (Attachment(name=name, url=name, media_type=media_type, size_bytes=len(data)),)
+
+
+async def test_long_file_is_searched_for_its_conversation_alone(chat, model):
+    filler = "".join(f"Line {number} is about nothing much.\n\n" for number in range(3000))
+    file = attach(chat, "notes.txt", f"{filler}The gate code is 4417.\n\n{filler}".encode("utf-16"))
+    await chat.say("ana", "Here are my notes", attachments=file)
+    await chat.say("ana", "What is the gate code?")
+    assert "4417" in prompt_text(model.chat_requests[-1])
+    assert prompt_tokens(model.chat_requests[-1]) < 2000
+    for user, place in [("bo", None), ("ana", chat.channel("general"))]:
+        await chat.say(user, "What is the gate code?", place)
+        assert "4417" not in prompt_text(model.chat_requests[-1])
+
+
+async def test_unreadable_files_are_named_and_the_rest_is_answered(chat, model):
+    huge = Attachment(name="film.txt", url="never fetched", size_bytes=10**9)
+    files = (
+        *attach(chat, "bad.pdf", b"%PDF-1.4 nonsense"),
+        huge,
+        *attach(chat, "a.py", b"x = 4417"),
+    )
+    reply = await chat.say("ana", "Read these", attachments=files)
+    assert all(text in reply.text for text in ("bad.pdf", "film.txt is too large", "Hello."))
+    assert "x = 4417" in prompt_text(model.chat_requests[-1])
+
+
+async def test_voice_message_becomes_the_question(chat, model):
+    await chat.say("ana", "", attachments=attach(chat, "voice.ogg", b"OggS", "audio/ogg"))
+    assert model.chat_requests[-1]["messages"][-1]["content"] == model.transcript
+    assert chat.last_turn.question == model.transcript
+
+
+async def test_image_without_a_vision_model_costs_no_call(chat, model):
+    reply = await chat.say("ana", "", attachments=attach(chat, "a.png", b"\x89PNG", "image/png"))
+    assert "no vision model" in reply.text
+    assert not model.requests
+
+
+async def test_image_goes_to_the_vision_model(start, model):
+    chat = await start(llm={"vision": {"model": "test-model"}})
+    await chat.say("ana", "What bird?", attachments=attach(chat, "a.png", b"\x89PNG", "image/png"))
+    request = model.chat_requests[-1]
+    assert request["model"] == "test-model"
+    assert "data:image/png;base64,iVBORw==" in str(request["messages"][-1])
