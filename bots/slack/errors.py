@@ -54,7 +54,8 @@ class Refused(Undeliverable):
 
 def error_for(method: str, status: int, answer: Mapping[str, Any]) -> CorvidError:
     code = str(answer.get("error") or f"HTTP {status}")
-    if status == 429 or status >= 500 or code in _PASSING:
+    # An answer with no error code is a proxy's, and says nothing about the request.
+    if status == 429 or status >= 500 or code in _PASSING or "error" not in answer:
         return Unavailable(f"Slack could not serve {method} ({code}).")
     if method == "apps.connections.open":
         return BadToken(f"Slack refused the app token ({code}). {APP_TOKEN_FIX}")

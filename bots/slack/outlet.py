@@ -11,7 +11,7 @@ from slack_sdk.web.async_slack_response import AsyncSlackResponse
 from bots.markdown import for_slack
 from bots.slack import blocks, files, history
 from bots.slack.errors import Refused
-from bots.slack.responder import Responder, is_invited, is_outside
+from bots.slack.responder import Responder, is_invited, is_outside, is_watching
 from bots.slack.web import PAGE_SIZE, Json, WebApi, unreachable
 from bots.slack.workspace import Workspace
 from core.messages import Address, Attachment, Place, Remark, Sender
@@ -173,7 +173,7 @@ class SlackOutlet:
 
 
 def _needs_response(address: Address) -> bool:
-    return is_outside(address) or (is_invited(address) and address.private)
+    return is_outside(address) or is_watching(address) or (is_invited(address) and address.private)
 
 
 def _in_place(address: Address) -> _Target | None:

@@ -51,6 +51,7 @@ class SocketMode:
             try:
                 await self._listen()
                 failures = 0
+                await asyncio.sleep(started + 1 - monotonic())  # however often Slack asks
             except Unavailable as error:
                 failures = 1 if monotonic() - started > _STEADY_SECONDS else failures + 1
                 self._report(False, f"{error} Reconnecting.")
