@@ -59,8 +59,8 @@ class Terminal:
         for notice in answer.notices:
             self.show_text(notice)
         self.show_text(answer.report or answer.response)
-        if answer.error and answer.error != answer.response:
-            self._status.print(_plain(answer.error), style="dim")
+        if detail := (answer.error or "").partition("\n")[2]:
+            self._status.print(_plain(detail), style="dim")
         elif failed_its_check(answer):
             self._status.print(FAILED_CHECK, style="dim")
 

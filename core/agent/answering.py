@@ -125,10 +125,8 @@ def _without_a_model(turn: Turn, reason: str) -> Answer:
 
 
 def _failure(turn: Turn, error: ModelUnavailable) -> Answer:
-    limit = re.search(r"[\d,]+ tokens (?:a|per) minute|tokens.per.minute", str(error))
-    cause = f"That is too much for the model's limit ({limit[0]})" if limit else None
-    sentence = cause or "I can't get an answer from the model right now, so please try again later"
-    return Answer(response=f"{sentence} (reference {turn.id}).", source="error", error=str(error))
+    sentence = f"{str(error).rstrip('.')} (reference {turn.id})."
+    return Answer(response=sentence, source="error", error=f"{error}\n{error.detail}".strip())
 
 
 def _completed(turn: Turn, result: Answer) -> Answer:

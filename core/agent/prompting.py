@@ -76,7 +76,9 @@ def _gathered(turn: Turn) -> str:
         "files": [_headed(one) for one in of_kind("attachment")],
         "passages": [numbered(turn, one) for one in of_kind("document")],
     }
-    return render("context", **{name: list(map(as_data, texts)) for name, texts in blocks.items()})
+    safe = {name: list(map(as_data, texts)) for name, texts in blocks.items()}
+    has_correction = any("correction" in one.source for one in of_kind("document"))
+    return render("context", has_correction=has_correction, **safe)
 
 
 def _headed(source: Evidence) -> str:

@@ -194,7 +194,7 @@ class Turn:
         try:
             yield trace
         except CorvidError as error:
-            emit(request.messages, error=str(error))
+            emit(request.messages, error=f"{error} {getattr(error, 'detail', '')}".strip())
             raise
 
     def _count(self, completion: Completion) -> None:

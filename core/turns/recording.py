@@ -66,7 +66,8 @@ def _figures(turn: Turn, answer: Answer) -> dict[str, Any]:
         **state.tally.model_dump(),
         **_scores(turn),
         "status": "failed" if answer.error else ending,
-        "error": answer.error,
+        # What follows the first line is a server's own words, which may quote the prompt.
+        "error": answer.error and answer.error.partition("\n")[0],
         "decision": answer.decision,
         "route": state.route.model_dump() if state.route else {},
         "tools": f",{','.join(state.tools_used)}," if state.tools_used else "",
