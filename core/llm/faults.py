@@ -66,6 +66,8 @@ def _classify(label: str, status: int | None, text: str) -> Fault:
         return Fault("refused", f"{label} is not set up for tool calls with this model.")
     if status is None or status >= 500 or status in (408, 409, 498):
         return Fault("down", f"{label} is not answering right now.")
+    if status == 404 and "model" not in text.lower():
+        return Fault("missing", f"{label} is not at the configured address; does it end in /v1?")
     if status == 404:
         return Fault("missing", f"{label} does not have the model that is configured.")
     return Fault("refused", f"{label} refused the request.")

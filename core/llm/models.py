@@ -221,9 +221,7 @@ def _unavailable(faults: list[Fault]) -> ModelUnavailable:
 
 def _is_small(target: Target) -> bool:
     """Going by the size in its name, as in `llama3.2:1b` or `SmolLM2-360M`."""
-    if target.endpoint.provider == "embedded":
-        return True
     size = re.search(r"[-:_](\d+(?:\.\d+)?)([bm])\b", target.model.lower())
     if size is None:
-        return False
+        return target.endpoint.provider == "embedded"
     return float(size[1]) <= SMALL_BILLIONS if size[2] == "b" else float(size[1]) >= 50

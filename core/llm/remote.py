@@ -6,7 +6,7 @@ rest of a turn, and they hide a stream's end and the providers' own fields.
 
 import asyncio
 import json
-from collections.abc import AsyncGenerator, AsyncIterator, Iterator
+from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing, contextmanager
 from typing import Any
 
@@ -14,9 +14,10 @@ from core.llm.clients import Sdk, open_sdk
 from core.llm.dialect import Dialect
 from core.llm.engine import Call, Fault, Permit, Schema, last_of
 from core.llm.faults import read_error
+from core.llm.payloads import read_payloads
 from core.llm.replies import ReplyBuilder
 from core.llm.targets import Endpoint, Target
-from core.llm.types import Completion, TextChunk
+from core.llm.types import ChatMessage, Completion, TextChunk
 
 MOST_ADAPTATIONS = 4
 MOST_MODELS_NAMED = 8
@@ -56,6 +57,7 @@ class RemoteEngine:
                 if fault.kind not in ("refused", "missing"):
                     raise
         if not listed:
+            await self._ping(target)
             return f"{self._endpoint.address} answers, but does not list its models"
         if not {target.model, f"{target.model}:latest", f"models/{target.model}"} & set(listed):
             choices = ", ".join(sorted(listed)[:MOST_MODELS_NAMED])
@@ -81,15 +83,21 @@ class RemoteEngine:
             page = await sdk.client.get(f"{sdk.prefix}/models", cast_to=object, options=options)
             return [model["id"] for model in page.get("data") or []]
 
+    async def _ping(self, target: Target) -> None:
+        call = Call(target, [ChatMessage(role="user", content="hi")], [], 1, None, None)
+        response = await self._send(await self.open(), call, None, self._endpoint.keys[0])
+        await response.aclose()
+
     async def _exchange(
         self, call: Call, schema: Schema | None, permit: Permit
     ) -> AsyncGenerator[TextChunk | Completion, None]:
         sdk = await self.open()
-        response = await self._send(sdk, call, schema, permit)
+        response = await self._send(sdk, call, schema, permit.key)
         permit.observe(response.headers)
         reply, ended = ReplyBuilder(call), False
         with self._as_faults(sdk):
-            async with aclosing(response), aclosing(_payloads(response)) as payloads:
+            payloads = read_payloads(response.aiter_bytes())
+            async with aclosing(response), aclosing(payloads):
                 async for payload in payloads:
                     if payload is None:
                         ended = True
@@ -105,7 +113,7 @@ class RemoteEngine:
         for item in items:
             yield item
 
-    async def _send(self, sdk: Sdk, call: Call, schema: Schema | None, permit: Permit) -> Any:
+    async def _send(self, sdk: Sdk, call: Call, schema: Schema | None, key: str) -> Any:
         """Post the call, again if the server names a field that it refuses or wants."""
         dialect = self._dialects.setdefault(call.target.model, Dialect(call.target))
         sent: list[dict[str, Any]] = []
@@ -117,7 +125,7 @@ class RemoteEngine:
                         f"{sdk.prefix}/chat/completions",
                         cast_to=sdk.http.Response,
                         content=json.dumps(body, ensure_ascii=False).encode(errors="replace"),
-                        options={"headers": _bearer(permit.key)},
+                        options={"headers": _bearer(key)},
                         stream=True,
                     )
             except Fault as fault:
@@ -152,29 +160,3 @@ class RemoteEngine:
 
 def _bearer(key: str) -> dict[str, str]:
     return {"Authorization": f"Bearer {key}"}
-
-
-async def _payloads(response: Any) -> AsyncGenerator[dict[str, Any] | None, None]:
-    """Each event of a stream, or the one body of a plain response. None marks a proper end."""
-    plain: list[bytes] = []
-    streamed = False
-    async for line in _lines(response):
-        if line.startswith(b"data:"):
-            streamed = True
-            if data := line[5:].strip():
-                yield None if data == b"[DONE]" else json.loads(data)
-        elif not streamed:
-            plain.append(line)
-    if not streamed:
-        yield json.loads(b"\n".join(plain))
-        yield None
-
-
-async def _lines(response: Any) -> AsyncIterator[bytes]:
-    # Not `aiter_lines`, which also splits at U+2028 inside a JSON string.
-    rest = b""
-    async for block in response.aiter_bytes():
-        *lines, rest = (rest + block).split(b"\n")
-        for line in lines:
-            yield line
-    yield rest

@@ -112,6 +112,9 @@ def _child_environment() -> dict[str, str]:
     defaults = {"RUST_LOG": "off", "CANDLE_BARRIER_POOL_SPIN_LIMIT": "3000"}
     if hasattr(os, "getloadavg") and os.getloadavg()[0] > (os.cpu_count() or 1):
         defaults["RAYON_NUM_THREADS"] = "1"
+    if not os.isatty(2):
+        # Hugging Face hides its count of bytes from a log, where it then seems to hang.
+        defaults |= {"TQDM_POSITION": "-1", "TQDM_MININTERVAL": "5"}
     path = os.pathsep.join(filter(None, [str(PACKAGE_ROOT), os.environ.get("PYTHONPATH")]))
     return {**defaults, **os.environ, "PYTHONPATH": path}
 

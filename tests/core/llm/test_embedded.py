@@ -9,6 +9,8 @@ import pytest
 from pydantic import BaseModel, Field
 
 from core.llm.embedded import weights
+from core.llm.embedded.process import ModelProcess
+from core.llm.engine import Fault
 from core.llm.types import ModelUnavailable, Request
 from tests.core.llm.chat import CALCULATOR, ask, on_screen, said, with_results
 from tests.waiting import free_port
@@ -91,3 +93,12 @@ async def test_folder_that_holds_no_model_is_named(make_models, monkeypatch, tmp
     with pytest.raises(ModelUnavailable, match="could not be loaded") as caught:
         await make_models(model=str(tmp_path)).complete(ask())
     assert "config.json" in caught.value.detail
+
+
+@pytest.mark.model
+async def test_prompt_beyond_the_real_window_counts_as_an_overflow():
+    request = {"messages": [{"role": "user", "content": "word " * 9000}]}
+    async with aclosing(ModelProcess(TINY)) as process:
+        with pytest.raises(Fault) as caught:
+            await anext(process.generate(request))
+    assert caught.value.kind == "overflow"

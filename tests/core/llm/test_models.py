@@ -177,3 +177,8 @@ def test_building_models_imports_no_sdk(environment):
     assert (
         subprocess.check_output([sys.executable, "-c", code], env=environment).strip() == b"set()"
     )
+
+
+async def test_check_notices_an_address_without_its_path(compatible, model):
+    [(_, ok, detail)] = await compatible(base_url=model.url).check()
+    assert not ok and "/v1" in detail
