@@ -34,12 +34,14 @@ class Dialect:
         self._cap_field = self._preset.cap_field
         self._refused: set[str] = set()
         self._demanded: set[str] = set()
+        self._must_alternate = False
         self._needs_signatures = self._provider == "gemini"
         self._tools_forbid_reasoning = self._provider == "openai" and "gpt-5.6" in self._model
 
     def body(self, call: Call, schema: Schema | None) -> Json:
         """No `tool_choice` is ever sent: Ollama lacks it, and `none` makes Groq fail calls."""
-        body: Json = {"model": self._model, "messages": list(map(self._message, call.messages))}
+        messages = _alternating(call.messages) if self._must_alternate else call.messages
+        body: Json = {"model": self._model, "messages": list(map(self._message, messages))}
         if schema is None:
             body["stream"] = True
             if self._provider != "groq" and "stream" not in self._refused:
@@ -62,7 +64,9 @@ class Dialect:
         named = set(re.findall(r"\w+", complaint))
         replayed = {name for message in body["messages"] for name in message}
         replayed -= {"role", "content", "tool_calls", "tool_call_id"}
-        if "thought_signature" in named:
+        if "alternate" in named:
+            self._must_alternate = True
+        elif "thought_signature" in named:
             self._needs_signatures = True
         elif _DEMAND.search(complaint) and (wanted := named & {"reasoning_content", "reasoning"}):
             self._demanded.add(max(wanted, key=len))
@@ -104,6 +108,19 @@ class Dialect:
                 calls[0].setdefault("extra_content", _NO_SIGNATURE)
             wire |= {"tool_calls": calls, "content": message.content or None}
         return wire | {name: value for name, value in fields.items() if name not in self._refused}
+
+
+def _alternating(messages: list[ChatMessage]) -> list[ChatMessage]:
+    """Join neighbours of one role, which some chat templates refuse."""
+    joined: list[ChatMessage] = []
+    for message in messages:
+        if joined and joined[-1].role == message.role != "tool":
+            earlier = joined.pop()
+            content = f"{earlier.content}\n\n{message.content}"
+            both = {"content": content, "images": earlier.images + message.images}
+            message = message.model_copy(update=both)
+        joined.append(message)
+    return joined
 
 
 def _content(message: ChatMessage) -> str | list[Json]:

@@ -64,6 +64,8 @@ def _classify(label: str, status: int | None, text: str) -> Fault:
         return Fault("overflow", sentence, limit=int(window[1]) if window else None)
     if _NO_TOOLS.search(text):
         return Fault("refused", f"{label} is not set up for tool calls with this model.")
+    if "must alternate" in text:  # llama.cpp reports a template's complaint as a 500.
+        return Fault("refused", f"{label} refused the order of the messages.")
     if status is None or status >= 500 or status in (408, 409, 498):
         return Fault("down", f"{label} is not answering right now.")
     if status == 404 and "model" not in text.lower():

@@ -1,8 +1,8 @@
 import pytest
 from pydantic import BaseModel
 
-from core.llm.types import ModelUnavailable
-from tests.core.llm.chat import CALCULATOR, ask, with_results
+from core.llm.types import ModelUnavailable, Request
+from tests.core.llm.chat import CALCULATOR, ask, said, with_results
 from tests.servers.llm import Failure, ModelServer, Reply, prompt_text
 
 CALLS = [("calculator", {"expression": "6*7"})]
@@ -124,3 +124,13 @@ async def test_vllm_without_tool_support_says_how_to_start_it(compatible, model)
     with pytest.raises(ModelUnavailable, match="not set up for tool calls") as caught:
         await compatible(provider="vllm").complete(QUESTION)
     assert "--enable-auto-tool-choice" in caught.value.detail
+
+
+@pytest.mark.parametrize("status", [400, 500])
+async def test_template_that_wants_alternating_roles_gets_them(compatible, model, status):
+    model.queue(Failure(status, "Conversation roles must alternate user/assistant/user/..."))
+    models = compatible()
+    for _ in range(2):
+        await models.complete(Request([said("user", "Notes."), said("user", "Why?")]))
+    assert [len(body["messages"]) for body in model.requests] == [2, 1, 1]
+    assert prompt_text(model.requests[-1]) == "Notes.\n\nWhy?"
