@@ -1,5 +1,6 @@
 """`corvid tools`: see the tools, and try one by hand."""
 
+import json
 from typing import Annotated
 
 import typer
@@ -43,7 +44,7 @@ def _show(tool: Tool, reason: str | None, needs_approval: bool, as_json: bool) -
     arguments = ", ".join(name if name in required else f"{name}?" for name in names)
     remarks = [tool.group, reason, "needs approval" if needs_approval else None]
     console.print(f"{tool.name}({arguments})  [{'; '.join(filter(None, remarks))}]", style="bold")
-    console.print(f"    {tool.description}")
+    console.print(f"    {tool.description}", soft_wrap=True)
 
 
 @app.command()
@@ -56,7 +57,7 @@ def call(
 
     async def run(services: Services) -> ToolResult:
         # The person typed the arguments, so a URL in them is one that they supplied.
-        message = Message.direct(arguments.replace("\\/", "/"), "cli")
+        message = Message.direct(_unescaped(arguments), "cli")
         ctx = ToolContext(services, await services.directory.caller_of(message), message)
         if services.tools.get(name):
             return await services.tools.call(name, arguments, ctx)
@@ -71,3 +72,10 @@ def call(
     else:
         errors.print(f"corvid: {result.error}", soft_wrap=True)
     raise typer.Exit(0 if result.ok else 1)
+
+
+def _unescaped(arguments: str) -> str:
+    try:
+        return json.dumps(json.loads(arguments), ensure_ascii=False)
+    except (ValueError, RecursionError):
+        return arguments

@@ -32,8 +32,8 @@ _SYNONYMS = [
     (r"\bevery (.+) of (?:the|1) month\b", r"\1 every month"),
     (r"\bmidnight\b", "00:00"),
 ]
-_REPEATS = r"\bevery\b|\b(?:[a-z]{3,6}days|weekends)\b(?<!\d weekdays)"
 _RANGE = rf"({WEEKDAY}) ?(?:-|–|to|through|thru) ?({WEEKDAY})"
+_REPEATS = rf"\bevery\b|\b(?:[a-z]{{3,6}}days|weekends)\b(?<!\d weekdays)|{_RANGE}"
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,8 @@ _REWRITES = [
     (r"(?<=\d)(?:z|(?=[+-]\d\d:\d\d$))(?![a-z])", " utc"),
     (r"@", " at "),
     (r"\b(?:tmrw?|tomorow|tommorr?ow)\b", "tomorrow"),
+    (rf"(tomorrow|today|{WEEKDAY}) (?=\d\d?h(?:\d\d)?\b)", r"\1 at "),
+    (r"\b(this|next) weekend\b", r"\1 saturday"),
     (r"\btonight\b", "today night"),
     (r"\blast night\b", "yesterday night"),
     (r"\bthis (morning|afternoon|evening)\b", r"today \1"),

@@ -15,7 +15,8 @@ from core.tools.base import ToolContext, ToolError
 from core.tools.definition import tool
 from core.tools.geocoding import geocode
 
-_OWN_ZONE = ("", "local", "here", "me", "my time", "my timezone", "my time zone", "user", "auto")
+_PRESENT = ("now", "today", "date", "day")
+_OWN_ZONE = ("local", "here", "me", "my time", "my timezone", "my time zone", "user", "auto")
 
 
 @tool(name="datetime", status="Checking the time")
@@ -28,25 +29,30 @@ async def date_time(
 ) -> str:
     """Get the date, time or time zone anywhere, convert between zones, or do date arithmetic."""
     now = ctx.services.clock.now()
+    when = "now" if _is_blank(when, *_PRESENT) else when
     zone = await _zone(ctx, timezone)
-    start = await asyncio.to_thread(read_moment, when.strip() or "now", now, zone)
-    if until.strip():
+    start = await asyncio.to_thread(read_moment, when, now, zone)
+    if not _is_blank(until, when.lower(), *(_PRESENT if when == "now" else ())):
         # "Until 3 May" looks ahead from now, but "from 1 May until 3 May" stays in one year.
         end = await asyncio.to_thread(read_moment, until, now, zone)
         if end.at.date() < start.at.date() or (end.has_time and end.at < start.at):
             end = await asyncio.to_thread(_next_after, start, until, zone, end)
         return _between(start, end)
-    if to_timezone.strip():
-        return _converted(start, now, await _zone(ctx, to_timezone))
-    if start.at.tzinfo != zone:  # "3pm London", asked from elsewhere
-        return _converted(start, now, zone)
+    target = zone if _is_blank(to_timezone) else await _zone(ctx, to_timezone)
+    if start.at.tzinfo != target:
+        return _converted(start, now, target)
     if start.has_time:
         return moment_in_words(start.at)
     return f"{day_in_words(start.at)} ({_from_today(start.at.date(), now.astimezone(zone).date())})"
 
 
+def _is_blank(argument: str, *also: str) -> bool:
+    """Small models fill in every argument, whether or not they need it."""
+    return argument.strip().lower() in ("", "none", "null", "n/a", *also)
+
+
 async def _zone(ctx: ToolContext, place: str) -> ZoneInfo:
-    if place.strip().lower() in _OWN_ZONE:
+    if _is_blank(place, *_OWN_ZONE):
         return ZoneInfo(ctx.caller.timezone)
     if key := find_zone(place):
         return ZoneInfo(key)

@@ -50,6 +50,8 @@ def unit_converter(
         answer = f"{format_number(total, digits)} {to_unit.strip()}"
     except (OverflowError, ZeroDivisionError):
         raise ToolError("The result is too large to convert.") from None
+    except (TypeError, ValueError):  # from logarithmic units, such as decibels
+        raise ToolError(f"Can't convert {value} {from_unit} to {to_unit}.") from None
     return f"{answer} ({assumed})" if assumed else answer
 
 

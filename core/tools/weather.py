@@ -79,7 +79,8 @@ async def weather(
     days: Annotated[int, "Forecast days, today included"] = 3,
 ) -> ToolOutput:
     """Get the current weather and the forecast."""
-    settings, days = ctx.services.settings.tools, max(1, min(days, MAX_DAYS))
+    settings = ctx.services.settings.tools
+    days = max(2, min(days, MAX_DAYS))  # Models ask for 1 when they mean tomorrow.
     place = ToolOutput(location.strip())
     if place.text.lower() in _OWN_PLACE:
         place = await _own_place(ctx)

@@ -6,6 +6,7 @@ import statistics
 from collections.abc import Callable
 from decimal import Context, Decimal
 from fractions import Fraction
+from functools import reduce
 from typing import Any
 
 from core.tools.base import ToolError
@@ -125,6 +126,10 @@ def _share(combine: Callable[[Any, Any], Number]) -> Callable[[Number, Number], 
     return apply
 
 
+def _fold(combine: Callable[[Any, Any], Any]) -> Callable[[list[Number]], Number]:
+    return lambda values: reduce(lambda left, right: bounded(combine(left, right)), values)
+
+
 _sine, _cosine = _wave(math.sin), _wave(math.cos)
 
 CONSTANTS = {"pi": math.pi, "tau": math.tau, "e": math.e}
@@ -146,15 +151,17 @@ SUFFIXES: dict[str, Callable[..., Any]] = {
 LIST_FUNCTIONS: dict[str, Callable[..., Any]] = {
     "min": min,
     "max": max,
-    "sum": sum,
-    "prod": math.prod,
+    "sum": _fold(operator.add),
+    "prod": _fold(operator.mul),
     "median": statistics.median,
-    **dict.fromkeys(("mean", "avg", "average"), statistics.mean),
-    **dict.fromkeys(("stdev", "std"), statistics.stdev),
-    "variance": statistics.variance,
+    **dict.fromkeys(
+        ("mean", "avg", "average"), lambda values: _fold(operator.add)(values) / len(values)
+    ),
+    **dict.fromkeys(("stdev", "std"), lambda values: statistics.stdev(map(float, values))),
+    "variance": lambda values: statistics.variance(map(float, values)),
     "hypot": lambda values: math.hypot(*values),
     "gcd": lambda values: math.gcd(*map(_whole, values)),
-    "lcm": lambda values: math.lcm(*map(_whole, values)),
+    "lcm": _fold(lambda left, right: math.lcm(_whole(left), _whole(right))),
 }
 PAIR_FUNCTIONS: dict[str, Callable[..., Any]] = {
     "pow": power,

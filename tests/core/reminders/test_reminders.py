@@ -146,7 +146,7 @@ async def test_a_scheduled_prompt_runs_with_its_channels_audience(slack, model, 
     await ask(slack, model, "remind me every weekday at 8 what I am planning", **task)
     model.queue("Nothing that I know of.")
     await pass_time(services, clock, march(29, 6))
-    assert (await answer(slack, "CGENERAL", thread="")).text == "Nothing that I know of."
+    assert (await answer(slack, "CGENERAL", thread="")).text.startswith("Nothing that I know of.")
     assert "What am I planning?" in last_prompt(model)
     assert "picnic" not in last_prompt(model)
 

@@ -1,4 +1,5 @@
 import random
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -24,7 +25,7 @@ def occurrences(text, count, now=NOW, zone=MADRID):
 
 SCHEDULES = [
     ("every weekday at 8", "every weekday at 08:00", "03-29 08:00,03-30 08:00"),
-    ("at 8am mon-fri every week", "every weekday at 08:00", "03-29 08:00,03-30 08:00"),
+    ("at 8am mon-fri", "every weekday at 08:00", "03-29 08:00,03-30 08:00"),
     ("every day except weekends", "every weekday at 09:00", "03-29 09:00,03-30 09:00"),
     ("daily at 9 and 17:30", "every day at 09:00 and 17:30", "03-26 17:30,03-27 09:00"),
     ("every evening", "every day at 18:00", "03-26 18:00,03-27 18:00"),
@@ -147,3 +148,18 @@ def test_a_command_is_parted_into_time_and_text(sentence, due, text):
 def test_a_command_needs_both_a_time_and_a_text(sentence):
     with pytest.raises(UnclearTime):
         split_sentence(sentence, NOW, MADRID)
+
+
+def test_any_jumble_gives_a_time_or_a_refusal():
+    chance = random.Random(2)
+    pieces = (
+        "every,every,other,in,at,0,1,9,31st,999,9999999,2.5,9:30,12pm,day,hours,months,years,last,"
+        "workdays,friday,tomorrow,midnight,until,for,starting,except,ago,UTC,0001-01-01,9999-12-31"
+    )
+    understood = []
+    for _ in range(1500):
+        jumble = " ".join(chance.choices(pieces.split(","), k=chance.randint(1, 5)))
+        with suppress(UnclearTime):
+            timing = read_timing(jumble, NOW, MADRID, english_only=True)
+            understood.append(timing.due.astimezone(timing.zone))
+    assert len(understood) > 100

@@ -11,6 +11,8 @@ NOW = datetime(2027, 3, 26, 14, tzinfo=UTC)  # Friday 15:00 there; clocks go for
 
 MOMENTS = {
     "tomorrow at 9": "03-27 09:00",
+    "tomorrow 9h": "03-27 09:00",
+    "this weekend": "03-27 09:00",
     "9 tomorrow": "03-27 09:00",
     "Tomorrow at five": "03-27 17:00",
     "tomorrow at 05:00": "03-27 05:00",

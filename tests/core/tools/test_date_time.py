@@ -12,6 +12,10 @@ def _friday_afternoon_in_madrid(clock):
     ("arguments", "answer"),
     [
         ({}, "Friday 26 March 2027 at 15:00 (Europe/Madrid, UTC+1)"),
+        (
+            {"when": "today", "timezone": "Oslo", "to_timezone": "Oslo", "until": "now"},
+            "Friday 26 March 2027 at 15:00 (Europe/Oslo, UTC+1)",
+        ),
         ({"timezone": "dallas"}, "Friday 26 March 2027 at 09:00 (America/Chicago, UTC-5)"),
         ({"timezone": "Tromsø"}, "Friday 26 March 2027 at 15:00 (Europe/Oslo, UTC+1)"),
         ({"when": "in 5 days"}, "Wednesday 31 March 2027 (in 5 days)"),

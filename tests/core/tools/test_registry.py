@@ -13,7 +13,7 @@ from core.tools.base import ToolContext, ToolOutput
 from core.tools.definition import tool
 
 PACKAGE = '''
-from core.tools.definition import tool
+from core import tool
 
 @tool
 def double(number: int) -> int:

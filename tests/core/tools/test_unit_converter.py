@@ -49,6 +49,7 @@ async def test_units_as_people_type_them(value, from_unit, to_unit, answer):
         (1, "kg", "m", r"kg \(mass\) to m \(length\)"),
         (1, "cup", "grams", "density"),
         (1, "byte", "degrees", "Can't convert"),
+        (1, "octave", "decade^2", "Can't convert"),
         (1, "blorp", "m", "Unknown unit 'blorp'"),
         (1, "", "m", "Unknown unit"),
         (1, "USD", "EUR", "Currencies"),
