@@ -1,7 +1,8 @@
 """One gateway session, kept alive across dropped and silent sockets.
 
 This stands in for `Client.connect`, which reconnects with no pause, takes over a minute to leave
-a silent socket, and ends for good on one event that it cannot parse.
+a silent socket, and ends for good on one event that it cannot parse. It leans on the
+library's internals, which is why pyproject.toml holds discord.py to one minor version.
 """
 
 import asyncio

@@ -10,7 +10,7 @@ from discord.http import Route
 
 from bots.discord import render
 from bots.discord import rest as codes
-from bots.discord.rest import Rest, is_final
+from bots.discord.rest import Rest
 from core.messages import Address
 from core.outlet import Reply
 
@@ -104,7 +104,8 @@ class Interaction:
         if "token" not in extra or time.time() > float(extra["expires"]):
             return None
         # The first follow-up replaces the placeholder, and is seen by whoever saw that.
-        return None if extra["thinking"] == "asker" and not address.private else cls(rest, address)
+        readers = "asker" if address.private else "all"
+        return cls(rest, address) if extra["thinking"] in ("", readers) else None
 
     def _route(self, method: str, path: str = "", **ids: str) -> Route:
         return Route(
@@ -121,25 +122,9 @@ class Interaction:
         return self._route(method, "/messages/{message_id}", message_id=message_id)
 
     async def post(self, part: Reply, key: str) -> str:
-        if self.address.private and self.address.extra["thinking"] == "all":
-            await self._remove_placeholder()
         body = render.new_message(part, ephemeral=self.address.private)
         sent = await self.rest.request(self._route("POST", "?wait=true"), body)
         return str(sent["id"]) if sent else "@original"
-
-    async def _remove_placeholder(self) -> None:
-        original = await self._original()
-        if original and original.get("flags", 0) & LOADING:
-            await self.delete("@original")
-
-    async def _original(self) -> dict[str, Any] | None:
-        try:
-            original: dict[str, Any] = await self.rest.request(self._message("GET", "@original"))
-        except discord.HTTPException as error:
-            if is_final(error):
-                return None
-            raise
-        return original
 
     async def edit(self, message_id: str, part: Reply) -> None:
         await self.rest.request(self._message("PATCH", message_id), render.edited_message(part))
@@ -149,7 +134,9 @@ class Interaction:
 
     async def find(self, part: Reply) -> str | None:
         """Only the first reply can be read back: Discord has no list of follow-ups."""
-        original = await self._original() if self.address.extra["thinking"] else None
-        if original is None or original.get("flags", 0) & LOADING:
+        if not self.address.extra["thinking"]:
+            return None
+        original = await self.rest.request(self._message("GET", "@original"))
+        if original.get("flags", 0) & LOADING:
             return None
         return str(original["id"]) if render.shows(original.get("content"), part) else None

@@ -82,9 +82,7 @@ async def test_a_deleted_thread_takes_nothing_of_its_channel(discord, told, ask,
     assert await recalls()
 
 
-async def test_an_edit_erases_the_old_words_and_a_preview_does_not(
-    discord, told, recalls, forgets
-):
+async def test_an_edit_erases_the_old_words_and_a_preview_does_not(discord, told, recalls, forgets):
     discord.unfurl(told)
     assert await recalls()
     discord.edit(told, f"{discord.bot.mention} I keep tomatoes on my roof.")

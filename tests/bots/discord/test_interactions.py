@@ -98,6 +98,40 @@ async def test_buttons_work_after_a_restart_and_know_who_pressed(discord, runnin
     assert placeholders(discord.general) == []
 
 
+async def test_ask_a_human_pings_the_staff_role_once(discord, start, ada):
+    staff = discord.add_role("Staff")
+    await start(places={discord.general.id: {"staff_role": staff.id}})
+    discord.mention(ada, discord.general, "hi")
+    offer = await reply_to(discord, discord.press(ada, await discord.answer(discord.general), "👎"))
+    for _ in range(2):
+        await reply_to(discord, discord.press(ada, offer, "Ask a human"))
+
+    assert discord.pings == [staff]
+    assert discord.replies(discord.general)[-1].text.startswith(staff.mention)
+
+
+async def test_an_admin_by_role_can_block_the_person_they_mention(discord, start, bob):
+    admins = discord.add_role("Admins")
+    ada = discord.add_user("Ada", admins)
+    await start(access={"admin_roles": [admins.id]})
+    await discord.until(lambda: discord.ready)
+    blocking = discord.slash(ada, discord.general, "admin", text=f"block {bob.mention}")
+    await reply_to(discord, blocking, "blocked")
+    await reply_to(discord, discord.slash(bob, discord.general, "ask", question="hi"), "blocked")
+
+
+async def test_a_reminder_arrives_by_dm_long_after_its_command(discord, bot, clock, ada):
+    asked = discord.slash(ada, discord.general, "remind", text="in 2 hours to water the plants")
+    await reply_to(discord, asked, "water the plants")
+    asked.expired = True
+    clock.advance(hours=2, seconds=1)
+    bot.work.wake()
+
+    [reminder] = await discord.until(lambda: discord.replies(discord.dm(ada)))
+    assert "water the plants" in reminder.text
+    assert discord.replies(discord.general) == []
+
+
 async def test_a_private_answer_cut_off_by_a_crash_is_not_repeated(discord, running, ada):
     stall = discord.stall("POST /webhooks/")
     async with running():
