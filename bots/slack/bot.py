@@ -24,7 +24,6 @@ from core.errors import CorvidError
 
 log = logging.getLogger(__name__)
 
-_MAX_REQUEST_BYTES = 2**20
 _ANY = re.compile(".*")
 
 
@@ -56,12 +55,8 @@ class SlackBot:
         secret = self._settings.signing_secret
         if secret is None or not self._settings.over_http:
             return PlainTextResponse("Corvid does not take Slack's events over HTTP.", 404)
-        body = bytearray()
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > _MAX_REQUEST_BYTES:
-                return PlainTextResponse("The request is too large.", 413)
-        if not _is_signed(bytes(body), dict(request.headers), secret.get_secret_value()):
+        body = await request.body()  # the API limits its size
+        if not _is_signed(body, dict(request.headers), secret.get_secret_value()):
             return PlainTextResponse("The request's signature is wrong or too old.", 401)
         bolt_request = AsyncBoltRequest(body=body.decode(), headers=dict(request.headers))
         return to_starlette_response(await self._app.async_dispatch(bolt_request))

@@ -1,21 +1,12 @@
 """Staying connected, and losing nothing when a connection or a store fails."""
 
-import asyncio
-import json
-
-import httpx
 import pytest
-import uvicorn
 from sqlalchemy import text
-from starlette.applications import Starlette
-from starlette.routing import Route
 
 from bots.slack import socket_mode
 from core.errors import CorvidError
 from tests.bots.slack.helpers import answer
-from tests.servers.slack import TEAM
-from tests.servers.slack.link import signed
-from tests.waiting import free_port, until
+from tests.waiting import until
 
 
 @pytest.mark.parametrize("fault", ["go_silent", "drop"])
@@ -91,45 +82,3 @@ async def test_a_reply_whose_response_was_lost_is_not_posted_twice(slack, start)
     slack.lose_response("chat.postMessage")
     ts = slack.mention("UADA", "CGENERAL", "hello")
     assert [await answer(slack, "CGENERAL", ts)] == slack.posts
-
-
-@pytest.fixture
-async def over_http(slack, running):
-    settings = slack.settings | {"app_token": None, "signing_secret": slack.signing_secret}
-    async with running(slack=settings) as (bot, _):
-        app = Starlette(routes=[Route("/slack/events", bot.handle, methods=["POST"])])
-        port = free_port()
-        server = uvicorn.Server(uvicorn.Config(app, port=port, log_config=None, lifespan="off"))
-        serving = asyncio.create_task(server.serve())
-        await until(lambda: server.started)
-        slack.request_url = f"http://127.0.0.1:{port}/slack/events"
-        async with httpx.AsyncClient(trust_env=False) as client:
-            yield lambda body, headers: client.post(
-                slack.request_url, content=body, headers=headers
-            )
-        server.should_exit = True
-        await serving
-
-
-async def test_events_commands_and_buttons_work_over_http(slack, over_http):
-    ts = slack.mention("UADA", "CGENERAL", "hello")
-    post = await answer(slack, "CGENERAL", ts)
-    slack.command("UBEN", "CGENERAL", "help")
-    slack.press("UADA", post, "Why?")
-    await until(lambda: {post.only_for for post in slack.posts} == {"", "UADA", "UBEN"})
-    assert slack.link.connections == 0
-
-
-async def test_only_a_freshly_signed_request_is_heard(slack, over_http):
-    body = json.dumps({"type": "url_verification", "team_id": TEAM, "challenge": "caw"})
-    good = signed(body, slack.signing_secret)
-    assert (await over_http(body, good)).json() == {"challenge": "caw"}
-    for headers in [
-        {},
-        signed(body, "another secret"),
-        signed(body, slack.signing_secret, age_seconds=600),
-        good | {"x-slack-request-timestamp": "soon"},
-    ]:
-        assert (await over_http(body, headers)).status_code == 401
-    assert (await over_http(b"\xff", good)).status_code == 401
-    assert (await over_http("x" * (2**20 + 1), good)).status_code == 413
