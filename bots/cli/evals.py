@@ -28,3 +28,24 @@ def routes(
     console.print(f"{report.accuracy:.1%} right of {report.rows}, {report.p50_ms:.1f} ms (p50)")
     for tool, accuracy in report.by_tool.items():
         console.print(f"  {tool:<18}{accuracy:>7.1%}")
+
+
+@app.command()
+def grounding(
+    file: Annotated[Path, typer.Argument(help="Lines of {question, evidence, answer, grounded}.")],
+    as_json: Json = False,
+) -> None:
+    """The balanced accuracy of the model-free grounding check."""
+    from core.evals.grounding import evaluate_grounding
+
+    report = evaluate_grounding(file)
+    if as_json:
+        emit(report)
+        return
+    console.print(f"{'kind':<12}{'rows':>6}{'unchecked':>11}{'cross-validated':>17}{'shipped':>9}")
+    for kind, row in report.kinds.items():
+        held, shipped = (
+            "-" if n is None else f"{n:.1%}" for n in (row.cross_validated, row.shipped)
+        )
+        console.print(f"{kind:<12}{row.rows:>6}{row.unchecked:>11}{held:>17}{shipped:>9}")
+    console.print(f"{report.p50_ms:.1f} ms an answer (p50), {report.max_ms:.1f} ms at most")

@@ -1,10 +1,11 @@
 """The model-free check of an answer against its evidence."""
 
 import asyncio
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from core.agent.critic.risk import Claim, RiskModel, shipped_model
+from core.agent.critic.risk import Claim, MeasuredAnswer, shipped_model
 from core.agent.critic.sentences import claim_in, split_sentences
 from core.agent.critic.support import Source
 from core.agent.language import ENGLISH, language_of
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
 MAX_EVIDENCE_CHARACTERS = 1_000_000
 MAX_ANSWER_CHARACTERS = 100_000
 
+_ASKS_FOR_SUMMARY = re.compile(r"\b(?:summar|tl;?dr|recap|gist)", re.IGNORECASE)
+
 
 async def ground(
     services: "Services", question: str, answer: str, evidence: Sequence[str]
@@ -26,10 +29,11 @@ async def ground(
 
 
 def check(question: str, answer: str, evidence: Sequence[str]) -> Grounding:
-    return verdict(claims_of(question, answer, evidence), shipped_model())
+    measured = measure(question, answer, evidence)
+    return shipped_model().verdict(measured) if measured else Grounding()
 
 
-def claims_of(question: str, answer: str, evidence: Sequence[str]) -> list[Claim] | None:
+def measure(question: str, answer: str, evidence: Sequence[str]) -> MeasuredAnswer | None:
     """Each sentence that claims something, measured. None if the answer cannot be checked."""
     evidence = [text for text in evidence if text.strip()]
     too_long = (
@@ -41,28 +45,16 @@ def claims_of(question: str, answer: str, evidence: Sequence[str]) -> list[Claim
     source = Source(question, evidence)
     claims = [Claim(text, source.support(claim_in(text))) for text in split_sentences(answer)]
     claims = [claim for claim in claims if claim.support.terms or claim.support.figures]
-    return None if _in_other_language(answer, evidence, claims) else claims
-
-
-def verdict(claims: Sequence[Claim] | None, model: RiskModel) -> Grounding:
-    if claims is None:
-        return Grounding()
-    risks = model.risks(claims)
-    grounding = round(model.grounding(risks), 3)
-    if grounding >= 0.5:
-        return Grounding(grounded=True, grounding=grounding)
-    bar = min(max(risks), model.threshold)
-    marked = [claim.sentence for claim, risk in zip(claims, risks, strict=True) if risk >= bar]
-    return Grounding(grounded=False, grounding=grounding, unsupported=marked)
+    if _in_other_language(answer, evidence, claims):
+        return None
+    return MeasuredAnswer(claims, is_summary=bool(_ASKS_FOR_SUMMARY.search(question)))
 
 
 def _in_other_language(answer: str, evidence: Sequence[str], claims: Sequence[Claim]) -> bool:
     terms = sum(claim.support.terms for claim in claims)
     if sum(claim.support.new_terms for claim in claims) <= terms / 4:
         return False  # whatever the languages seem to be, the words match
-    spoken = language_of(answer)
-    written = {language_of(text) for text in evidence}
-    if spoken is None:
-        return written.isdisjoint({ENGLISH, None})
     # Text with no sign of a language is mostly a tool's output, which is English.
-    return spoken not in (written - {None} or {ENGLISH})
+    spoken = language_of(answer) or ENGLISH
+    other = sum(len(text) for text in evidence if (language_of(text) or ENGLISH) != spoken)
+    return other > sum(map(len, evidence)) / 3

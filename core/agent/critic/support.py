@@ -13,8 +13,11 @@ from core.agent.critic.vocabulary import FRAMING, GENERAL, SYNONYMS
 from core.search.words import STOP_WORDS, fold, stem, words
 
 _CAPITALISED = re.compile(r"(?<![\w'°])[^\W\d_a-z][^\W\d_]+")
+_SPELLED_OUT = re.compile(r"\b(?!The )[A-Z][a-z]+(?: [A-Z][a-z]+){1,5}")
 _OPENS_CLAUSE = re.compile(r"(?:^|[:\"“(|—–!.-])\W*$")
 _NEGATION = re.compile(r"\b(?:not|no|never|cannot|without|neither)\b|n't\b", re.IGNORECASE)
+_MAY = re.compile(r"\w May\b|\bMay \d")
+_NATIONALITY = re.compile(r"(?:ans?|ese|ish)$")
 _ROOT_LETTERS = 5
 
 
@@ -31,6 +34,7 @@ class Support:
     figures: int
     new_figures: int
     new_names: int
+    replaced: bool  # it repeats a sentence of the evidence with one term swapped for another
     negated: bool  # it repeats a sentence of the evidence with the opposite sense
 
 
@@ -53,6 +57,8 @@ class Source:
         self._known = {*sequence, *self._places, *self._asked}
         self._roots = {term[:_ROOT_LETTERS] for term in self._known if len(term) >= _ROOT_LETTERS}
         self._capitals = "".join(re.findall(r"\b[A-Z]", self._text))
+        self._name_starts = {fold(start) for start in re.findall(r"\b[A-Z]\w{3}", self._text)}
+        self._abbreviations = set(re.findall(r"\b[A-Z]{2,6}\b", self._text.replace(".", "")))
         self._figures = Figures(self._text)
         self.size = len(sequence)
 
@@ -81,6 +87,7 @@ class Source:
                 for figure in figures
             ),
             new_names=len(self._new_names(claim)),
+            replaced=shared > 0 and self._replaces(terms, closest),
             negated=shared > 0 and self._negates(claim, set(terms), closest),
         )
 
@@ -89,16 +96,25 @@ class Source:
 
     def _new_names(self, claim: str) -> set[str]:
         names = set()
+        claim = _SPELLED_OUT.sub(self._unless_abbreviated, claim)
         for match in _CAPITALISED.finditer(claim):
             name = match[0]
             if not name[0].isupper() or self._known.issuperset(terms_in(name)):
                 continue
             if name.isupper() and name in self._capitals:
                 continue
+            if _NATIONALITY.search(name) and fold(name)[:4] in self._name_starts:
+                continue
             opens = _OPENS_CLAUSE.search(claim[max(0, match.start() - 4) : match.start()])
             if not opens or self._replaces_name(claim[match.end() :]):
                 names.add(fold(name))
-        return names
+        # The month is spelled like a word that claims nothing.
+        return names | {"may"} if _MAY.search(claim) and "May" not in self._text else names
+
+    def _unless_abbreviated(self, match: re.Match[str]) -> str:
+        """Drop "United Nations" where the evidence has "UN"."""
+        initials = "".join(word[0] for word in match[0].split())
+        return "it" if initials in self._abbreviations else match[0]
 
     def _replaces_name(self, rest: str) -> bool:
         """A sentence's first word is a name if the evidence has one before the same next words."""
@@ -108,6 +124,12 @@ class Source:
         wanted = " " + " ".join(following).rstrip(".,")
         before = [piece[-40:].split()[-1:] for piece in self._text.split(wanted)[:-1]]
         return any(word.istitle() and terms_in(word) for found in before for word in found)
+
+    def _replaces(self, terms: Sequence[str], closest: int) -> bool:
+        theirs = self._terms[closest]
+        new = {term for term in terms if not self._knows(term)}
+        left_out = theirs - set(terms) - self._asked
+        return len(new) == len(left_out) == 1 and not new <= GENERAL and set(terms) - theirs == new
 
     def _negates(self, claim: str, terms: set[str], closest: int) -> bool:
         claim = re.sub(r"(?i)^no\b[,.!]", "", claim)

@@ -64,7 +64,12 @@ _GENERAL = """
     unable unavailable unclear undergo understand unique unnecessary upcoming urge useful utilize
     value variety vary view visit warn wide widespread worry worth write
 """
-GENERAL = frozenset(stem(word) for word in _GENERAL.split())
+# And what any reply about the weather adds.
+_WEATHER_TALK = """
+    bundle chilly coat cold comfortable cool dress grab hot jacket layer lovely mild nice pack
+    pleasant sky sunscreen umbrella warm wear weather
+"""
+GENERAL = frozenset(stem(word) for word in (_GENERAL + _WEATHER_TALK).split())
 
 # Tools abbreviate what answers spell out.
 _SAME = """
