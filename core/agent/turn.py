@@ -42,6 +42,7 @@ class Turn:
         self.state.sources.add(self.message.ref)
         self.draft = ""  # the text streamed so far
         self.vector: Vectors | None = None  # the question's, once it is routed
+        self.is_erased = False
         self.listeners: list[Callable[[Event], None]] = []
         self._unsaved: list[Event] = []
 
@@ -145,6 +146,7 @@ class Turn:
                 stored = [self.services.redact.tree(e.model_dump(mode="json")) for e in events]
                 turns.add_events(session, self.id, stored)
             else:
+                self.is_erased = True
                 derivations.erase(session, [self.ref], self.services.erasers)
             if write:
                 write(session, keep)

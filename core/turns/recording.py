@@ -37,6 +37,8 @@ async def finish(turn: Turn, answer: Answer) -> None:
 
     turn.record(Done(answer=answer.model_copy()))
     await turn.store(write)
+    if turn.is_erased:
+        await turn.services.scrub()  # its reply passed through the post journal
     turn.announce(Done(answer=answer, at_ms=turn.elapsed_ms))
     turn.services.work.wake()
     log.info("Answered on %s in %.0f ms.", turn.message.place.platform, figures["latency_ms"])

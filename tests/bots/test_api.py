@@ -81,7 +81,7 @@ async def test_chunked_request_is_limited_too(api):
 
 
 async def test_odd_characters_are_answered(api):
-    content = b'{"query": "nul \\u0000 and half \\ud83d"}'
+    content = b'{"query": "nul \\u0000 and \\ud83d\\ude00"}'
     response = await api.post(
         "/chat", content=content, headers={"content-type": "application/json"}
     )

@@ -23,7 +23,7 @@ async def test_turn_in_flight_cannot_store_what_was_deleted(chat, model):
     await until(lambda: len(model.chat_requests) == 2)
     await chat.assistant.message_deleted(chat.said[0].place, chat.said[0].id)
     await until(lambda: chat.last_turn.status == "done")
-    assert b"Quillfeather" not in stored_bytes(chat)
+    assert await until(lambda: b"Quillfeather" not in stored_bytes(chat), 10)
 
 
 async def test_waiting_turn_answers_the_edited_text(chat, model):
