@@ -107,3 +107,8 @@ async def test_the_terminal_is_located_by_ip(use, web):
     assert (await use("weather", said=terminal)).output.startswith("Weather in Oslo")
     web.failures["/json"] = 429
     assert "rate limit" in (await use("location", said=terminal)).error
+
+
+async def test_a_place_is_known_before_any_fact_is_extracted(use, assistant):
+    await assistant.ask(Message.direct("I live in Ghent.", "ana", "api"))
+    assert "I live in Ghent." in (await use("location")).output
