@@ -14,7 +14,7 @@ from core.audience import Scope
 from core.events import Evidence
 from core.knowledge.chunking import embedding_text
 from core.search.embeddings import Vectors
-from core.search.keywords import Keywords, Scores, bm25, coverage, pack, term_weights
+from core.search.keywords import Keywords, Scores, bm25, coverage, pack, support, term_weights
 from core.search.phrases import Phrasing
 from core.search.shelves import Shelf, Source
 from core.search.words import is_small_talk, query_terms, terms, words
@@ -26,10 +26,8 @@ if TYPE_CHECKING:
 
 _SPARE = 7  # candidates beyond the limit that are read closely
 _MEANING, _KEYWORDS, _SENTENCE, _PHRASES = 1.8, 0.35, 0.45, 0.65
-# Closeness plus half the share of keywords that match.
 _RELEVANT = 0.48
 _CORRECTION_APPLIES = 0.75
-_KEYWORDS_ALONE = 0.5
 _BEHIND_BEST = 0.5  # a passage that trails the best by more adds tokens, and seldom the answer
 
 
@@ -45,11 +43,11 @@ class _Hit:
     chunk: Chunk
     document: Document
     score: float
-    evidence: float
+    support: float
 
     @property
     def corrects(self) -> bool:
-        return self.document.is_correction and self.evidence >= _CORRECTION_APPLIES
+        return self.document.is_correction and self.support >= _CORRECTION_APPLIES
 
 
 async def search(
@@ -94,7 +92,7 @@ def _rank(
     closeness = services.index.closeness(shelves, ids, vector)
     keywords, covered = bm25(counts, lengths, weights), coverage(counts, weights)
     unknown, meaning = np.isnan(closeness), np.nan_to_num(closeness)
-    evidence = np.where(unknown, covered * _RELEVANT / _KEYWORDS_ALONE, meaning + covered / 2)
+    supported = support(closeness, covered)
     order = np.argsort(-(meaning + keywords / 2), kind="stable")
     rows = order[(~unknown | (covered > 0))[order]][: limit + _SPARE].tolist()
     stored = services.db.run(_chunks, [ids[row] for row in rows])
@@ -106,7 +104,7 @@ def _rank(
             sentence, phrases = phrasing.match(f"{chunk.heading or ''}\n{chunk.text}")
             score = _MEANING * meaning[row] + _KEYWORDS * keywords[row]
             score += _SENTENCE * sentence + _PHRASES * phrases
-            hits.append(_Hit(chunk, document, float(score), float(evidence[row])))
+            hits.append(_Hit(chunk, document, float(score), float(supported[row])))
     return _in_order(hits)
 
 
@@ -145,7 +143,7 @@ def _in_order(hits: list[_Hit]) -> list[_Hit]:
 
 
 def _relevant(hits: list[_Hit]) -> list[_Hit]:
-    hits = [hit for hit in hits if hit.evidence >= _RELEVANT]
+    hits = [hit for hit in hits if hit.support >= _RELEVANT]
     best = max((hit.score for hit in hits if not hit.corrects), default=0)
     return [hit for hit in hits if hit.score >= best - _BEHIND_BEST]
 

@@ -86,3 +86,11 @@ def bm25(counts: Scores, lengths: NDArray[np.number], weights: Scores) -> Scores
 def coverage(counts: Scores, weights: Scores) -> Scores:
     """The share of the query that each text holds."""
     return np.minimum(counts, 1) @ weights
+
+
+def support(closeness: Scores, covered: Scores) -> Scores:
+    """How well each text matches, on a fixed scale: about 0.5 for one that bears on the query.
+
+    Where closeness is NaN, keywords stand in for it.
+    """
+    return np.where(np.isnan(closeness), covered / 2, closeness) + covered / 2

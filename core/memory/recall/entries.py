@@ -8,6 +8,7 @@ from sqlalchemy import select
 from sqlmodel import Session
 
 from core.memory.recall.periods import mentions_time
+from core.memory.recall.topics import topics_told
 from core.search.keywords import pack
 from core.search.shelves import Source
 from core.search.words import is_small_talk, sentences, terms
@@ -47,7 +48,8 @@ class Entry:
     conversation: str
     at: float
     terms: bytes
-    is_pruned: bool
+    topics: int
+    is_hidden: bool  # pruned, or blank
     is_superseded: bool
     superseded_by: int | None
     beacon_id: int | None
@@ -77,6 +79,8 @@ def _describe(memory: Memory) -> Entry:
     used_at = memory.last_used_at.timestamp() if memory.last_used_at else 0
     fades = memory.category in SHORT_LIVED and not memory.pinned
     first_person = bool(_FIRST_PERSON.search(text))
+    is_personal = first_person or memory.kind in ("fact", "card")
+    found = terms(" ".join([text, memory.key, *memory.tags]))
     return Entry(
         id=memory.id,
         owner=memory.owner,
@@ -86,8 +90,9 @@ def _describe(memory: Memory) -> Entry:
         speaker=memory.speaker,
         conversation=memory.conversation,
         at=at,
-        terms=pack(terms(" ".join([text, memory.key, *memory.tags]))),
-        is_pruned=memory.pruned_at is not None or not text.strip(),
+        terms=pack(found),
+        topics=topics_told(found) if is_personal else 0,
+        is_hidden=memory.pruned_at is not None or not text.strip(),
         is_superseded=memory.superseded_at is not None,
         superseded_by=memory.superseded_by,
         beacon_id=memory.beacon_id,
@@ -99,7 +104,7 @@ def _describe(memory: Memory) -> Entry:
         tells_time=mentions_time(text),
         names=len(_NAME.findall(text)),
         first_person=first_person,
-        is_personal=first_person or memory.kind in ("fact", "card"),
+        is_personal=is_personal,
         only_asks=memory.kind == "message" and _only_asks(text),
         is_small_talk=len(text) < 40 and is_small_talk(text),
     )

@@ -6,6 +6,7 @@ from datetime import tzinfo
 
 from core.events import Evidence
 from core.llm.tokens import clip, estimate
+from core.memory.recall.entries import Entry
 from core.search.words import fold, query_terms, sentences, terms
 from core.store.memories import Memory
 
@@ -17,8 +18,10 @@ _READ_CHARACTERS = 20_000
 @dataclass
 class Found:
     memory: Memory
+    entry: Entry
     score: float  # log odds, comparable within one search
-    closeness: float
+    support: float  # how well it matches, on a fixed scale
+    covered: float  # the share of the keywords that it holds
     is_relevant: bool
     is_superseded: bool
     is_overtaken: bool = False  # a later statement seems to replace it, but no job has said so

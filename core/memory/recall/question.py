@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from core.memory.recall.periods import Period, period_in
+from core.memory.recall.topics import topics_asked
 from core.search.words import STOP_WORDS, fold, query_terms
 
 _MAX_CHARACTERS = 2000
@@ -19,12 +20,15 @@ _WHEN = re.compile(r"^\W*when\b|\bhow long\b|\b(?:what|which) (?:year|month|day|
 _NAME = re.compile(
     r"\b(?:where|which|who|names?|called|cit(?:y|ies)|countr(?:y|ies)|places?|titles?)\b"
 )
+_BEFORE = re.compile(
+    r"\b(?:used? to|my (?:old|previous|former)|(?:before|previously|originally)(?: that)?\W*$)"
+)
 _PAST_TENSE = re.compile(r"\b(?:did|was|were|had|(?:has|have) \w+ (?:\w+ed|been|done))\b")
 _SAID = re.compile(
     r"\b(?:(?:did|have|had|were|was) )?(?:i|we) (?:just |last )?"
     r"(?:say|said|tell|told|ask|mention|talk|discuss|chat)\w*"
 )
-_PERSONAL = re.compile(r"\b(?:i|im|my|mine|myself|we|our|for (?:me|us)|recommend|suggest)\b")
+_PERSONAL = re.compile(r"\b(?:i|im|my|mine|myself|we|our|for (?:me|us)|recommend|suggest|ideas?)\b")
 _SELF = re.compile(
     r"\b(?:(?:know|remember|learn(?:ed|t)?|recall|stored?|saved?|have|got|tell me)\b.{0,25}"
     r"\b(?:about|of|on) (?:me|myself)|who am i|who i am|describe me|(?:know|remember) me"
@@ -38,6 +42,7 @@ _SELF = re.compile(
 class Question:
     text: str  # without the names of speakers, who seldom name themselves
     terms: list[str]
+    topics: int
     speakers: list[str]  # in the order named
     period: Period | None
     asks_when: bool
@@ -45,6 +50,7 @@ class Question:
     asks_what_was_said: bool
     is_personal: bool
     is_about_now: bool
+    is_about_before: bool  # it asks what held until a change
 
 
 def read_question(query: str, speakers: Collection[str], today: date) -> Question:
@@ -58,7 +64,9 @@ def read_question(query: str, speakers: Collection[str], today: date) -> Questio
     return Question(
         text=text,
         terms=query_terms(topic) or query_terms(" ".join(named)),
+        topics=topics_asked(query_terms(topic)),
         speakers=named,
+        is_about_before=bool(_BEFORE.search(folded)),
         period=period,
         asks_when=bool(_WHEN.search(folded)),
         asks_name=bool(_NAME.search(folded)),

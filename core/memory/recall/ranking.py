@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 from core.audience import Scope
 from core.memory.recall.entries import SOURCE, Entry
 from core.memory.recall.found import Found, without_copies
+from core.memory.recall.match import Match, match
 from core.memory.recall.question import Question, is_about_past, is_about_self, read_question
 from core.memory.recall.relevance import relevant
 from core.memory.recall.signals import WEIGHTS, signals, standing
 from core.memory.recall.timeline import Timeline, is_outdated, visible
-from core.memory.recall.updates import prefer_newer
+from core.memory.recall.updates import mark_restated, prefer_current
 from core.search.embeddings import Vectors, from_bytes
 from core.search.keywords import Flags, Scores
 from core.search.shelves import Shelf
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 _SPARE = 15  # candidates beyond the limit: for copies, and for newer statements that rank low
 _BEACON_BONUS = 0.7
 _BEACONS = 2
+_MAX_COMPARED = 30
 
 
 @dataclass(frozen=True)
@@ -42,41 +44,42 @@ class Search:
     vector: Vectors | None
     now: datetime
 
-    def closeness(self) -> Scores:
-        return self.services.index.closeness(self.shelves, self.timeline.ids, self.vector)
+    def matched(self) -> Match:
+        closeness = self.services.index.closeness(self.shelves, self.timeline.ids, self.vector)
+        return match(self.timeline, self.question, closeness, self.now)
 
     def ranked(self, limit: int) -> list[Found]:
         """The best first, with some to spare. Blocks."""
-        timeline, closeness = self.timeline, self.closeness()
-        measured = signals(timeline, self.question, closeness, self.now)
-        scores = sum(
-            (WEIGHTS[name] * values for name, values in measured.items()),
-            start=standing(timeline, self.now) + self._beacon_bonus(),
-        )
-        is_relevant = relevant(timeline, self.question, closeness, self.now)
-        matches = ~np.isnan(closeness) | (measured["keywords_of_sitting"] > 0) | is_relevant
+        timeline, question, matched = self.timeline, self.question, self.matched()
+        measured = signals(timeline, question, matched)
+        scores = standing(timeline, matched, self.now) + self._beacon_bonus()
+        scores += sum(WEIGHTS[name] * values for name, values in measured.items())
+        is_relevant = relevant(timeline, question, matched)
+        matches = ~np.isnan(matched.closeness) | (measured["keywords_of_sitting"] > 0) | is_relevant
         order = self._best_first(scores)
         best = order[matches[order]][: limit + _SPARE]
         rows = np.union1d(best, order[is_relevant[order]][:limit]).tolist()
-        found = self._load(rows, scores, is_relevant, closeness)
-        return without_copies(prefer_newer(found, self.question, self.services.embedder))
+        found = self._load(rows, scores, is_relevant, matched)
+        return without_copies(prefer_current(found, question, self.services.embedder))
 
     def portrait(self, limit: int) -> list[Found]:
         """What is known of the person: their facts, then what they have said of themselves."""
-        timeline, column = self.timeline, self.timeline.column
-        distilled = np.array([entry.kind in ("fact", "card") for entry in timeline.entries])
+        timeline, column, matched = self.timeline, self.timeline.column, self.matched()
         telling = column("is_personal") > column("only_asks") + column("is_small_talk")
-        scores = standing(timeline, self.now) + 3 * distilled
+        distilled = np.array([entry.kind in ("fact", "card") for entry in timeline.entries])
+        scores = standing(timeline, matched, self.now) + 3 * distilled + (column("topics") > 0)
         order = self._best_first(scores)
         rows = order[telling[order]][: limit + _SPARE].tolist()
-        return without_copies(self._load(rows, scores, telling, np.zeros(len(scores))))
+        found = without_copies(self._load(rows, scores, telling, matched))
+        mark_restated(found[:_MAX_COMPARED], self.services.embedder)
+        return found
 
     def _best_first(self, scores: Scores) -> NDArray[np.intp]:
         """Of two that score the same, the later one comes first."""
         return np.lexsort(np.stack([self.timeline.column("id"), scores]))[::-1]
 
     def _load(
-        self, rows: list[int], scores: Scores, is_relevant: Flags, closeness: Scores
+        self, rows: list[int], scores: Scores, is_relevant: Flags, matched: Match
     ) -> list[Found]:
         entries = self.timeline.entries
         stored = self.services.db.run(memories.by_id, [entries[row].id for row in rows])
@@ -85,7 +88,9 @@ class Search:
             Found(
                 memory=memory,
                 score=float(scores[row]),
-                closeness=float(np.nan_to_num(closeness[row])),
+                entry=entries[row],
+                support=float(matched.support[row]),
+                covered=float(matched.covered[row]),
                 is_relevant=bool(is_relevant[row]),
                 is_superseded=is_outdated(entries[row], everything, self.scope),
             )

@@ -20,7 +20,7 @@ def visible(entries: Mapping[int, Entry], scope: Scope, with_past: bool) -> list
         entry
         for entry in entries.values()
         if scope.admits(entry.owner, entry.audience, entry.shared)
-        and not entry.is_pruned
+        and not entry.is_hidden
         and (with_past or not entry.is_superseded or not is_outdated(entry, entries, scope))
     ]
 

@@ -1,4 +1,4 @@
-"""Puts a newer statement ahead of the one that it seems to replace.
+"""Tells a statement from a later one that seems to replace it.
 
 Extraction settles this for good, but it runs later, and "Where do I live?" may come right after
 "I have moved to Ghent".
@@ -18,42 +18,77 @@ _CHANGE = re.compile(
     re.IGNORECASE,
 )
 _CONTENDERS = 3  # only the best few can mislead
-_RESTATED = 0.6  # this close, two statements are about the same thing
+_RESTATED = 0.65  # this close, two statements are about the same thing
+_RIVALS = 0.35  # and this close, when each answers the question about as well
 _CHANGED = 0.25  # and this close, when the later one speaks of a change
-_SHARE_OF_CLOSENESS = 0.45  # the later one must bear on the question too
+_SOME_SUPPORT = 0.15
 _LEAD = 0.01
 
 
-def prefer_newer(found: Sequence[Found], question: Question, embedder: Embedder) -> list[Found]:
-    """`found` is ranked; so is the result."""
-    if not question.is_about_now:
+def prefer_current(found: Sequence[Found], question: Question, embedder: Embedder) -> list[Found]:
+    """Put the newer statement ahead, or the older if the question is about how things were."""
+    if not (question.is_about_now or question.is_about_before):
         return list(found)
-    statements = [item for item in found if not item.memory.text.rstrip().endswith(("?", "？"))]
-    for older in statements[:_CONTENDERS]:
-        later = [item for item in statements if _replaces(item, older, embedder)]
+    statements = [item for item in found if not item.entry.only_asks]
+    for older in [item for item in statements if item.is_relevant][:_CONTENDERS]:
+        later = [item for item in statements if _replaces(item, older, question, embedder)]
         while later:
             newer = max(later, key=lambda item: item.score)
-            newer.score = max(newer.score, older.score + _LEAD)
-            newer.is_relevant |= older.is_relevant
-            older.is_overtaken = True
-            older, later = newer, [item for item in later if _is_later(item, newer)]
+            ahead, behind = (older, newer) if question.is_about_before else (newer, older)
+            ahead.score = max(ahead.score, behind.score + _LEAD)
+            newer.is_relevant = True
+            # Rivals may both be true, as a diet and an allergy are.
+            older.is_overtaken = _changes(newer) or _closeness(newer, older, embedder) >= _RESTATED
+            older, later = newer, [x for x in later if _replaces(x, newer, question, embedder)]
     return sorted(found, key=lambda item: -item.score)
 
 
-def _is_later(item: Found, other: Found) -> bool:
-    return (item.memory.at, item.memory.id) > (other.memory.at, other.memory.id)
+def mark_restated(found: Sequence[Found], embedder: Embedder) -> None:
+    """Mark the statements that a later one says differently, when no question picks a topic."""
+    for older in found:
+        older.is_overtaken = any(
+            _is_news(newer, older) and _closeness(newer, older, embedder) >= _RESTATED
+            for newer in found
+        )
 
 
-def _replaces(newer: Found, older: Found, embedder: Embedder) -> bool:
-    new, old = newer.memory, older.memory
-    # A fact is stored after its message, and is no news.
-    is_news = new.at > old.at or (new.kind == old.kind and _is_later(newer, older))
-    if not is_news or new.kind == "summary" or new.speaker != old.speaker:
+def _replaces(newer: Found, older: Found, question: Question, embedder: Embedder) -> bool:
+    if not _is_news(newer, older):
         return False
-    if newer.closeness < _SHARE_OF_CLOSENESS * older.closeness:
+    topic = older.entry.topics & question.topics
+    if topic and not newer.entry.is_personal:
         return False
-    if not (new.embedding and old.embedding) or new.embedding_model != old.embedding_model:
+    if topic and newer.entry.topics and not newer.entry.topics & topic:
         return False
-    one, other = from_bytes([new.embedding, old.embedding])
-    needed = _CHANGED if _CHANGE.search(new.text) else _RESTATED
-    return embedder.closeness(float(one @ other)) >= needed
+    if _changes(newer) and newer.entry.topics & topic:
+        return newer.support >= _SOME_SUPPORT
+    # It holds a part of the question only: it is about Ben's number, when Ada's was asked for.
+    if 0 < newer.covered < older.covered - _LEAD:
+        return False
+    share, closeness = newer.support / max(older.support, 0.01), _closeness(newer, older, embedder)
+    if _changes(newer):
+        return share >= 0.3 and closeness >= _CHANGED
+    return share >= 0.85 and closeness >= _RIVALS
+
+
+def _changes(item: Found) -> bool:
+    return bool(_CHANGE.search(item.memory.text))
+
+
+def _is_news(newer: Found, older: Found) -> bool:
+    new, old = newer.entry, older.entry
+    # A fact is stored after its message and has the same time, and a summary only repeats.
+    later = new.at > old.at or (new.at == old.at and new.kind == old.kind and new.id > old.id)
+    return later and new.kind != "summary" and new.speaker == old.speaker
+
+
+def _closeness(one: Found, other: Found, embedder: Embedder) -> float:
+    stored = [
+        memory.embedding
+        for memory in (one.memory, other.memory)
+        if memory.embedding and memory.embedding_model == embedder.name
+    ]
+    if len(stored) < 2:
+        return 0
+    first, second = from_bytes(stored)
+    return embedder.closeness(float(first @ second))
