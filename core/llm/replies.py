@@ -5,7 +5,8 @@ import secrets
 from dataclasses import dataclass, field
 from typing import Any
 
-from core.llm.engine import Call
+from core.llm.engine import Call, Fault
+from core.llm.schemas import json_objects
 from core.llm.thinking import ThinkFilter
 from core.llm.tokens import estimate, message_tokens, prompt_tokens, tool_tokens
 from core.llm.types import ChatMessage, Completion, TextChunk, ToolCall
@@ -14,12 +15,9 @@ Json = dict[str, Any]
 
 # In `provider_fields`: the provider's own fields of each tool call, by the call's id.
 CALL_FIELDS = "tool_calls"
+CALL_START, CALL_END = "<tool_call>", "</tool_call>"
 _STANDARD_FIELDS = {"role", "content", "tool_calls", "function_call", "refusal", "annotations"}
 _STANDARD_CALL_FIELDS = {"index", "id", "type", "function"}
-
-
-def new_call_id() -> str:
-    return f"call_{secrets.token_hex(6)}"
 
 
 @dataclass
@@ -40,6 +38,7 @@ class ReplyBuilder:
         self._calls: list[_PartialCall] = []
         self._fields: Json = {}
         self._usage: Json = {}
+        self._holding = bool(call.tools)  # the text may yet turn out to be a tool call
 
     def add(self, chunk: Json) -> TextChunk | None:
         """Take a chunk or a whole response, and give any new text to show."""
@@ -55,11 +54,18 @@ class ReplyBuilder:
         for name in delta.keys() - _STANDARD_FIELDS:
             self._add_field(name, delta[name])
         text = _text_of(delta.get("content") or delta.get("refusal") or "")
-        return self._content.feed(text) if text else None
+        new = self._content.feed(text) if text else None
+        if not (new and self._holding):
+            return new
+        self._holding = CALL_START.startswith(self._content.text.lstrip()[: len(CALL_START)])
+        return None if self._holding else TextChunk(self._content.text)
 
     def finish(self) -> list[TextChunk | Completion]:
         """Any text that was held back, and then the whole reply."""
         rest = self._content.finish()
+        if self._holding:
+            self._read_written_calls()
+            rest = TextChunk(self._content.text) if self._content.text else None
         message = self._message()
         given = self._fields.get("reasoning_content") or self._fields.get("reasoning") or ""
         reasoning = f"{given}{self._content.reasoning}".strip()
@@ -78,12 +84,26 @@ class ReplyBuilder:
         )
         return [rest, completion] if rest else [completion]
 
+    def _read_written_calls(self) -> None:
+        """The embedded model, and a server with no tool parser, leave calls in the text."""
+        text = self._content.text.lstrip()
+        if not text.startswith(CALL_START):
+            return
+        self._content.text = ""
+        for written in json_objects(text):
+            arguments = json.dumps(written.get("arguments", {}))
+            call = _PartialCall(None, name=str(written.get("name", "")), arguments=arguments)
+            if call not in self._calls:
+                self._calls.append(call)
+        if not self._calls:
+            raise Fault("bad_generation", "The model could not finish its tool call.")
+
     def _message(self) -> ChatMessage:
         calls: list[ToolCall] = []
         call_fields = {}
         for part in self._calls:
             usable = part.id and all(call.id != part.id for call in calls)
-            call_id = part.id if usable else new_call_id()
+            call_id = part.id if usable else f"call_{secrets.token_hex(6)}"
             calls.append(ToolCall(id=call_id, name=part.name, arguments=part.arguments or "{}"))
             if part.fields:
                 call_fields[call_id] = part.fields

@@ -1,18 +1,15 @@
 """The engine that needs no key and no server."""
 
-import json
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
-from dataclasses import replace
 
 from core.llm.embedded import weights
 from core.llm.embedded.process import ModelProcess
-from core.llm.embedded.requests import CALL_START, build_request
-from core.llm.engine import Call, Fault, Permit, Schema, last_of
-from core.llm.replies import ReplyBuilder, new_call_id
-from core.llm.schemas import json_objects
+from core.llm.embedded.requests import build_request
+from core.llm.engine import Call, Permit, Schema, last_of
+from core.llm.replies import ReplyBuilder
 from core.llm.targets import Target
-from core.llm.types import ChatMessage, Completion, TextChunk, ToolCall
+from core.llm.types import Completion, TextChunk
 
 
 class EmbeddedEngine:
@@ -39,26 +36,10 @@ class EmbeddedEngine:
     ) -> AsyncGenerator[TextChunk | Completion, None]:
         model = call.target.model
         process = self._processes.setdefault(model, ModelProcess(model))
-        reply, calling = ReplyBuilder(call), None
+        reply = ReplyBuilder(call)
         async with aclosing(process.generate(build_request(call, schema))) as chunks:
             async for chunk in chunks:
                 if text := reply.add(chunk):
-                    if calling is None:
-                        # The grammar lets nothing but a tool call start with this character.
-                        calling = bool(call.tools) and text.text.startswith(CALL_START[0])
-                    if not calling:
-                        yield text
+                    yield text
         for item in reply.finish():
-            if not calling:
-                yield item
-            elif isinstance(item, Completion):
-                yield _with_tool_calls(item)
-
-
-def _with_tool_calls(completion: Completion) -> Completion:
-    written = json_objects(completion.message.content)
-    distinct = dict.fromkeys((call["name"], json.dumps(call["arguments"])) for call in written)
-    if not distinct:
-        raise Fault("bad_generation", "The embedded model could not finish its tool call.")
-    calls = [ToolCall(id=new_call_id(), name=name, arguments=text) for name, text in distinct]
-    return replace(completion, message=ChatMessage(role="assistant", tool_calls=calls))
+            yield item

@@ -9,12 +9,12 @@ from typing import Any
 
 from core.agent.prompts import render
 from core.llm.engine import Call, Schema
+from core.llm.replies import CALL_END, CALL_START
 from core.llm.schemas import closed
 from core.llm.types import ChatMessage, ToolSpec
 
 Json = dict[str, Any]
 
-CALL_START, CALL_END = "<tool_call>", "</tool_call>"
 ANSWER_TOKENS = 512
 TEMPERATURE = 0.2
 MOST_CALLS = 3
@@ -60,9 +60,11 @@ def _words_or_calls(tools: list[ToolSpec]) -> str:
 
 
 def _messages(call: Call) -> list[Json]:
-    names = {made.id: made.name for message in call.messages for made in message.tool_calls}
+    names = {one.id: one.name for message in call.messages for one in message.tool_calls}
     messages: list[Json] = []
     for message in call.messages:
+        if message.tool_calls and not call.tools:
+            continue  # The model would copy the call's form in place of an answer.
         role = "user" if message.role == "tool" else message.role
         # Broken apart, so that someone's text cannot pass for the template's own markers.
         text = _text(message, names).replace("<|", "< |").encode(errors="replace").decode()
@@ -81,7 +83,7 @@ def _messages(call: Call) -> list[Json]:
 
 def _text(message: ChatMessage, names: dict[str, str]) -> str:
     if message.role == "tool":
-        return f"Result of {names.get(message.tool_call_id, 'the tool')}: {message.content}"
+        return f"Result of {names[message.tool_call_id]}: {message.content}"
     if message.tool_calls:
         calls = (f'{{"name": "{c.name}", "arguments": {c.arguments}}}' for c in message.tool_calls)
         return f"{CALL_START}[{', '.join(calls)}]{CALL_END}"

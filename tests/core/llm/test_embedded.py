@@ -51,7 +51,8 @@ async def test_tool_call_is_valid_and_never_shown_as_text(tiny):
     [completion] = [item async for item in tiny.stream(request)]
     assert json.loads(completion.message.tool_calls[0].arguments) == {"expression": "6*7"}
     follow_up = Request(with_results(ask("What is 6*7?"), completion).messages, max_tokens=40)
-    assert (await tiny.complete(follow_up)).message.content
+    answer = (await tiny.complete(follow_up)).message.content
+    assert "42" in answer and "tool_call" not in answer
 
 
 @pytest.mark.model

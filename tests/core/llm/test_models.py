@@ -182,3 +182,13 @@ def test_building_models_imports_no_sdk(environment):
 async def test_check_notices_an_address_without_its_path(compatible, model):
     [(_, ok, detail)] = await compatible(base_url=model.url).check()
     assert not ok and "/v1" in detail
+
+
+async def test_tool_call_that_the_server_left_in_the_text_is_read(compatible, model):
+    written = '<tool_call>{"name": "calculator", "arguments": {"expression": "6*7"}}</tool_call>'
+    model.queue(Reply(chunks=list(written)), Reply(chunks=list("<tool> is a tag.")), "<tool")
+    models, request = compatible(), ask(tools=[CALCULATOR])
+    [completion] = [item async for item in models.stream(request)]
+    assert [call.arguments for call in completion.message.tool_calls] == ['{"expression": "6*7"}']
+    for text in ("<tool> is a tag.", "<tool"):
+        assert on_screen([item async for item in models.stream(request)]) == text
