@@ -28,7 +28,9 @@ def invocation_of(words: str, commands: Mapping[str, Command]) -> Invocation:
     if not commands[name].public:
         return Invocation(name, argument, private=True)
     flagged, argument = _without_privately(argument)
-    return Invocation(name, argument, private or flagged)
+    # With its argument missing, the reply is a hint that the channel has no use for.
+    is_incomplete = not argument and commands[name].argument[:1] not in ("", "[")
+    return Invocation(name, argument, private or flagged or is_incomplete)
 
 
 def _first_word(words: str) -> tuple[str, str]:

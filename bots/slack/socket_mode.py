@@ -22,7 +22,7 @@ _MAX_PAUSE_SECONDS = 60
 
 
 def pause_seconds(failures: int) -> float:
-    return min(2.0 ** min(failures - 1, 10), _MAX_PAUSE_SECONDS) * random.uniform(1, 1.25)
+    return min(2.0 ** min(failures, 10), _MAX_PAUSE_SECONDS) * random.uniform(1, 1.25)
 
 
 class _Connection(SocketModeClient):

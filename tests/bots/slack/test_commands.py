@@ -55,13 +55,15 @@ async def test_a_command_works_where_corvid_is_not_a_member(slack, start, channe
     assert slack.posts == [post]
 
 
-@pytest.mark.parametrize("typed", ["", "HELP"])
-async def test_help_is_shown_to_the_asker_alone(slack, model, start, typed):
+@pytest.mark.parametrize(
+    ("typed", "hint"), [("", "summarize"), ("HELP", "summarize"), ("ask", "Add the question")]
+)
+async def test_help_is_shown_to_the_asker_alone(slack, model, start, typed, hint):
     await start()
     slack.command("UADA", "CGENERAL", typed)
     [post] = await until(lambda: slack.posts)
     assert post.only_for == "UADA"
-    assert "summarize" in post.text
+    assert hint in post.text
     assert model.requests == []
 
 
