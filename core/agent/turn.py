@@ -155,8 +155,9 @@ class Turn:
 
     async def keep_storing(self) -> None:
         """Run beside a slow turn, so that other processes see its trace grow."""
+        is_watched = self.message.place.platform == "dashboard" or not self.services.db.is_sqlite
         while True:
-            await asyncio.sleep(1)
+            await asyncio.sleep(0.5 if is_watched else 5)
             if self._unsaved:
                 await asyncio.shield(self.store())
 

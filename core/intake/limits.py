@@ -44,12 +44,12 @@ def check_length(message: Message) -> None:
 
 def check_pace(session: Session, services: "Services", message: Message, owners: list[str]) -> None:
     """Counted from the work table, so that restarts and other machines share the count."""
-    waiting = work.backlog(session, ["turn"])
-    if waiting.get(message.sender.identity, 0) >= MAX_WAITING_PER_PERSON:
+    own, everyones = work.backlog(session, "turn", message.sender.identity)
+    if own >= MAX_WAITING_PER_PERSON:
         raise TooMany(
             "I am still working through your earlier messages. Try again when I catch up."
         )
-    if sum(waiting.values()) >= MAX_WAITING:
+    if everyones >= MAX_WAITING:
         raise TooMany("I have too many messages waiting. Please try again in a few minutes.")
     limit = services.settings.limits.messages_per_minute
     if not limit or message.scheduled or message.sender.platform == "terminal":

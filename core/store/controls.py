@@ -3,9 +3,10 @@
 from collections.abc import Collection
 from typing import Literal
 
+from sqlalchemy import Executable, bindparam
 from sqlmodel import Field, Session, SQLModel, col, delete, select
 
-from core.store.engine import insert
+from core.store.engine import Prepared, insert
 
 Name = Literal[
     "blocked",  # an identity
@@ -36,6 +37,11 @@ def clear(session: Session, subject: str, name: Name) -> None:
 
 def read(session: Session, subjects: Collection[str]) -> dict[str, str]:
     """The controls on any of the subjects, by name. A later subject outranks an earlier one."""
-    rows = session.exec(select(Control).where(col(Control.subject).in_(subjects))).all()
+    rows = _of_subjects(session, subjects=list(subjects))
     rank = {subject: position for position, subject in enumerate(subjects)}
     return {row.name: row.value for row in sorted(rows, key=lambda row: rank[row.subject])}
+
+
+@Prepared
+def _of_subjects(_: Session) -> Executable:
+    return select(Control).where(col(Control.subject).in_(bindparam("subjects")))

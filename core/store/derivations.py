@@ -6,11 +6,11 @@ A ref names a row as "kind:id": "message:…", "turn:…", "memory:…", "docume
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
-from sqlalchemy import text
+from sqlalchemy import Executable, bindparam, text
 from sqlmodel import Field, Session, SQLModel, col, delete, or_, select
 
 from core.features import Eraser
-from core.store.engine import insert, is_postgresql
+from core.store.engine import Prepared, insert, is_postgresql
 
 _POSTGRESQL_LOCK = 0xC0_02
 _BATCH = 500
@@ -34,13 +34,12 @@ def link(session: Session, child: str, sources: Collection[str]) -> bool:
     if sources:
         # Writing first takes SQLite's lock, so no erasure can fall between check and commit.
         edges = [{"source": source, "child": child} for source in set(sources)]
-        session.connection().execute(insert(session, Derivation).on_conflict_do_nothing(), edges)
+        _add_edges(session, *edges)
     return not erased_among(session, [child, *sources])
 
 
 def erased_among(session: Session, refs: Collection[str]) -> set[str]:
-    rows = (select(Tombstone.ref).where(col(Tombstone.ref).in_(some)) for some in _batches(refs))
-    return {ref for batch in rows for ref in session.exec(batch)}
+    return {row.ref for some in _batches(refs) for row in _tombstones(session, refs=some)}
 
 
 def sources_of(session: Session, children: Collection[str]) -> set[str]:
@@ -82,6 +81,16 @@ def unlink(session: Session, refs: Collection[str]) -> None:
     for some in _batches(refs):
         touching = or_(col(Derivation.child).in_(some), col(Derivation.source).in_(some))
         session.exec(delete(Derivation).where(touching))
+
+
+@Prepared
+def _add_edges(session: Session) -> Executable:
+    return insert(session, Derivation).on_conflict_do_nothing()
+
+
+@Prepared
+def _tombstones(_: Session) -> Executable:
+    return select(Tombstone).where(col(Tombstone.ref).in_(bindparam("refs")))
 
 
 def _batches(refs: Iterable[str]) -> Iterator[list[str]]:

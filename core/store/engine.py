@@ -1,9 +1,11 @@
 """Connecting to SQLite or PostgreSQL, and the little SQL in which they differ."""
 
 import sqlite3
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
-from sqlalchemy import URL, Engine, create_engine, event, exc, make_url
+from sqlalchemy import URL, CursorResult, Engine, Executable, create_engine, event, exc, make_url
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlmodel import Session, SQLModel
 
@@ -69,3 +71,18 @@ def is_postgresql(session: Session) -> bool:
 def insert(session: Session, table: type[SQLModel]) -> sqlite.Insert | postgresql.Insert:
     """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
     return (postgresql if is_postgresql(session) else sqlite).insert(table)  # type: ignore[no-any-return]
+
+
+class Prepared:
+    """A statement that every turn runs. Building one costs more than running it, so it is kept."""
+
+    def __init__(self, build: Callable[[Session], Executable]) -> None:
+        self._build = build
+        self._by_dialect: dict[str, Executable] = {}
+
+    def __call__(self, session: Session, *rows: dict[str, Any], **values: Any) -> CursorResult[Any]:
+        """Run it once with `values`, or for each of `rows`. It sees only what has been flushed."""
+        connection = session.connection()
+        if (dialect := connection.dialect.name) not in self._by_dialect:
+            self._by_dialect[dialect] = self._build(session)
+        return connection.execute(self._by_dialect[dialect], list(rows) or values)

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import JSON
+from sqlalchemy import JSON, bindparam
 from sqlmodel import Field, Session, SQLModel, col, select, update
 
 from core.audience import channel_audience
@@ -41,10 +41,13 @@ class Channel(SQLModel, table=True):
     place: dict[str, Any] = Field(sa_type=JSON)
 
 
+_PERSON = select(Identity.person).where(Identity.id == bindparam("identity")).scalar_subquery()
+_LINKED = select(Identity).where(Identity.person == _PERSON)
+
+
 def linked_identities(session: Session, identity: str) -> list[Identity]:
     """The identity and those linked to it; empty if it was never seen."""
-    person = select(Identity.person).where(Identity.id == identity).scalar_subquery()
-    return list(session.exec(select(Identity).where(Identity.person == person)))
+    return list(session.exec(_LINKED, params={"identity": identity}))
 
 
 def meet(session: Session, sender: Sender) -> list[Identity]:
@@ -62,6 +65,10 @@ def meet(session: Session, sender: Sender) -> list[Identity]:
 
 def change(session: Session, identities: Collection[str], values: dict[str, Any]) -> None:
     session.exec(update(Identity).where(col(Identity.id).in_(identities)).values(values))
+
+
+def everyone(session: Session) -> list[Identity]:
+    return list(session.exec(select(Identity).order_by(col(Identity.id))))
 
 
 def role_admins(session: Session) -> list[Identity]:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from datetime import datetime
 
-from sqlalchemy import JSON, UniqueConstraint
+from sqlalchemy import JSON, UniqueConstraint, bindparam
 from sqlmodel import Field, Session, SQLModel, col, delete, select, update
 
 from core.store import derivations
@@ -33,6 +33,9 @@ class Notice(SQLModel, table=True):
     id: int = Field(default=None, primary_key=True)
     identity: str = Field(index=True)
     text: str
+
+
+_NOTICES = select(Notice).where(Notice.identity == bindparam("identity"))
 
 
 def of_reply(session: Session, reply_key: str) -> list[Post]:
@@ -78,7 +81,7 @@ def leave_notice(session: Session, notice: Notice, post: Post, sources: Collecti
 
 
 def take_notices(session: Session, identity: str) -> list[str]:
-    waiting = session.exec(select(Notice).where(Notice.identity == identity)).all()
+    waiting = session.exec(_NOTICES, params={"identity": identity}).all()
     for notice in waiting:
         session.delete(notice)
     return [notice.text for notice in sorted(waiting, key=lambda notice: notice.id)]

@@ -5,12 +5,12 @@ from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Any, Literal
 
-from sqlalchemy import JSON, Index, String
+from sqlalchemy import JSON, Index, String, bindparam
 from sqlmodel import Field, Session, SQLModel, col, delete, select, update
 
 from core.events import EVENT, Event
 from core.store import derivations, journal, posts
-from core.store.engine import insert
+from core.store.engine import Prepared, insert
 from core.store.work import UNFINISHED, Work, cancel
 
 Status = Literal["running", "done", "failed", "stopped"]
@@ -86,8 +86,24 @@ class AttachedText(SQLModel, table=True):
     passages: list[dict[str, Any]] = Field(sa_type=JSON)
 
 
+_add = Prepared(lambda session: insert(session, TurnRecord))
+_add_events = Prepared(lambda session: insert(session, TurnEvent))
+_change = Prepared(lambda _: update(TurnRecord).where(col(TurnRecord.id) == bindparam("turn_id")))
+_RECENT = (
+    select(TurnRecord)
+    .where(
+        TurnRecord.conversation == bindparam("conversation"),
+        TurnRecord.created_at > bindparam("since"),
+        TurnRecord.status != "running",
+        ~col(TurnRecord.erased),
+    )
+    .order_by(col(TurnRecord.created_at).desc(), col(TurnRecord.work_id).desc())
+    .limit(bindparam("limit"))
+)
+
+
 def add(session: Session, values: dict[str, Any]) -> None:
-    session.connection().execute(insert(session, TurnRecord), values)
+    _add(session, values)
 
 
 def get(session: Session, turn_id: str) -> TurnRecord | None:
@@ -95,13 +111,13 @@ def get(session: Session, turn_id: str) -> TurnRecord | None:
 
 
 def change(session: Session, turn_id: str, values: dict[str, Any]) -> None:
-    session.connection().execute(update(TurnRecord).where(col(TurnRecord.id) == turn_id), values)
+    _change(session, turn_id=turn_id, **values)
 
 
 def add_events(session: Session, turn_id: str, events: Sequence[object]) -> None:
     if events:
         rows = [{"turn_id": turn_id, "data": json.dumps(event)} for event in events]
-        session.connection().execute(insert(session, TurnEvent), rows)
+        _add_events(session, *rows)
 
 
 def events(session: Session, turn_id: str, skip: int = 0) -> list[Event]:
@@ -111,14 +127,8 @@ def events(session: Session, turn_id: str, skip: int = 0) -> list[Event]:
 
 def recent(session: Session, conversation: str, since: datetime, limit: int) -> list[TurnRecord]:
     """A conversation's ended turns, newest first."""
-    rows = select(TurnRecord).where(
-        TurnRecord.conversation == conversation,
-        TurnRecord.created_at > since,
-        TurnRecord.status != "running",
-        ~col(TurnRecord.erased),
-    )
-    newest_first = (col(TurnRecord.created_at).desc(), col(TurnRecord.work_id).desc())
-    return list(session.exec(rows.order_by(*newest_first).limit(limit)))
+    which = {"conversation": conversation, "since": since, "limit": limit}
+    return list(session.exec(_RECENT, params=which))
 
 
 def attached(

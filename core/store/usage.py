@@ -2,10 +2,11 @@
 
 from datetime import date
 
+from sqlalchemy import Executable
 from sqlmodel import Field, Session, SQLModel, col, func, select
 
 from core.llm.types import Completion, Request
-from core.store.engine import insert
+from core.store.engine import Prepared, insert
 
 EVERYONE = "*"  # the identity of the rows that total the whole install
 
@@ -30,10 +31,16 @@ def record(session: Session, day: date, request: Request, completion: Completion
         {**row, **dict(zip(_COUNTERS, spent, strict=True)), "identity": identity}
         for identity in (EVERYONE, request.identity)
     ]
+    _add(session, *rows)
+
+
+@Prepared
+def _add(session: Session) -> Executable:
     new = insert(session, Usage)
     sums = {name: getattr(Usage, name) + new.excluded[name] for name in _COUNTERS}
-    keys = ["day", "identity", "model", "purpose"]
-    session.connection().execute(new.on_conflict_do_update(index_elements=keys, set_=sums), rows)
+    return new.on_conflict_do_update(
+        index_elements=["day", "identity", "model", "purpose"], set_=sums
+    )
 
 
 def tokens_spent(session: Session, day: date, identities: list[str], model: str = "") -> int:

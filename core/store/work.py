@@ -4,11 +4,11 @@ from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Any, Literal
 
-from sqlalchemy import JSON, ColumnElement, Index, String, bindparam
+from sqlalchemy import JSON, ColumnElement, Executable, Index, String, bindparam
 from sqlalchemy.orm import aliased
 from sqlmodel import Field, Session, SQLModel, col, delete, func, select, update
 
-from core.store.engine import insert
+from core.store.engine import Prepared, insert
 
 Status = Literal["queued", "running", "done", "failed", "cancelled"]
 
@@ -20,7 +20,7 @@ class Work(SQLModel, table=True):
         Index("ix_work_status_due", "status", "due_at"),
         Index("ix_work_order", "order_key", "status"),
         Index("ix_work_owner", "owner", "created_at"),
-        Index("ix_work_kind", "kind", "id"),
+        Index("ix_work_kind", "kind", "status"),
         {"sqlite_autoincrement": True},
     )
 
@@ -58,9 +58,13 @@ def add(
     """Queue work and return its id, or None if its key is known."""
     row = {"kind": kind, "payload": payload, "key": key, "order_key": order, "owner": owner}
     times = {"created_at": now, "due_at": due or now}
-    new = insert(session, Work).on_conflict_do_nothing().returning(col(Work.id))
-    added: int | None = session.connection().scalar(new, {**row, **times, "worker": worker})
+    added: int | None = _add(session, **row, **times, worker=worker).scalar()
     return added
+
+
+@Prepared
+def _add(session: Session) -> Executable:
+    return insert(session, Work).on_conflict_do_nothing().returning(col(Work.id))
 
 
 def _select_ready() -> Any:
@@ -94,8 +98,14 @@ def claim(session: Session, ids: Collection[int], worker: str, now: datetime) ->
 
 def change(session: Session, work_id: int, values: dict[str, Any]) -> bool:
     """Set columns of unfinished work. False if it has ended, or was cancelled meanwhile."""
-    unfinished = update(Work).where(col(Work.id) == work_id, col(Work.status).in_(UNFINISHED))
-    return session.connection().execute(unfinished, values).rowcount > 0
+    return _change(session, work_id=work_id, **values).rowcount > 0
+
+
+@Prepared
+def _change(_: Session) -> Executable:
+    return update(Work).where(
+        col(Work.id) == bindparam("work_id"), col(Work.status).in_(UNFINISHED)
+    )
 
 
 def finish(
@@ -131,10 +141,16 @@ def unfinished(session: Session, kind: str, owners: Collection[str] | None = Non
     return list(session.exec(rows if owners is None else rows.where(col(Work.owner).in_(owners))))
 
 
-def backlog(session: Session, kinds: Collection[str]) -> dict[str, int]:
-    """How much unfinished work of these kinds each owner has."""
-    rows = select(Work.owner, func.count()).where(col(Work.status).in_(UNFINISHED))
-    return dict(session.exec(rows.where(col(Work.kind).in_(kinds)).group_by(Work.owner)).all())
+def backlog(session: Session, kind: str, owner: str) -> tuple[int, int]:
+    """How much work of this kind is unfinished: the owner's, and everyone's."""
+    own, everyones = _backlog(session, kind=kind, owner=owner).one()
+    return own, everyones
+
+
+@Prepared
+def _backlog(_: Session) -> Executable:
+    counts = select(func.count().filter(col(Work.owner) == bindparam("owner")), func.count())
+    return counts.where(col(Work.status).in_(UNFINISHED), Work.kind == bindparam("kind"))
 
 
 def accepted_since(

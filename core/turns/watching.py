@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from core.services import Services
 
 _REMOTE_POLL_SECONDS = 0.2
-_LOCAL_POLL_SECONDS = 2.0  # only in case the turn moves to another process, or is cancelled
+_LOCAL_POLL_SECONDS = 5.0  # only in case the turn moves to another process, or is cancelled
 
 
 @contextmanager
@@ -31,7 +31,7 @@ def watching(services: "Services", turn_id: str) -> Iterator[AsyncIterator[Event
 async def _follow(
     services: "Services", turn_id: str, live: "asyncio.Queue[Event]"
 ) -> AsyncIterator[Event]:
-    runs_here, seen = False, 0
+    runs_here, seen = services.db.is_sqlite, 0  # only PostgreSQL has workers elsewhere
     while True:
         try:
             async with asyncio.timeout(_LOCAL_POLL_SECONDS if runs_here else _REMOTE_POLL_SECONDS):
