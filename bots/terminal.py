@@ -13,8 +13,8 @@ from rich.spinner import Spinner
 from rich.text import Text
 
 from core import events
-from core.agent.answering import FAILED_CHECK, failed_its_check
 from core.agent.approval import describe_call
+from core.agent.checking import FAILED_CHECK, failed_its_check
 from core.agent.state import TurnOptions
 from core.assistant import Assistant
 from core.delivery.presenter import plan_text
@@ -34,7 +34,10 @@ class Terminal:
         self._out = out
         self._status = status
 
-    async def ask(self, text: str, options: TurnOptions | None = None) -> Answer:
+    async def ask(
+        self, text: str, options: TurnOptions | None = None, logs_progress: bool = False
+    ) -> Answer:
+        """With `logs_progress`, each tool call leaves a line, which a CI log keeps too."""
         draft = ""
         waiting = Spinner("dots", "Thinking")
         with Live(waiting, console=self._status, transient=True, redirect_stdout=False) as live:
@@ -45,6 +48,8 @@ class Terminal:
                         live.update(Text(_plain(draft)))
                     case events.ToolStarted():
                         live.update(Spinner("dots", Text(event.status or _plain(event.name))))
+                    case events.ToolFinished() if logs_progress and not event.cached:
+                        self._status.print(_plain(_call_line(event)), style="dim")
                     case events.Planned():
                         live.update(Text(_plain(plan_text(event))))
                     case events.ApprovalAsked():
@@ -91,6 +96,12 @@ class Terminal:
         approved = (await self.read("> ") or "").strip().lower() in ("y", "yes")
         action = "approve" if approved else "deny"
         await self._assistant.press(action, request.call_key, Message.direct("", self._user))
+
+
+def _call_line(call: events.ToolFinished) -> str:
+    subject = str(next(iter(call.arguments.values()), "")).partition("\n")[0][:60]
+    outcome = (call.output if call.ok else f"failed: {call.error}").partition("\n")[0][:60]
+    return f"{call.name} {subject} → {outcome}"
 
 
 def _plain(text: str) -> str:

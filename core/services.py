@@ -33,6 +33,7 @@ FEATURE_MODULES = (
     "core.tools.workspace.feature",
     "core.reminders.feature",
     "core.turns.feature",
+    "core.agent.planning.feature",
     "core.commands.feature",
     "core.oversight.feature",
     "core.work.upkeep",

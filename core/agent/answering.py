@@ -1,31 +1,22 @@
 """From a message to a checked answer."""
 
 import logging
-import re
 
+from core.agent.checking import checked
 from core.agent.context import gather_context
-from core.agent.critic import review
 from core.agent.loop import run_loop
+from core.agent.planning.runner import run_plan
 from core.agent.summary import summarize
 from core.agent.turn import Stopped, Turn
 from core.budget import Thrift
 from core.errors import CorvidError
 from core.events import Answer
-from core.knowledge.citations import as_literal, cite, label
+from core.knowledge.citations import as_literal, label
 from core.llm.tokens import clip
 from core.llm.types import ModelUnavailable, QuotaExhausted
 from core.store.database import DatabaseUnavailable
 
 log = logging.getLogger(__name__)
-
-NOT_IN_DOCUMENTS = "I couldn't find a reliable answer to that in the documents for this channel."
-FAILED_CHECK = "Parts of this answer are not backed by its sources."
-
-_ADMITS_GAP = re.compile(
-    r"\bI (?:(?:could|can|did|do)(?:n['’]?t|['’]t| ?not)|was unable to) (?:find|know|see|have)"
-    r"|\b(?:documents?|docs|sources?) (?:do|does)(?:n['’]t| not) (?:say|mention|cover)",
-    re.IGNORECASE,
-)
 
 
 async def answer(turn: Turn) -> Answer:
@@ -57,60 +48,12 @@ async def _answer(turn: Turn) -> Answer:
         return _without_a_model(turn, "Today's token budget is used up until midnight UTC")
     if turn.options.mode == "summarize":
         return Answer(response=await turn.unless_stopped(summarize(turn)))
+    if planned := await run_plan(turn):
+        return planned
     completion = await turn.unless_stopped(run_loop(turn))
     if completion.cut_short:
         state.note = "This answer reached its length limit. Say “go on” for the rest."
-    return await turn.unless_stopped(checked(turn, completion.message.content))
-
-
-async def checked(turn: Turn, draft: str) -> Answer:
-    """Have the critic review a draft, and check its citations."""
-    state = turn.state
-    if not draft.strip():
-        state.unanswered = True
-        return Answer(response="I couldn't put an answer together. Try asking another way.")
-    reviewed = await review(turn, draft.strip())
-    cited = cite(reviewed.text, turn.evidence)
-    grounded = reviewed.grounding.grounded
-    state.grounding = reviewed.grounding.grounding
-    state.scores = reviewed.critique.scores if reviewed.critique else {}
-    state.unanswered = bool(_ADMITS_GAP.search(cited.body[:200]))
-    result = Answer(
-        response=cited.text,
-        source=_source(turn, bool(cited.sources)),
-        confidence=reviewed.confidence,
-        refinements=reviewed.refinements,
-        grounded=grounded,
-    )
-    if turn.caller.collections and not _may_be_shown(turn, grounded, bool(cited.sources)):
-        state.unanswered = True
-        return result.model_copy(update={"response": NOT_IN_DOCUMENTS, "confidence": None})
-    if failed_its_check(result):
-        state.note = FAILED_CHECK
-    return result
-
-
-def failed_its_check(result: Answer) -> bool:
-    """An answer from the model's own knowledge is not held to whatever happened to be recalled."""
-    return result.grounded is False and result.source != "model"
-
-
-def _may_be_shown(turn: Turn, grounded: bool | None, cites: bool) -> bool:
-    """In a channel tied to documents. An answer in another language can't be checked by words."""
-    if grounded is None and cites:
-        turn.state.note = "Unchecked: this answer and its sources are in different languages."
-        return True
-    return bool(grounded) and any(one.kind == "document" for one in turn.evidence)
-
-
-def _source(turn: Turn, cites: bool) -> str:
-    """What the answer rests on. Recalled text that it made no use of does not count."""
-    kinds = {one.kind for one in turn.evidence}
-    if turn.state.tools_used:
-        return "tools"
-    if cites or "attachment" in kinds:
-        return "documents"
-    return "memory" if "memory" in kinds and turn.route.decision == "memory_sufficient" else "model"
+    return (await turn.unless_stopped(checked(turn, completion.message.content))).answer
 
 
 def _without_a_model(turn: Turn, reason: str) -> Answer:

@@ -19,19 +19,19 @@ _MOST_LISTED = 150
 
 def first_tools(turn: Turn) -> list[str]:
     ranked = turn.route.tools
-    return _with_companions(turn, ranked[:_LIKELIEST]) if turn.options.router_help else ranked
+    return with_companions(turn, ranked[:_LIKELIEST]) if turn.options.router_help else ranked
 
 
 def specs(turn: Turn) -> list[ToolSpec]:
     helped = turn.options.router_help
     if helped and _is_small(turn) and turn.route.sure:
         return []
-    available = _available(turn)
-    offered = [available[name] for name in turn.state.offered if name in available]
+    usable = available(turn)
+    offered = [usable[name] for name in turn.state.offered if name in usable]
     own = [
         ToolSpec(name=t.name, description=t.description, parameters=t.parameters) for t in offered
     ]
-    return [MORE_TOOLS, *own] if len(own) < len(available) else own
+    return [MORE_TOOLS, *own] if len(own) < len(usable) else own
 
 
 def chosen_by_router(turn: Turn) -> Tool | None:
@@ -41,37 +41,37 @@ def chosen_by_router(turn: Turn) -> Tool | None:
         return None
     last = turn.state.messages[-1]
     has_worked = last.role == "tool" and not last.content.startswith('{"ok": false')
-    return None if has_worked else _available(turn).get(route.tools[0])
+    return None if has_worked else available(turn).get(route.tools[0])
 
 
 async def widen(turn: Turn, need: str) -> str:
     """Offer the tools that fit what the model asked for, and name the others."""
-    available, services = _available(turn), turn.services
+    usable, services = available(turn), turn.services
     need = re.sub(r'^\W*need\W*|["}\s]*$', "", need[:300])
-    found = [name for name in available if name in re.findall(r"[\w-]+", need.lower())]
+    found = [name for name in usable if name in re.findall(r"[\w-]+", need.lower())]
     with suppress(CorvidError):
         for text in (need, f"{need}: {turn.question}"):
             vector = (await services.embedder.embed([text]))[0]
-            route = await services.router.route(text, vector, list(available.values()), None, "")
+            route = await services.router.route(text, vector, list(usable.values()), None, "")
             found += route.tools[:_LIKELIEST]
-    common = [name for name, tool in available.items() if tool.group not in ("mcp", "workspace")]
-    offered = list(dict.fromkeys([*turn.state.offered, *_with_companions(turn, found or common)]))
+    common = [name for name, tool in usable.items() if tool.group not in ("mcp", "workspace")]
+    offered = list(dict.fromkeys([*turn.state.offered, *with_companions(turn, found or common)]))
     turn.state.offered = offered
-    others = [name for name in available if name not in offered][:_MOST_LISTED]
+    others = [name for name in usable if name not in offered][:_MOST_LISTED]
     rest = f" Others, to ask for by name: {', '.join(others)}." if others else ""
     return f"You now have: {', '.join(offered) or 'none'}.{rest}"
 
 
-def _with_companions(turn: Turn, names: list[str]) -> list[str]:
+def with_companions(turn: Turn, names: list[str]) -> list[str]:
     """A search is followed by reading, and work on files takes several tools."""
-    workspace = [name for name, tool in _available(turn).items() if tool.group == "workspace"]
+    workspace = [name for name, tool in available(turn).items() if tool.group == "workspace"]
     companions = ["web_reader"] if names[:1] == ["web_search"] else []
     if names and names[0] in workspace:
         companions = workspace
     return list(dict.fromkeys([*names, *companions]))
 
 
-def _available(turn: Turn) -> dict[str, Tool]:
+def available(turn: Turn) -> dict[str, Tool]:
     return {tool.name: tool for tool in turn.services.tools.available(turn.caller)}
 
 

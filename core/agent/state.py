@@ -1,10 +1,11 @@
 """What a turn was asked to do, and how far it has got. Both are kept in the work table."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import BaseModel
 
+from core.agent.planning.state import Run
 from core.events import Answer, Evidence, Route
 from core.llm.types import ChatMessage
 from core.messages import Message
@@ -18,6 +19,7 @@ class TurnOptions(BaseModel):
     instructions: str | None = None  # in place of the place's own
     router_help: bool = True  # false offers every tool, as a plain tool loop does
     folder: Path | None = None  # in place of the person's workspace
+    max_iterations: int = 50  # of a goal
 
 
 class TurnRequest(BaseModel):
@@ -49,7 +51,7 @@ class TurnState(BaseModel):
     offered: list[str] = []
     iterations: int = 0
     tool_rounds: int = 0
-    plan: dict[str, Any] = {}  # the plan runner's
+    plan: Run | None = None
 
     tools_used: list[str] = []
     steps_taken: int = 0

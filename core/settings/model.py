@@ -15,6 +15,7 @@ from core.settings.documents import DocumentSettings, RagSettings
 from core.settings.llm import LlmSettings
 from core.settings.mcp import McpServer
 from core.settings.memory import MemorySettings
+from core.settings.research import ResearchSettings
 from core.settings.router import RouterSettings
 from core.settings.search import EmbeddingSettings
 from core.settings.section import Section
@@ -73,6 +74,7 @@ class Settings(Section):
     memory: MemorySettings = MemorySettings()
     router: RouterSettings = RouterSettings()
     critic: CriticSettings = CriticSettings()
+    research: ResearchSettings = ResearchSettings()
     access: AccessSettings = AccessSettings()
     limits: LimitSettings = LimitSettings()
     places: dict[str, PlaceSettings] = Field(default={})

@@ -1,0 +1,51 @@
+"""What a run leaves for later ones, and what it takes from earlier ones."""
+
+from collections import Counter
+
+from core.agent.planning.state import Run
+from core.agent.turn import Turn
+from core.events import Recalled
+from core.llm.tokens import clip
+from core.memory.episodes import store_episode
+from core.memory.recall import lessons
+
+_LIST_TOKENS = 70
+
+
+async def lessons_for(turn: Turn, run: Run) -> list[str]:
+    if run.kind == "parts" or not turn.caller.remembers:
+        return []
+    if similar := await lessons(turn.services, turn.caller.scope, run.goal):
+        turn.state.sources |= {episode.ref for episode in similar}
+        turn.emit(Recalled(evidence=similar))
+    return [episode.text for episode in similar]
+
+
+async def record(turn: Turn, run: Run) -> None:
+    if run.kind != "parts":
+        sources = [ref for ref in turn.state.sources if not ref.startswith("turn:")]
+        await store_episode(turn.services, turn.caller, _story(run), sources)
+
+
+def _story(run: Run) -> str:
+    if run.kind == "goal":
+        counts = Counter(action.name for action in run.actions)
+        lines = {
+            "Outcome": [f"{'met' if run.met else 'not met'}. {run.verdict}"],
+            "Steps": [step.title for step in run.steps],
+            "Tools": [f"{name} ×{count}" for name, count in counts.items()],
+        }
+    else:
+        planned = run.steps[: run.first_planned]
+        covered = sum(step.status != "failed" and bool(step.findings) for step in planned)
+        searched = [step for step in run.steps if step.tried]
+        lines = {
+            "Outcome": [f"{covered} of {len(planned)} aspects covered"],
+            "Queries that worked": [step.tried[-1] for step in searched if step.status == "done"],
+            "Queries that did not": [q for s in searched if s.status == "failed" for q in s.tried],
+        }
+    # The lessons come early, since a long episode is cut when it is recalled.
+    lines = {"Goal": [run.goal], "Lessons": list(dict.fromkeys(run.reflections[-2:])), **lines}
+    return "\n".join(
+        f"{name}: {clip('; '.join(items), _LIST_TOKENS)}" for name, items in lines.items() if items
+    )

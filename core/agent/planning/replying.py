@@ -1,0 +1,55 @@
+"""The answer to a question in several parts."""
+
+from core.agent import offer
+from core.agent.checking import checked
+from core.agent.loop import Bounds, run_loop
+from core.agent.planning import findings
+from core.agent.planning.state import Run, Step
+from core.agent.prompting import as_data, numbered, opening_messages
+from core.agent.prompts import render
+from core.agent.turn import Turn
+from core.events import Answer
+
+_FINDINGS_TOKENS = 1500
+
+
+async def reply(turn: Turn, run: Run) -> Answer:
+    """Where the plan left a gap, the loop gets one more round of tools to fill it."""
+    state = turn.state
+    if not state.messages:
+        state.evidence = state.evidence[: run.recalled]
+        state.messages = opening_messages(turn)
+        chosen = findings.select(run.steps, _FINDINGS_TOKENS)
+        turn.add_evidence(chosen)
+        shown = set(map(findings.identity, chosen))
+        results = [as_data(_result(turn, step, shown)) for step in run.steps if _has_news(step)]
+        question = state.messages[-1]
+        question.content = render(
+            "parts",
+            question=question.content,
+            results=results,
+            cites=any(one.is_citable for one in chosen),
+            has_gaps=any(step.status == "failed" for step in run.steps),
+        )
+        repeatable = (tool for tool in offer.available(turn).values() if not tool.side_effects)
+        state.offered = [tool.name for tool in repeatable if tool.name in turn.route.tools]
+    may_look_further = run.rejected and not turn.services.models.profile("action").small
+    completion = await run_loop(turn, Bounds(3, 1) if may_look_further else Bounds(1, 0))
+    return (await checked(turn, completion.message.content)).answer
+
+
+def so_far(run: Run) -> str:
+    """The results as they are, for a run that ends without a model."""
+    found = [step for step in run.steps if step.findings]
+    return "\n".join(f"- {step.title}: {' '.join(step.findings[0].text.split())}" for step in found)
+
+
+def _has_news(step: Step) -> bool:
+    return bool(step.findings or step.result)
+
+
+def _result(turn: Turn, step: Step, shown: set[tuple[str, str]]) -> str:
+    kept = [one for one in step.findings if findings.identity(one) in shown]
+    texts = [numbered(turn, one) if one.is_citable else one.text for one in kept]
+    failure = "FAILED: " if step.status == "failed" else ""
+    return "\n".join([step.title, *(texts or [failure + step.result])])

@@ -1,0 +1,111 @@
+"""A run's report. A model writes the body; code adds what is missing, and the sources."""
+
+import re
+
+from core.agent.checking import FAILED_CHECK, checked, failed_its_check
+from core.agent.planning import findings, writing
+from core.agent.planning.drafting import titled
+from core.agent.planning.state import Run
+from core.agent.turn import Turn
+from core.events import Answer
+from core.knowledge.citations import Cited, as_literal, cite, label
+from core.llm.tokens import estimate
+from core.llm.types import ModelUnavailable
+from core.messages import CHAT_PLATFORMS
+
+_FINDINGS_TOKENS = 2600  # with the report itself, within a long run's share of 8,000 a minute
+_SUMMARY_CHARACTERS = 900
+_HEADING = re.compile(r"#{1,6} |\*\*[^*\n]+\*\*:?\s*$")
+
+
+async def write_report(turn: Turn, run: Run) -> Answer:
+    if not _choose_evidence(turn, run):
+        return _nothing_found(turn, run)
+    try:
+        draft = await writing.body(turn, run)
+    except ModelUnavailable as error:
+        return excerpts(turn, run, f"{error} These are the findings as I gathered them.")
+    if not draft:
+        return excerpts(turn, run, "These are the findings as I gathered them.")
+    result = await checked(turn, draft)
+    if result.cited is None:
+        return result.answer
+    caution = FAILED_CHECK if failed_its_check(result.answer) else ""
+    return _presented(turn, run, result.answer, result.cited, caution)
+
+
+def excerpts(turn: Turn, run: Run, why: str) -> Answer:
+    """A report in the sources' own words, for when no model can write one."""
+    if not _choose_evidence(turn, run):
+        return _nothing_found(turn, run)
+    cited = cite(f"{why}\n\n{writing.quotations(turn, run)}", turn.evidence)
+    return _presented(turn, run, Answer(response="", source="passages"), cited)
+
+
+def gaps(run: Run) -> list[str]:
+    """The aspects of the first plan that came to nothing, each as a line of a list."""
+    lines = []
+    for step in run.steps[: run.first_planned]:
+        if step.tool and step.status == "failed":
+            lines.append(f"- {as_literal(step.title)}{' (only in part)' * bool(step.findings)}")
+        elif step.tool and step.status == "dropped" and step.required and not step.findings:
+            lines.append(f"- {as_literal(step.title)} (not searched for)")
+    return lines
+
+
+def _choose_evidence(turn: Turn, run: Run) -> bool:
+    """Narrow the evidence to what the writer is shown, so that nothing else can be cited."""
+    room = min(_FINDINGS_TOKENS, turn.services.models.profile("reasoning").context_limit // 3)
+    known = [one for one in turn.evidence[: run.recalled] if not one.is_citable]
+    files = [one for one in known if one.kind == "attachment"]
+    for file in files:
+        file.text = findings.compress(file.text, run.goal, room // 2 // len(files))
+    room -= sum(estimate(file.text) for file in files)
+    chosen = findings.select(run.steps, room)
+    turn.state.evidence, run.recalled = [*known, *chosen], len(known)
+    return bool(chosen or files)
+
+
+def _nothing_found(turn: Turn, run: Run) -> Answer:
+    turn.state.unanswered = True
+    parts = ["I could not find any sources on this, so I have not written a report."]
+    if missing := gaps(run):
+        parts.append("\n".join(["Not found:", *missing]))
+    if run.broken:
+        causes = " ".join(as_literal(cause) for cause in dict.fromkeys(run.broken.values()))
+        parts.append(f"Searching did not work: {causes}")
+    return Answer(response="\n\n".join(parts), source="tools")
+
+
+def _presented(turn: Turn, run: Run, answer: Answer, cited: Cited, caution: str = "") -> Answer:
+    body, missing = cited.body.strip(), gaps(run)
+    title = "" if body.startswith("# ") else f"# {as_literal(titled(run.goal))}"
+    sources = [f"{number}. {label(one)}" for number, one in enumerate(cited.sources, 1)]
+    parts = [title, body, caution and f"*{caution}*"]
+    parts += [_section("## Not found\n", missing), _section("## Sources\n", sources)]
+    answer.response = answer.report = turn.services.redact("\n\n".join(filter(None, parts)) + "\n")
+    if turn.message.place.platform in CHAT_PLATFORMS:
+        summary = [
+            _opening(body),
+            _section("**Not found**", missing),
+            "The full report is attached.",
+        ]
+        answer.response = cite("\n\n".join(filter(None, summary)), cited.sources).text
+    turn.state.unanswered = False
+    return answer
+
+
+def _section(heading: str, lines: list[str]) -> str:
+    return "\n".join([heading, *lines]) if lines else ""
+
+
+def _opening(body: str) -> str:
+    """The first section's whole lines, which the writer is asked to make a summary."""
+    kept: list[str] = []
+    for line in body.splitlines():
+        is_heading, length = _HEADING.match(line), len("".join(kept))
+        if length and (length + len(line) > _SUMMARY_CHARACTERS or (is_heading and length > 200)):
+            break
+        if not is_heading:
+            kept.append(line)
+    return re.sub(r"\n{3,}", "\n\n", "\n".join(kept)).strip()

@@ -1,0 +1,101 @@
+"""One attempt at a step that calls a tool, or that reasons over earlier results."""
+
+import json
+from contextlib import suppress
+from typing import Any
+
+from core.agent.arguments import fill_arguments
+from core.agent.planning import findings
+from core.agent.planning.state import Run, Step
+from core.agent.prompting import as_data, opening_messages
+from core.agent.prompts import render
+from core.agent.tool_calls import run_calls
+from core.agent.turn import Turn
+from core.events import Evidence
+from core.llm.types import ChatMessage, Request
+from core.tools.base import ToolResult
+from core.tools.definition import Tool
+
+RESULT_TOKENS = 250
+_SEARCHES = ("web_search", "wikipedia", "search_docs", "retrieve_chunks")
+
+
+async def call_tool(turn: Turn, run: Run, step: Step, tool: Tool) -> None:
+    if step.arguments is None:
+        if not run.spend_call():
+            step.status, step.result = "failed", "The limit on tool calls was reached."
+            return
+        step.arguments = _as_planned(step, tool) or await _filled(turn, run, step, tool)
+        await turn.save()
+    (result,) = await run_calls(turn, [(tool.name, step.arguments)])
+    attempt = json.dumps(step.arguments, ensure_ascii=False)
+    is_new = attempt not in step.tried
+    _take_result(run, step, tool, result)
+    step.tried.append(attempt)
+    step.arguments = None
+    is_weak = not result.ok or (tool.name in _SEARCHES and step.score < findings.GOOD)
+    # A failed side effect may have been refused, or have half happened.
+    if is_weak and is_new and not tool.side_effects and len(step.tried) <= run.limits.retries:
+        step.status = "pending"
+    else:
+        step.status = "done" if step.findings else "failed"
+
+
+async def reason(turn: Turn, run: Run, step: Step) -> None:
+    """A last reasoning step is left to the report, which would only repeat it."""
+    position = run.steps.index(step)
+    if any(position in other.after and other.is_open for other in run.steps):
+        prompt = render("reason", goal=run.goal, step=step, earlier=earlier_results(run, step))
+        message = ChatMessage(role="user", content=prompt)
+        request = Request([message], "reason", "reasoning", priority=run.priority)
+        text = (await turn.complete(request)).message.content
+        step.result = findings.compress(text, step.title, RESULT_TOKENS)
+    turn.state.steps_taken += 1
+    step.status = "done"
+
+
+def earlier_results(run: Run, step: Step) -> list[str]:
+    return [as_data(f"{run.steps[at].title}: {summary(run.steps[at])}") for at in step.after]
+
+
+def summary(step: Step, tokens: int = RESULT_TOKENS) -> str:
+    """What a step came to, short enough to pass on."""
+    texts = (f"{one.text} ({one.source})" if one.is_citable else one.text for one in step.findings)
+    return findings.compress("\n".join(texts) or step.result, f"{step.title} {step.input}", tokens)
+
+
+def _as_planned(step: Step, tool: Tool) -> dict[str, Any] | None:
+    """The plan's own arguments, unless they failed or were written before what they need."""
+    if step.after or step.tried or not step.input:
+        return None
+    with suppress(ValueError, RecursionError):
+        if isinstance(parsed := json.loads(step.input), dict):
+            return parsed
+    required = tool.parameters.get("required", [])
+    return {required[0]: step.input} if len(required) == 1 and step.input[0] != "{" else None
+
+
+async def _filled(turn: Turn, run: Run, step: Step, tool: Tool) -> dict[str, Any]:
+    task = render("step_arguments", step=step, earlier=earlier_results(run, step))
+    is_small = turn.services.models.profile("action").small
+    # Shown the whole question, a small model mixes up the figures of its parts.
+    context = [] if is_small else opening_messages(turn)[1:]
+    messages = [*context, ChatMessage(role="user", content=task)]
+    return await fill_arguments(turn, tool, messages, run.priority)
+
+
+def _take_result(run: Run, step: Step, tool: Tool, result: ToolResult) -> None:
+    step.result = "" if result.ok else result.error or ""
+    citable = [source for source in result.sources if source.is_citable]
+    if not result.ok:
+        return
+    if tool.name in _SEARCHES:
+        query = " ".join(map(str, (step.arguments or {}).values()))
+        findings.keep(step, query, citable)
+        step.result = "" if step.findings else "Nothing relevant was found."
+        return
+    topic = f"{run.goal} {step.title}"
+    pieces = citable[:3] or [Evidence(kind="tool", source=tool.name, text=result.output)]
+    for piece in pieces:
+        text = findings.compress(piece.text, topic, 3 * RESULT_TOKENS // len(pieces))
+        step.findings.append(piece.model_copy(update={"text": text, "score": 1.0}))
