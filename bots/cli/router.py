@@ -10,8 +10,11 @@ from bots.cli.common import Json, console, emit, errors, inputs, run_with_servic
 from core.errors import CorvidError
 from core.events import Route
 from core.services import Services
+from core.tools.definition import Tool
 
 app = typer.Typer(help="Export the router's training data, or refit it.")
+
+_MCP_WAIT_SECONDS = 30
 
 Reveal = Annotated[
     bool, typer.Option("--reveal", help="Include DMs and private channels. This is audited.")
@@ -26,7 +29,7 @@ def route(
     """Show what the router decides for a message, and which tools it would offer."""
 
     async def run(services: Services) -> None:
-        tools = services.tools.all()
+        tools = await _all_tools(services)
         for message in inputs(text):
             (vector,) = await services.embedder.embed([message])
             decided = await services.router.route(message, vector, tools, previous_text=after)
@@ -41,14 +44,16 @@ def route(
 @app.command()
 def export(
     file: Annotated[Path | None, typer.Argument(help="In place of standard output.")] = None,
-    reveal: Reveal = False,
+    reveal: _MCP_WAIT_SECONDS = 30
+
+Reveal = False,
     as_json: Json = False,
 ) -> None:
     """Write traces and admins' corrections as chat-format fine-tuning data."""
     from core.agent.router.training import lessons
 
     async def run(services: Services) -> list[dict[str, object]]:
-        tools = [tool.name for tool in services.tools.all()]
+        tools = [tool.name for tool in await _all_tools(services)]
         return [lesson.as_chat(tools) for lesson in await lessons(services, reveal)]
 
     rows = run_with_services(run)
@@ -67,7 +72,9 @@ def export(
 
 
 @app.command()
-def train(reveal: Reveal = False, as_json: Json = False) -> None:
+def train(reveal: _MCP_WAIT_SECONDS = 30
+
+Reveal = False, as_json: Json = False) -> None:
     """Refit the built-in router on its examples, traces and admins' corrections."""
     from core.agent.router import training
 
@@ -83,6 +90,15 @@ def train(reveal: Reveal = False, as_json: Json = False) -> None:
         emit({"traces": traces, "corrections": corrections})
     else:
         console.print(f"Refitted the router. Traces: {traces}, corrections: {corrections}.")
+
+
+async def _all_tools(services: Services) -> list[Tool]:
+    if not services.settings.mcp:
+        return services.tools.all()
+    from core.tools.mcp import McpServers
+
+    async with McpServers(services, wait_seconds=_MCP_WAIT_SECONDS):
+        return services.tools.all()
 
 
 def _describe(decided: Route) -> str:

@@ -6,6 +6,8 @@ from bisect import bisect_left
 from dataclasses import dataclass
 from datetime import date
 
+from core.search.words import STOP_WORDS
+
 _UNITS = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
     fifteen sixteen seventeen eighteen nineteen"""
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
@@ -33,7 +35,7 @@ _NUMBER = re.compile(
     r"(?:(?P<digits>\d{1,3}(?:[ '’]\d{3})+(?:[.,]\d+)?(?!\d)|\d+(?:[.,]\d+)*(?:e[-+]?\d\d?\b)?)"
     rf"|\b(?P<words>(?:(?:{_TENS.replace(' ', '|')})[- ])?(?:{'|'.join(_SPELLED)}))\b)"
     rf"(?P<scale> (?:hundred|thousand|[mb]illion|trillion)\b|(?:k|m|bn|b)\b)?"
-    r"(?P<percent> ?(?:%|per ?cent))?(?=[ -]?(?P<noun>[^\W\d]*))"
+    r"(?=[ -]?(?P<noun>%|[^\W\d]*))"
 )
 _HEDGE = re.compile(
     r"(?:about|around|roughly|approx\w*\.?|nearly|almost|over|under|than|some|close to|~|≈)\W*$"
@@ -52,29 +54,44 @@ class Figure:
     is_count: bool = False  # small and spelled out, which writers often work out for themselves
     noun: str = ""  # the word after it
 
+    @property
+    def is_percentage(self) -> bool:
+        return self.noun in ("%", "percent")
+
+    @property
+    def measures(self) -> str:
+        if self.is_time:
+            return "time of day"
+        noun = "" if self.noun in STOP_WORDS else self.noun
+        return noun or ("calendar year" if 1500 <= self.values[0] < 2100 else "")
+
 
 class Figures:
     """The figures that some texts state."""
 
     def __init__(self, text: str) -> None:
-        self._all = figures_in(text)
-        self._times = {value for f in self._all if f.is_time for value in f.values}
-        numbers = {value for f in self._all if not f.is_time for value in f.values}
+        found = figures_in(text)
+        self._measured = {figure.measures for figure in found} - {""}
+        self._times = {value for f in found if f.is_time for value in f.values}
+        numbers = {value for f in found if not f.is_time for value in f.values}
         # "9:00" supports "at 9", and "1 250" may be two numbers.
         hours = {float(hour) for t in self._times if t % 60 == 0 for hour in (t / 60, t / 60 % 12)}
         groups = re.findall(r"\b(\d{1,3}) (\d{3})\b", text)
+        numbers |= {f.values[0] / 100 for f in found if f.is_percentage}
         self._numbers = sorted(numbers | hours | {float(n) for pair in groups for n in pair})
 
     def support(self, figure: Figure) -> bool:
+        if figure.is_percentage and self._has(figure.values[0] / 100, figure.tolerance / 100):
+            return True
         if not figure.is_time:
             return any(self._has(value, figure.tolerance) for value in figure.values)
         if self._times:
             return not self._times.isdisjoint(figure.values)
         return any(self._has(value / 60 % 12 or 12, 0) for value in figure.values)
 
-    def count_otherwise(self, figure: Figure) -> bool:
-        """Whether they put a number to the same noun."""
-        return bool(figure.noun) and any(other.noun == figure.noun for other in self._all)
+    def have_rival(self, figure: Figure) -> bool:
+        """Whether they state a figure of the same thing: a time, a year or so many days."""
+        return figure.measures in self._measured
 
     def _has(self, value: float, tolerance: float) -> bool:
         slack = tolerance + abs(value) * 1e-14 + 1e-12
@@ -149,6 +166,8 @@ def _readings(digits: str) -> list[str]:
         whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{group}]\d{{2,3}})*[{group}]\d{{3}})"
         if re.fullmatch(rf"{whole}(?:[{point}]\d+)?(?:e[-+]?\d+)?", digits):
             readings.append(digits.replace(group, "").replace(point, "."))
+    if len(readings) == 2 and "," in digits:
+        return readings[:1]  # 1,987 is hardly ever a little under two
     # A version or an address, such as 1.12.3, must match in every digit.
     return readings or [re.sub(r"\D", "", digits)]
 

@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from core.services import Services
 
 # Past these, the check would hold up the reply. No prompt or answer comes near them.
-MAX_EVIDENCE_CHARACTERS = 1_000_000
-MAX_ANSWER_CHARACTERS = 100_000
+MAX_EVIDENCE_CHARACTERS = 400_000
+MAX_ANSWER_CHARACTERS = 50_000
 
 _ASKS_FOR_SUMMARY = re.compile(r"\b(?:summar|tl;?dr|recap|gist)", re.IGNORECASE)
 

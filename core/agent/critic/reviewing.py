@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -26,6 +27,8 @@ MAX_REVISIONS = 2
 _MIN_LENGTH = 0.7
 _WAIT_SECONDS = 30
 _SMALL_MODEL_WAIT_SECONDS = 180
+_BY_GROUNDING_ALONE: dict[bool | None, Confidence] = {True: "medium", False: "low"}
+_CITES = re.compile(r"[\[【]\d")
 _OUT_OF_BUDGET = "the day's token budget is low"
 
 
@@ -42,11 +45,12 @@ async def review(turn: "Turn", draft: str) -> Review:
     """The answer to deliver. Whatever the model does, that is at worst the draft."""
     started = time.perf_counter()
     grounding = await _ground(turn, draft)
+    direct = _is_direct(turn, draft, grounding)
     if switched_off := why_off(turn.services):
         _report(turn, Review(draft, grounding), started, switched_off)
-        by_words: dict[bool | None, Confidence] = {True: "medium", False: "low"}
-        return Review(draft, grounding, confidence=by_words.get(grounding.grounded))
-    if turn.thrift or _is_direct(turn):
+        confidence = None if direct else _BY_GROUNDING_ALONE.get(grounding.grounded)
+        return Review(draft, grounding, confidence=confidence)
+    if turn.thrift or direct:
         reason = _OUT_OF_BUDGET if turn.thrift else "direct answers are sampled after the reply"
         _report(turn, Review(draft, grounding), started, reason)
         return Review(draft, grounding)
@@ -99,22 +103,33 @@ def failure(error: Exception) -> str:
     return "the critic failed"
 
 
-def _is_direct(turn: "Turn") -> bool:
-    """Whether the model answered from its own knowledge, whatever memories came up beside it."""
-    incidental = ("memory", "context") if turn.route.decision == "direct_answer" else ()
+def _is_direct(turn: "Turn", answer: str, grounding: Grounding) -> bool:
+    """Whether the model answered from its own knowledge, whatever was recalled beside it."""
+    if turn.route.decision != "direct_answer":
+        return not turn.evidence
+    uses_documents = turn.caller.collections or grounding.grounded or _CITES.search(answer)
+    incidental = ("memory", "context") if uses_documents else ("memory", "context", "document")
     return all(evidence.kind in incidental for evidence in turn.evidence)
+
+
+def _asked(turn: "Turn") -> str:
+    """The question, with the exchange that a tool's arguments came from: "multiply that by 3"."""
+    used_tools = any(evidence.kind == "tool" for evidence in turn.evidence)
+    earlier = [clip(message.content, 60) for message in turn.state.history[-2:] if used_tools]
+    return f"{turn.question}\n(Earlier: {' / '.join(earlier)})" if earlier else turn.question
 
 
 async def _ground(turn: "Turn", answer: str) -> Grounding:
     if not turn.evidence:
         return Grounding()
     texts = [full_text(evidence) for evidence in turn.evidence]
-    return await ground(turn.services, turn.question, answer, texts)
+    return await ground(turn.services, _asked(turn), answer, texts)
 
 
 async def _scored(turn: "Turn", text: str, grounding: Grounding, background: bool) -> Review:
-    case = (turn.question, text, turn.evidence, grounding)
-    request = await asyncio.to_thread(critique_request, *case, direct=_is_direct(turn))
+    case = (_asked(turn), text, turn.evidence, grounding)
+    direct = _is_direct(turn, text, grounding)
+    request = await asyncio.to_thread(critique_request, *case, direct=direct)
     if background:
         request = replace(request, priority="background")
     async with asyncio.timeout(wait_seconds(turn.services)):
@@ -156,7 +171,7 @@ async def _revise(turn: "Turn", draft: Review) -> Review | None:
 
 async def _rewrite(turn: "Turn", draft: Review) -> tuple[str, bool]:
     issues = [issue.text for issue in draft.critique.issues] if draft.critique else []
-    data = await asyncio.to_thread(_case, turn.question, draft.text, turn.evidence, (), issues)
+    data = await asyncio.to_thread(_case, _asked(turn), draft.text, turn.evidence, (), issues)
     rules = ChatMessage(role="system", content=render("revise"))
     request = Request(
         [rules, ChatMessage(role="user", content=data)],

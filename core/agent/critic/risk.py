@@ -107,7 +107,7 @@ def _has_wrong_detail(support: Support) -> bool:
 
 
 def _is_plainly_new(support: Support, alone: bool) -> bool:
-    if support.new_figures or support.new_names or support.negated:
+    if support.new_figures or support.new_names or support.negated or support.misplaced:
         return True
     # A right figure carries a sentence, whatever words a tool's bare output is dressed in.
     mostly_new = support.new_terms > (support.own_terms + 3 * support.figures) / 2

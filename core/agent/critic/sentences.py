@@ -43,6 +43,10 @@ _COURTESY = re.compile(
 )
 _SCALE = re.compile(r"(?:° ?|degrees? |deg)[CF]\b|Celsius|Fahrenheit")
 _PREAMBLE = re.compile(r"^(?:\w+\W+)?here(?:'s| is| are)\b[^:\d]{0,80}:", re.IGNORECASE)
+_PARTING_ADVICE = re.compile(
+    r", so (?:it's best|you(?:'ll| might| may) (?:want|need)|(?:be|make) sure|don't forget)"
+    r"[^\dA-Z]*$"
+)
 _CONTRAST = re.compile(r",? \b(?:but|however|although|though)\b,?|;", re.IGNORECASE)
 
 
@@ -73,6 +77,7 @@ def claim_in(sentence: str) -> str:
     text = _PREAMBLE.sub("", _EMPHASIS.sub("", _CITATION.sub("", text))).strip()
     if text.endswith("?") or (_COURTESY.match(text) and not re.search(r"\d", text)):
         return ""
+    text = _PARTING_ADVICE.sub("", text)
     clauses = _CONTRAST.split(text)
     claims = [c for c in clauses if not (_GAP.search(c) and _ABOUT_SOURCES.search(c))]
     return text if claims == clauses else ",".join(claims)

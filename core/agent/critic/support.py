@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from core.agent.critic.figures import NUMBER_WORDS, Figures, figures_in
+from core.agent.critic.figures import NUMBER_WORDS, Figure, Figures, figures_in
 from core.agent.critic.sentences import normalised, split_sentences
 from core.agent.critic.vocabulary import FRAMING, GENERAL, SYNONYMS
 from core.search.words import STOP_WORDS, fold, stem, words
@@ -19,6 +19,7 @@ _NEGATION = re.compile(r"\b(?:not|no|never|cannot|without|neither)\b|n't\b", re.
 _MAY = re.compile(r"\w May\b|\bMay \d")
 _NATIONALITY = re.compile(r"(?:ans?|ese|ish)$")
 _ROOT_LETTERS = 5
+_FEW_PLACES = 5
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Support:
     figures: int
     new_figures: int
     new_names: int
+    misplaced: bool  # where the evidence says all this, it gives another figure
     replaced: bool  # it repeats a sentence of the evidence with one term swapped for another
     negated: bool  # it repeats a sentence of the evidence with the opposite sense
 
@@ -83,10 +85,11 @@ class Source:
             figures=len(figures),
             new_figures=sum(
                 not self._figures.support(figure)
-                and (not figure.is_count or self._figures.count_otherwise(figure))
+                and (not figure.is_count or self._figures.have_rival(figure))
                 for figure in figures
             ),
             new_names=len(self._new_names(claim)),
+            misplaced=not _NEGATION.search(claim) and self._misplaces(figures, terms),
             replaced=shared > 0 and self._replaces(terms, closest),
             negated=shared > 0 and self._negates(claim, set(terms), closest),
         )
@@ -106,7 +109,9 @@ class Source:
             if _NATIONALITY.search(name) and fold(name)[:4] in self._name_starts:
                 continue
             opens = _OPENS_CLAUSE.search(claim[max(0, match.start() - 4) : match.start()])
-            if not opens or self._replaces_name(claim[match.end() :]):
+            rest = claim[match.end() : match.end() + 80]
+            is_subject = rest.startswith((" is ", " was ")) and stem(fold(name)) not in GENERAL
+            if not opens or is_subject or self._replaces_name(rest):
                 names.add(fold(name))
         # The month is spelled like a word that claims nothing.
         return names | {"may"} if _MAY.search(claim) and "May" not in self._text else names
@@ -124,6 +129,15 @@ class Source:
         wanted = " " + " ".join(following).rstrip(".,")
         before = [piece[-40:].split()[-1:] for piece in self._text.split(wanted)[:-1]]
         return any(word.istitle() and terms_in(word) for found in before for word in found)
+
+    def _misplaces(self, figures: Sequence[Figure], terms: Sequence[str]) -> bool:
+        if not figures or not terms:
+            return False
+        places = set.intersection(*(self._places.get(term, set()) for term in terms))
+        if len(places) > _FEW_PLACES:
+            return False
+        stated = Figures("\n".join(self._sentences[place] for place in places))
+        return any(map(stated.have_rival, figures)) and not any(map(stated.support, figures))
 
     def _replaces(self, terms: Sequence[str], closest: int) -> bool:
         theirs = self._terms[closest]

@@ -13,6 +13,7 @@ from core.tools.definition import Tool
 
 # An embedding hardly knows a product's name, which is often the best clue.
 _NAME_BONUS = 0.25
+_TOOL_NAME = re.compile(r"\b[\w-]{1,64}_[\w-]{0,63}\w")
 
 
 class Descriptions:
@@ -25,7 +26,7 @@ class Descriptions:
     async def similarities(
         self, text: str, vector: Vectors, tools: Sequence[Tool], classifier: Classifier
     ) -> dict[str, float]:
-        """Each tool's likeness to the message, highest first. A tool that it names gets 1."""
+        """Each tool's likeness to the message, highest first. A tool that it names leads."""
         if not tools:
             return {}
         keys = [(tool.name, tool.description) for tool in tools]
@@ -39,7 +40,7 @@ class Descriptions:
             tool.name: score + _NAME_BONUS * _share_said(tool.name, said)
             for tool, score in zip(tools, likeness, strict=True)
         }
-        scores |= {name: 1.0 for name in scores if "_" in name and name in text}
+        scores |= {name: 2.0 for name in _TOOL_NAME.findall(text) if name in scores}
         return dict(sorted(scores.items(), key=lambda item: -item[1]))
 
 

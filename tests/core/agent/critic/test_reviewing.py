@@ -47,6 +47,12 @@ async def test_confidence_follows_the_scores(calculate, model, value, confidence
     assert prompt_tokens(model.schema_requests("Scores")[0]) < 450
 
 
+async def test_a_follow_up_may_use_the_last_answers_figure(calculate, assistant, model):
+    await calculate(RIGHT)
+    model.queue(call("calculator", expression="427.5*3"), "427.5 times 3 is 1,282.5.")
+    assert (await assistant.ask(Message.direct("Multiply that by 3", "ana"))).grounded
+
+
 async def test_a_failed_grounding_check_caps_confidence(calculate, model):
     model.on_schema("Scores", scores(1))
     answer, _ = await calculate(WRONG)
