@@ -1,0 +1,1 @@
+"""The admins' Streamlit pages. They read `core.insight`, and enqueue work."""

@@ -6,6 +6,7 @@ import sys
 # name: ("module:attribute", summary). The attribute is a function or a typer app.
 COMMANDS = {
     "run": ("run:run", "Run the bots, the API, the jobs and the dashboard."),
+    "dashboard": ("dashboard:dashboard", "Serve the dashboard alone."),
     "setup": ("setup:setup", "Connect Groq, Discord and Slack, step by step."),
     "doctor": ("doctor:doctor", "Check models, tokens, database and index."),
     "ask": ("chat:ask", "Ask one question."),

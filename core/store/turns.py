@@ -10,7 +10,8 @@ from sqlmodel import Field, Session, SQLModel, col, delete, select, update
 
 from core.events import EVENT, Event
 from core.store import derivations, journal, posts
-from core.store.engine import Prepared, insert
+from core.store.engine import BIG_ID, Prepared, insert
+from core.store.sharing import announce
 from core.store.work import UNFINISHED, Work, cancel
 
 Status = Literal["running", "done", "failed", "stopped"]
@@ -27,7 +28,7 @@ class TurnRecord(SQLModel, table=True):
 
     id: str = Field(primary_key=True)  # the trace id, and the reference shown in chat
     created_at: datetime = Field(index=True)
-    work_id: int | None = None
+    work_id: int | None = Field(default=None, sa_type=BIG_ID)
     message_ref: str = Field(default="", index=True)
     platform: str
     identity: str
@@ -63,6 +64,7 @@ class TurnRecord(SQLModel, table=True):
     confidence: str | None = None
     feedback: int | None = None  # 1 or -1, from the asker
     unanswered: bool = False  # Corvid admitted that it had no answer
+    reviewed: bool = False  # an admin has taken it off the review queue
 
     @property
     def ref(self) -> str:
@@ -70,7 +72,7 @@ class TurnRecord(SQLModel, table=True):
 
 
 class TurnEvent(SQLModel, table=True):
-    id: int = Field(default=None, primary_key=True)
+    id: int = Field(default=None, primary_key=True, sa_type=BIG_ID)
     turn_id: str = Field(index=True)
     data: str  # an Event, as JSON
 

@@ -1,0 +1,48 @@
+"""The frame around every page: the password, the navigation and the style."""
+
+from pathlib import Path
+
+import streamlit as st
+
+from dashboard import login, visit
+
+_ASSETS = Path(__file__).parent / "assets"
+_ICONS = {
+    "traces": "account_tree",
+}
+
+
+def main() -> None:
+    icon = str(_ASSETS / "icon.svg")
+    st.set_page_config("Corvid", icon, layout="wide", initial_sidebar_state=220)
+    st.html(_ASSETS / "style.css")
+    pages = [st.Page(_first_page, title="Corvid", default=True, visibility="hidden")]
+    pages += [
+        st.Page(f"views/{name}.py", title=name.title(), icon=f":material/{symbol}:")
+        for name, symbol in _ICONS.items()
+    ]
+    signed_in = visit.current() is not None
+    # Declared before sign-in too, so that a link to a trace survives it.
+    page = st.navigation(pages, position="sidebar" if signed_in else "hidden")
+    if not signed_in:
+        return login.show()
+    st.logo(str(_ASSETS / "logo.svg"), size="large", icon_image=icon)
+    _sidebar()
+    return page.run()
+
+
+def _first_page() -> None:
+    st.switch_page("views/traces.py")
+
+
+def _sidebar() -> None:
+    viewer = visit.viewer()
+    with st.sidebar:
+        if viewer.revealed:
+            st.button("Hide private text", icon=":material/visibility_off:", on_click=viewer.hide)
+        if visit.password():
+            st.button("Sign out", icon=":material/logout:", type="tertiary", on_click=visit.end)
+
+
+if __name__ == "__main__":
+    main()

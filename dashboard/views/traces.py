@@ -1,0 +1,98 @@
+"""Traces: find a turn, and open it."""
+
+from datetime import date, datetime, time, timedelta
+from functools import partial
+from typing import get_args
+
+import streamlit as st
+
+from core.events import Decision
+from core.insight import export, turns
+from core.insight.turns import Filters
+from core.insight.viewer import ALL_TURNS, Viewer
+from core.messages import Platform
+from dashboard import controls, rows, text, visit
+from dashboard.trace.page import show_trace
+
+_SPANS = {"Last hour": 1, "Last 24 hours": 24, "Last 7 days": 24 * 7, "Last 30 days": 24 * 30}
+_FEEDBACK = {"Liked": 1, "Disliked": -1}
+
+
+def show() -> None:
+    viewer = visit.viewer()
+    if turn_id := st.query_params.get("turn"):
+        return show_trace(viewer, turn_id)
+    st.title("Traces", anchor=False)
+    if not viewer.db.run(turns.exists):
+        return controls.no_turns_yet("Every answer appears here, with each step that led to it.")
+    filters = _filters(viewer)
+    if turn_id := viewer.db.run(turns.by_reference, filters.text):
+        found = turns.Listing(viewer.db.run(turns.by_ids, viewer, [turn_id]), 1)
+    else:
+        found = viewer.db.run(turns.listing, viewer, filters, controls.page_of("turns"))
+    _summary(viewer, filters, found.total)
+    if not found.rows:
+        advice = "Loosen a filter. A search reads private turns only once they are revealed."
+        return text.empty("No turn matches", advice)
+    rows.show_turns(found.rows)
+    return controls.pager("turns", turns.pages_of(found.total))
+
+
+def _filters(viewer: Viewer) -> Filters:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        words = controls.search_box("Search by words, or paste a reference", "q")
+        hours = _SPANS.get(controls.choice("Time", "time", list(_SPANS), "Any time") or "")
+        platform = controls.choice("Platform", "platform", get_args(Platform), "Any platform")
+        more = st.popover("More filters", icon=":material/filter_list:")
+    with more:
+        people = viewer.db.run(turns.people)
+        person = controls.choice("Person", "person", list(people.values()), labelled=True)
+        decision = controls.choice("Decision", "decision", get_args(Decision), labelled=True)
+        tool = controls.choice("Tool", "tool", viewer.db.run(turns.tools_used), labelled=True)
+        feedback = controls.choice("Feedback", "feedback", list(_FEEDBACK), labelled=True)
+        day = st.date_input("Day", None, key="day", **controls.IN_URL)
+        low, high = st.slider(
+            "Critic score", 0, 100, (0, 100), 5, "%d%%", "score", **controls.IN_URL
+        )
+        failed = st.toggle("Errors only", key="errors", **controls.IN_URL)
+    scores = f"score {low}–{high}%" * ((low, high) != (0, 100))
+    chosen = [person, decision, tool, feedback, day, scores, "errors" * failed]
+    text.show(*(text.tag(str(one), "accent") for one in chosen if one))
+    since, until = _span(viewer, hours, day)
+    return Filters(
+        since=since,
+        until=until,
+        platform=platform,
+        identity=next((key for key, label in people.items() if label == person), None),
+        decision=decision,
+        tool=tool,
+        score_from=low / 100,
+        score_to=high / 100,
+        feedback=_FEEDBACK.get(feedback or ""),
+        failed=failed,
+        text=words,
+    )
+
+
+def _span(
+    viewer: Viewer, hours: int | None, day: date | None
+) -> tuple[datetime | None, datetime | None]:
+    now = text.local(viewer.services.clock.now())
+    if day:
+        start = datetime.combine(day, time(), now.tzinfo)
+        return start, start + timedelta(days=1)
+    return (viewer.services.clock.now() - timedelta(hours=hours) if hours else None), None
+
+
+def _summary(viewer: Viewer, filters: Filters, total: int) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        newest = f"The newest {turns.MOST_LISTED:,} turns that match"
+        st.caption(newest if total > turns.MOST_LISTED else text.counted(total, "turn"))
+        controls.reveal_button(viewer, ALL_TURNS, "Reveal private turns", kind="tertiary")
+        for form in get_args(export.Format):
+            data = partial(export.turns_as, viewer, filters, form)
+            controls.download(form.upper(), data, f"corvid-turns.{form}")
+
+
+if __name__ == "__main__":
+    show()
