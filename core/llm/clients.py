@@ -35,13 +35,14 @@ def _open(
     endpoint: Endpoint, module: ModuleType, http: ModuleType, client_class: Any, prefix: str
 ) -> Sdk:
     connect_seconds = min(CONNECT_TIMEOUT_SECONDS, endpoint.timeout_seconds)
-    limits = http.Limits(max_connections=None, max_keepalive_connections=20, keepalive_expiry=30)
+    limits = http.Limits(max_connections=1000, keepalive_expiry=30)
     client = client_class(
         api_key=endpoint.keys[0],
         base_url=endpoint.base_url,
         max_retries=0,
         timeout=http.Timeout(endpoint.timeout_seconds, connect=connect_seconds),
         default_headers=dict(endpoint.headers),
-        http_client=module.DefaultAsyncHttpxClient(limits=limits),
+        # httpx's own pool walks every connection for every request, which slows a crowd.
+        http_client=module.DefaultAioHttpClient(limits=limits),
     )
     return Sdk(module, http, client, prefix)

@@ -8,7 +8,8 @@ from sqlalchemy import JSON, ColumnElement, Executable, Index, String, bindparam
 from sqlalchemy.orm import aliased
 from sqlmodel import Field, Session, SQLModel, col, delete, func, select, update
 
-from core.store.engine import Prepared, insert
+from core.store.engine import BIG_ID, Prepared, insert
+from core.store.sharing import take_turns
 
 Status = Literal["queued", "running", "done", "failed", "cancelled"]
 
@@ -24,7 +25,7 @@ class Work(SQLModel, table=True):
         {"sqlite_autoincrement": True},
     )
 
-    id: int = Field(default=None, primary_key=True)
+    id: int = Field(default=None, primary_key=True, sa_type=BIG_ID)
     kind: str
     key: str | None = Field(default=None, unique=True)  # work with a known key is a duplicate
     order_key: str | None = None  # work that shares one runs singly, oldest first
@@ -56,6 +57,8 @@ def add(
     worker: str | None = None,
 ) -> int | None:
     """Queue work and return its id, or None if its key is known."""
+    if order:
+        take_turns(session, f"order:{order}")  # or a later id could be committed, and run, first
     row = {"kind": kind, "payload": payload, "key": key, "order_key": order, "owner": owner}
     times = {"created_at": now, "due_at": due or now}
     added: int | None = _add(session, **row, **times, worker=worker).scalar()
@@ -143,13 +146,14 @@ def unfinished(session: Session, kind: str, owners: Collection[str] | None = Non
 
 def backlog(session: Session, kind: str, owner: str) -> tuple[int, int]:
     """How much work of this kind is unfinished: the owner's, and everyone's."""
-    own, everyones = _backlog(session, kind=kind, owner=owner).one()
-    return own, everyones
+    counts = _backlog(session, kind=kind, owner=owner).one()
+    return counts.own, counts.everyones
 
 
 @Prepared
 def _backlog(_: Session) -> Executable:
-    counts = select(func.count().filter(col(Work.owner) == bindparam("owner")), func.count())
+    own = func.count().filter(col(Work.owner) == bindparam("owner"))
+    counts = select(own.label("own"), func.count().label("everyones"))
     return counts.where(col(Work.status).in_(UNFINISHED), Work.kind == bindparam("kind"))
 
 
@@ -160,26 +164,49 @@ def accepted_since(
     return sorted(session.exec(rows.where(col(Work.kind).in_(kinds))))
 
 
+def running_by_owner(session: Session) -> dict[tuple[str, str], int]:
+    """How much each owner has running of each kind, in all processes."""
+    rows = select(Work.owner, Work.kind, func.count()).where(Work.status == "running")
+    counted = session.exec(rows.group_by(Work.owner, Work.kind))
+    return {(owner, kind): count for owner, kind, count in counted}
+
+
 def workers(session: Session) -> list[str]:
     """Everyone who holds unfinished work."""
     rows = select(Work.worker).where(col(Work.status).in_(UNFINISHED)).distinct()
     return [worker for worker in session.exec(rows) if worker]
 
 
-def release(session: Session, worker: str, crashed: bool) -> None:
-    """Queue again what a worker held. Only a crash counts as an attempt."""
-    held = update(Work).where(col(Work.worker) == worker)
+def requeue(
+    session: Session, worker: str, crashed: bool, pin: str | None, but: Collection[int] = ()
+) -> None:
+    """Queue again what a worker was running. Only a crash counts as an attempt."""
+    held = (col(Work.worker) == worker, col(Work.status) == "running", col(Work.id).not_in(but))
     attempts = Work.attempts - (0 if crashed else 1)
-    session.exec(
-        held.where(col(Work.status) == "running").values(status="queued", attempts=attempts)
-    )
-    session.exec(held.where(col(Work.status) == "queued").values(worker=None))
+    session.exec(update(Work).where(*held).values(status="queued", attempts=attempts, worker=pin))
 
 
-def stopping(session: Session, worker: str) -> list[int]:
-    """What this worker should wind up, or drop because it was cancelled."""
-    rows = select(Work.id).where(Work.status == "running", Work.worker == worker)
-    return list(session.exec(rows.where(col(Work.stop_asked))))
+def release(session: Session, worker: str, crashed: bool) -> None:
+    """Let others have all that a worker held."""
+    requeue(session, worker, crashed, pin=None)
+    pinned = (col(Work.worker) == worker, col(Work.status) == "queued")
+    session.exec(update(Work).where(*pinned).values(worker=None))
+
+
+def is_held(session: Session, work_id: int, worker: str | None) -> bool:
+    """If it is, it stays so until this transaction ends."""
+    row = select(Work.id).where(Work.id == work_id, Work.status == "running", Work.worker == worker)
+    return session.exec(row.with_for_update()).first() is not None
+
+
+def running(session: Session, worker: str) -> set[int]:
+    return set(session.exec(select(Work.id).where(Work.status == "running", Work.worker == worker)))
+
+
+def stopping(session: Session, ids: Collection[int]) -> list[int]:
+    """Those of these that should be wound up, because they were stopped or cancelled."""
+    unwanted = col(Work.stop_asked) | (col(Work.status) == "cancelled")
+    return list(session.exec(select(Work.id).where(col(Work.id).in_(ids), unwanted)))
 
 
 def delete_finished(session: Session, before: datetime) -> int:
