@@ -44,9 +44,7 @@ def route(
 @app.command()
 def export(
     file: Annotated[Path | None, typer.Argument(help="In place of standard output.")] = None,
-    reveal: _MCP_WAIT_SECONDS = 30
-
-Reveal = False,
+    reveal: Reveal = False,
     as_json: Json = False,
 ) -> None:
     """Write traces and admins' corrections as chat-format fine-tuning data."""
@@ -72,9 +70,7 @@ Reveal = False,
 
 
 @app.command()
-def train(reveal: _MCP_WAIT_SECONDS = 30
-
-Reveal = False, as_json: Json = False) -> None:
+def train(reveal: Reveal = False, as_json: Json = False) -> None:
     """Refit the built-in router on its examples, traces and admins' corrections."""
     from core.agent.router import training
 

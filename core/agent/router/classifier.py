@@ -52,7 +52,8 @@ class Classifier:
     def knows_words(self, text: str) -> bool:
         """False for a sentence that shares next to no word with the examples."""
         hashes = [_hash(stem(word)) for word in _tokens(text) if word.isalpha()]
-        return len(hashes) < 4 or float(np.isin(hashes, self.features).mean()) > 0.2
+        known, _ = _weighted(np.array(hashes, np.uint32), self.features, self.rarity)
+        return len(hashes) < 4 or len(known) > len(hashes) / 5
 
     def save(self, path: Path) -> None:
         """Replace `path` in one step, since a running bot may be reading it."""
