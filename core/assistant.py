@@ -20,7 +20,7 @@ from core.outlet import Reply
 from core.store import people
 from core.store.database import DatabaseUnavailable
 from core.turns.watching import watching
-from core.work.dispatcher import Dispatcher
+from core.work.dispatcher import Takes, dispatcher_for
 
 log = logging.getLogger(__name__)
 
@@ -38,15 +38,15 @@ class Assistant(PlatformChanges):
         return all_commands(self.services)
 
     @asynccontextmanager
-    async def running(self, own_only: bool = False) -> AsyncIterator[Self]:
-        """Run the work table. With `own_only`, just the turns that this process queues."""
+    async def running(self, takes: Takes = "all") -> AsyncIterator[Self]:
+        """Run the work table, or the part of it that this process `takes`."""
         async with AsyncExitStack() as stack:
             if self.services.settings.mcp:
                 from core.tools.mcp import McpServers
 
-                servers = McpServers(self.services, wait_seconds=30 if own_only else 5)
+                servers = McpServers(self.services, wait_seconds=30 if takes == "own" else 5)
                 await stack.enter_async_context(servers)
-            dispatching = asyncio.create_task(Dispatcher(self.services, own_only).run())
+            dispatching = asyncio.create_task(dispatcher_for(self.services, takes).run())
             try:
                 yield self
             finally:

@@ -14,6 +14,8 @@ from core.settings.sources import SHORT_NAMES
 from core.settings.tools import ToolSettings
 from tests.servers.llm import ModelServer
 
+pytest_plugins = ["tests.postgres"]
+
 ROOT = Path(__file__).parent.parent
 GROQ_KEY = "gsk_test_key"
 # Nothing listens here, so a web tool that a test forgot to point somewhere fails at once.
@@ -67,13 +69,14 @@ def merged(base, overrides):
 
 
 @pytest.fixture
-async def make_services(tmp_path, model, clock):
+async def make_services(tmp_path, model, clock, database_url):
     """Build Services from a tree of settings. All of a test's share one data folder."""
     made = []
 
     def make(**overrides):
         base = {
             "home": tmp_path / "home",
+            "database_url": database_url,
             "llm": {"groq_api_key": GROQ_KEY, "groq_base_url": model.url},
             "tools": OFFLINE_TOOLS,
             "limits": {"messages_per_minute": 0},
@@ -100,11 +103,12 @@ async def assistant(services):
 
 
 @pytest.fixture
-def environment(model):
+def environment(model, database_url):
     """The variables of a `corvid` process that talks to loopback stand-ins only."""
     offline = {f"CORVID_TOOLS__{name.upper()}": url for name, url in OFFLINE_TOOLS.items()}
     groq = {"GROQ_API_KEY": GROQ_KEY, "GROQ_BASE_URL": model.url}
-    return {**os.environ, **offline, **groq, "PYTHONPATH": str(ROOT)}
+    database = {"CORVID_DATABASE_URL": database_url} if database_url else {}
+    return {**os.environ, **offline, **groq, **database, "PYTHONPATH": str(ROOT)}
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ import sys
 COMMANDS = {
     "run": ("run:run", "Run the bots, the API, the jobs and the dashboard."),
     "dashboard": ("dashboard:dashboard", "Serve the dashboard alone."),
+    "worker": ("worker:worker", "Answer messages beside `corvid run`, on PostgreSQL."),
     "setup": ("setup:setup", "Connect Groq, Discord and Slack, step by step."),
     "doctor": ("doctor:doctor", "Check models, tokens, database and index."),
     "ask": ("chat:ask", "Ask one question."),
@@ -17,6 +18,7 @@ COMMANDS = {
     "people": ("people:app", "Export, erase or transfer a person's data."),
     "jobs": ("jobs:app", "List the periodic jobs, or run one now."),
     "reindex": ("reindex:reindex", "Embed everything again, as after a change of model."),
+    "migrate": ("migrate:migrate", "Move an SQLite install to PostgreSQL."),
     "docs": ("docs:app", "Add, list, search and remove the team's documents."),
     "route": ("router:route", "Show what the router decides for a message."),
     "router": ("router:app", "Export the router's training data, or refit it."),

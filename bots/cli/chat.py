@@ -23,7 +23,7 @@ async def open_terminal(services: Services, user: str) -> AsyncIterator["Termina
     from bots.terminal import Terminal
     from core.assistant import Assistant
 
-    async with Assistant(services).running(own_only=True) as assistant:
+    async with Assistant(services).running(takes="own") as assistant:
         yield Terminal(assistant, user, console, errors)
 
 

@@ -11,7 +11,9 @@ import typer
 
 from bots.cli.common import Json, console, emit, run_with_services
 from core import listening
+from core.errors import CorvidError
 from core.services import Services
+from core.settings import Settings
 
 if TYPE_CHECKING:
     from core.assistant import Assistant
@@ -23,6 +25,7 @@ Part = Coroutine[Any, Any, None]
 
 def run(
     dashboard: Annotated[bool, typer.Option(help="Serve the dashboard too.")] = True,
+    work: Annotated[bool, typer.Option(help="Answer too, or leave that to workers.")] = True,
     api_port: Annotated[int | None, typer.Option(help="In place of CORVID_API_PORT.")] = None,
     dashboard_port: Annotated[
         int | None, typer.Option(help="In place of CORVID_DASHBOARD_PORT.")
@@ -32,16 +35,20 @@ def run(
     """Run the bots, the API, the jobs and the dashboard, until Ctrl-C or SIGTERM."""
     flags = {"api_port": api_port, "dashboard_port": dashboard_port}
     overrides = {name: value for name, value in flags.items() if value is not None}
-    run_with_services(lambda services: _serve(services, dashboard, as_json), overrides, quiet=False)
+    run_with_services(
+        lambda services: _serve(services, dashboard, work, as_json), overrides, quiet=False
+    )
 
 
-async def _serve(services: Services, with_dashboard: bool, as_json: bool) -> None:
+async def _serve(services: Services, with_dashboard: bool, works: bool, as_json: bool) -> None:
     from bots.cli import platforms, serving
     from core import vitals
     from core.assistant import Assistant
     from core.work.schedule import scheduling
 
     settings, stopping = services.settings, stop_signal()
+    if not works:
+        require_postgresql(settings)
     listening.check_api(settings)
     if with_dashboard:
         serving.check_dashboard(settings)
@@ -51,7 +58,8 @@ async def _serve(services: Services, with_dashboard: bool, as_json: bool) -> Non
         )
         platforms.add_outlets(services)
         vitals.prepare(services)
-        assistant = await stack.enter_async_context(Assistant(services).running())
+        running = Assistant(services).running("all" if works else "none")
+        assistant = await stack.enter_async_context(running)
         stack.enter_context(scheduling(services))
         connectors = platforms.connectors(assistant)
         parts = [
@@ -62,6 +70,16 @@ async def _serve(services: Services, with_dashboard: bool, as_json: bool) -> Non
         ]
         _greet(assistant, with_dashboard, as_json)
         await run_until(stopping, parts)
+
+
+def require_postgresql(settings: Settings) -> None:
+    from core.store.engine import database_url
+
+    if database_url(settings).get_backend_name() != "postgresql":
+        raise CorvidError(
+            "Workers need PostgreSQL: set CORVID_DATABASE_URL. "
+            "`corvid migrate` moves this install's data there."
+        )
 
 
 def stop_signal() -> asyncio.Event:

@@ -3,11 +3,14 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from core.messages import Place, Sender
 from core.outlet import Outlet
+from core.store.database import DatabaseUnavailable
+from core.store.sharing import announce
 
 if TYPE_CHECKING:
     from core.services import Services
@@ -19,6 +22,7 @@ Result = TypeVar("Result")
 # Events clear the cache at once. This bounds the harm of one that never arrives.
 _FRESH_FOR = timedelta(seconds=10)
 _TIMEOUT_SECONDS = 2
+_CHANGED = "live facts"
 
 
 class LiveFacts:
@@ -26,6 +30,14 @@ class LiveFacts:
         self._services = services
         self._known: dict[tuple[str, ...], Any] = {}
         self._known_since: datetime = services.clock.now()
+        services.work.listeners[_CHANGED] = self.clear
+
+    async def changed(self) -> None:
+        """Clear the cache here, and in the workers, which get no events of their own."""
+        self.clear()
+        if not self._services.db.is_sqlite:
+            with suppress(DatabaseUnavailable):  # they clear theirs when it is back
+                await self._services.db.call(announce, _CHANGED)
 
     def clear(self) -> None:
         self._known = {}
@@ -40,8 +52,17 @@ class LiveFacts:
         return bool(await self._ask(key, lambda outlet: outlet.can_read(user_id, place)))
 
     async def lookup(self, platform: str, user_id: str, space: str) -> Sender | None:
-        key = (platform, "member", space, user_id)
-        return await self._ask(key, lambda outlet: outlet.lookup(user_id, space))
+        return await self.membership(platform, user_id, space) or None
+
+    async def membership(
+        self, platform: str, user_id: str, space: str
+    ) -> Sender | Literal[False] | None:
+        """False if the platform says that they are gone, and None if it did not answer."""
+
+        async def question(outlet: Outlet) -> Sender | Literal[False]:
+            return await outlet.lookup(user_id, space) or False
+
+        return await self._ask((platform, "member", space, user_id), question)
 
     async def _ask(
         self, key: tuple[str, ...], question: Callable[[Outlet], Awaitable[Result]]

@@ -18,6 +18,7 @@ from core.events import Event, Evidence, ModelCalled, Route, TextDelta
 from core.llm.types import ChatMessage, Completion, Request
 from core.search.embeddings import Vectors
 from core.store import derivations, turns
+from core.store.sharing import announce
 from core.work.job import Job
 
 Shape = TypeVar("Shape", bound=BaseModel)
@@ -150,6 +151,7 @@ class Turn:
                 derivations.erase(session, [self.ref], self.services.erasers)
             if write:
                 write(session, keep)
+            announce(session, self.ref)
 
         await self.services.db.call(transaction)
 

@@ -7,7 +7,7 @@ from sqlmodel import Session, col, select
 
 from core.access.directory import note_place
 from core.audience import channel_audience
-from core.intake.admission import cleaned
+from core.intake.admission import as_heard
 from core.messages import Message, Place, message_ref
 from core.store import derivations, people, turns, work
 from core.store.documents import Document
@@ -29,35 +29,35 @@ class PlatformChanges:
 
     async def message_edited(self, message: Message) -> None:
         """Forget what came from the old text. A turn that still waits answers the new one."""
-        if await self.services.db.call(self._replace, cleaned(self.services, message)):
+        if await self.services.db.call(self._replace, as_heard(self.services, message)):
             await self.services.scrub()
 
     async def place_changed(self, place: Place) -> None:
-        self.services.directory.live.clear()
+        await self.services.directory.live.changed()
         await self.services.db.call(note_place, place)
 
     async def place_deleted(self, place: Place) -> None:
         """Its messages went with it, so what came from them goes too."""
-        self.services.directory.live.clear()
+        await self.services.directory.live.changed()
         if refs := await self.services.db.call(_refs_from, place):
             await self.services.erase(refs)
 
     async def membership_changed(self, platform: str, user_id: str) -> None:
-        self.services.directory.live.clear()
+        await self.services.directory.live.changed()
 
     async def person_left(self, platform: str, user_id: str, space: str) -> None:
         """Someone who is still in another of Corvid's servers has not left."""
         services = self.services
-        services.directory.live.clear()
+        await services.directory.live.changed()
         spaces = services.settings.access.servers or await services.db.call(people.spaces, platform)
         others = [other for other in spaces if other != space and platform == "discord"]
         lookups = (services.directory.live.lookup(platform, user_id, other) for other in others)
         if not any(await asyncio.gather(*lookups)):
-            left = {"left_at": services.clock.now()}
-            await services.db.call(people.change, [f"{platform}:{user_id}"], left)
+            identity = f"{platform}:{user_id}"
+            await services.db.call(people.note_departure, identity, services.clock.now())
 
     async def person_joined(self, platform: str, user_id: str) -> None:
-        self.services.directory.live.clear()
+        await self.services.directory.live.changed()
         await self.services.db.call(people.change, [f"{platform}:{user_id}"], {"left_at": None})
 
     def _replace(self, session: Session, message: Message) -> bool:

@@ -11,6 +11,7 @@ from core.audience import Caller
 from core.errors import CorvidError
 from core.messages import Message
 from core.store import work
+from core.store.sharing import take_turns
 
 if TYPE_CHECKING:
     from core.services import Services
@@ -55,6 +56,7 @@ def check_pace(session: Session, services: "Services", message: Message, owners:
     if not limit or message.scheduled or message.sender.platform == "terminal":
         return
     now = services.clock.now()
+    take_turns(session, f"pace:{min(owners)}")
     times = work.accepted_since(session, owners, ["turn"], now - _MINUTE)
     if len(times) >= limit:
         seconds = max(1, math.ceil((times[-limit] + _MINUTE - now).total_seconds()))

@@ -6,12 +6,13 @@ from datetime import datetime
 from sqlmodel import Field, Session, SQLModel, col, update
 
 from core.store import derivations
+from core.store.engine import BIG_ID
 
 
 class AuditEvent(SQLModel, table=True):
     __table_args__ = ({"sqlite_autoincrement": True},)
 
-    id: int = Field(default=None, primary_key=True)
+    id: int = Field(default=None, primary_key=True, sa_type=BIG_ID)
     at: datetime = Field(index=True)
     action: str  # such as "fact_added", "merged", "pruned" or "revealed"
     actor: str = ""  # an identity, or a job's name
@@ -19,7 +20,7 @@ class AuditEvent(SQLModel, table=True):
     audience: str = ""  # who may read `detail`; empty if it quotes nobody
     subject: str = ""  # a ref, or the id of a place
     detail: str = ""
-    work_id: int | None = Field(default=None, index=True)  # the job run that did it
+    work_id: int | None = Field(default=None, index=True, sa_type=BIG_ID)  # the job that did it
 
 
 def record(session: Session, event: AuditEvent, quotes: Collection[str] = ()) -> None:

@@ -19,6 +19,10 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 Query = Callable[Concatenate[Session, Arguments], Result]
 
+# PostgreSQL undoes a transaction that deadlocks, or inserts a row that another just inserted.
+_COLLISIONS = ("40P01", "23505")
+_COLLISION_RETRIES = 3
+
 
 class DatabaseUnavailable(CorvidError):
     """The disk is full, the file is damaged or the server is away. Nothing was written."""
@@ -40,12 +44,23 @@ class Database:
     ) -> Result:
         """Run `query(session, ...)` and commit. Blocks. The rows it returns stay readable."""
         try:
-            with Session(self.engine, expire_on_commit=False) as session:
-                result = query(session, *args, **kwargs)
-                session.commit()
-                return result
+            for _ in range(_COLLISION_RETRIES):
+                try:
+                    return self._commit(query, *args, **kwargs)
+                except exc.DBAPIError as error:
+                    if getattr(error.orig, "sqlstate", None) not in _COLLISIONS:
+                        raise
+            return self._commit(query, *args, **kwargs)
         except (exc.OperationalError, exc.InterfaceError) as error:
             raise _unavailable(error) from error
+
+    def _commit(
+        self, query: Query[Arguments, Result], /, *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Result:
+        with Session(self.engine, expire_on_commit=False) as session:
+            result = query(session, *args, **kwargs)
+            session.commit()
+            return result
 
     async def call(
         self, query: Query[Arguments, Result], /, *args: Arguments.args, **kwargs: Arguments.kwargs

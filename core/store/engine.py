@@ -5,7 +5,18 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, CursorResult, Engine, Executable, create_engine, event, exc, make_url
+from sqlalchemy import (
+    URL,
+    BigInteger,
+    CursorResult,
+    Engine,
+    Executable,
+    Integer,
+    create_engine,
+    event,
+    exc,
+    make_url,
+)
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlmodel import Session, SQLModel
 
@@ -13,6 +24,9 @@ from core.errors import CorvidError
 from core.settings import Settings
 
 DATABASE_FILE = "corvid.db"
+
+# For ids that grow with every turn: PostgreSQL's INTEGER ends at two billion.
+BIG_ID: Any = BigInteger().with_variant(Integer, "sqlite")
 
 
 def database_url(settings: Settings) -> URL:
@@ -57,11 +71,10 @@ def _tune_sqlite(connection: sqlite3.Connection, _: object) -> None:
 
 def _open_postgresql(url: URL) -> Engine:
     try:
-        return create_engine(
-            url, connect_args={"connect_timeout": 5}, hide_parameters=True, pool_pre_ping=True
-        )
+        from core.store.postgresql import open_engine as connect
     except ImportError:
         raise CorvidError("PostgreSQL needs the extra `corvid-bot[postgres]`.") from None
+    return connect(url)
 
 
 def is_postgresql(session: Session) -> bool:

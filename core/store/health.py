@@ -5,6 +5,8 @@ from datetime import datetime
 
 from sqlmodel import Field, Session, SQLModel, col, delete, select
 
+from core.store.sharing import take_turns
+
 
 class PartHealth(SQLModel, table=True):
     part: str = Field(primary_key=True)
@@ -15,6 +17,7 @@ class PartHealth(SQLModel, table=True):
 
 
 def save(session: Session, parts: Sequence[PartHealth], stale_before: datetime) -> None:
+    take_turns(session, "health")
     session.exec(delete(PartHealth).where(col(PartHealth.seen_at) < stale_before))
     for part in parts:
         session.merge(part)

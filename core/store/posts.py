@@ -7,6 +7,7 @@ from sqlalchemy import JSON, UniqueConstraint, bindparam
 from sqlmodel import Field, Session, SQLModel, col, delete, select, update
 
 from core.store import derivations
+from core.store.engine import BIG_ID
 
 
 class Post(SQLModel, table=True):
@@ -15,7 +16,7 @@ class Post(SQLModel, table=True):
         {"sqlite_autoincrement": True},
     )
 
-    id: int = Field(default=None, primary_key=True)
+    id: int = Field(default=None, primary_key=True, sa_type=BIG_ID)
     reply_key: str
     position: int
     # None from just before the request until its response: the post may or may not exist.
@@ -35,7 +36,7 @@ class Notice(SQLModel, table=True):
     text: str
 
 
-_NOTICES = select(Notice).where(Notice.identity == bindparam("identity"))
+_NOTICES = select(Notice).where(Notice.identity == bindparam("identity")).with_for_update()
 
 
 def of_reply(session: Session, reply_key: str) -> list[Post]:

@@ -11,7 +11,6 @@ from sqlmodel import Field, Session, SQLModel, col, delete, select, update
 from core.events import EVENT, Event
 from core.store import derivations, journal, posts
 from core.store.engine import BIG_ID, Prepared, insert
-from core.store.sharing import announce
 from core.store.work import UNFINISHED, Work, cancel
 
 Status = Literal["running", "done", "failed", "stopped"]

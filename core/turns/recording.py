@@ -10,7 +10,6 @@ from sqlmodel import Session
 from core.agent.critic import score
 from core.agent.turn import Turn
 from core.events import AXES, Answer, Critiqued, Done, Event
-from core.messages import CHAT_PLATFORMS
 from core.store import journal, memories, posts, turns, work
 
 log = logging.getLogger(__name__)
@@ -31,7 +30,7 @@ async def finish(turn: Turn, answer: Answer) -> None:
             journal.clear(session, [turn.id])
         if used:
             memories.mark_used(session, used, now)
-        if turn.message.place.platform not in CHAT_PLATFORMS and not turn.message.scheduled:
+        if turn.id in turn.services.watchers:  # a watcher in another process takes them itself
             answer.notices = posts.take_notices(session, turn.caller.identity)
         work.finish(session, turn.job.id, now)
 

@@ -2,50 +2,73 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
 from sqlmodel import Session
 
 from core.events import Answer, Done, Event
-from core.store import turns, work
+from core.store import posts, turns, work
+from core.store.database import DatabaseUnavailable
 
 if TYPE_CHECKING:
     from core.services import Services
 
-_REMOTE_POLL_SECONDS = 0.2
-_LOCAL_POLL_SECONDS = 5.0  # only in case the turn moves to another process, or is cancelled
+_POLL_SECONDS = 5.0  # only in case the turn is cancelled, or news of it is missed
 
 
 @contextmanager
 def watching(services: "Services", turn_id: str) -> Iterator[AsyncIterator[Event]]:
     """Enter before the turn is queued, so that no event is missed. The events end with `Done`."""
-    live: asyncio.Queue[Event] = asyncio.Queue()
+    live: asyncio.Queue[Event | None] = asyncio.Queue()  # None: there is more in the database
     services.watchers[turn_id] = live.put_nowait
+    services.work.listeners[f"turn:{turn_id}"] = partial(live.put_nowait, None)
     try:
         yield _follow(services, turn_id, live)
     finally:
-        del services.watchers[turn_id]
+        del services.watchers[turn_id], services.work.listeners[f"turn:{turn_id}"]
 
 
 async def _follow(
-    services: "Services", turn_id: str, live: "asyncio.Queue[Event]"
+    services: "Services", turn_id: str, live: "asyncio.Queue[Event | None]"
 ) -> AsyncIterator[Event]:
     runs_here, seen = services.db.is_sqlite, 0  # only PostgreSQL has workers elsewhere
     while True:
-        try:
-            async with asyncio.timeout(_LOCAL_POLL_SECONDS if runs_here else _REMOTE_POLL_SECONDS):
-                events, runs_here = [await live.get()], True
-        except TimeoutError:
-            stored = await services.db.call(_stored_events, turn_id, seen)
+        if event := await _next(live):
+            events, runs_here = [event], True
+        else:
+            stored = await _read(services, turn_id, seen)
             if not live.empty():
                 continue
             seen += len(stored)
             events = [event for event in stored if not runs_here or isinstance(event, Done)]
+            await _add_notices(services, turn_id, events)
         for event in events:
             yield event
             if isinstance(event, Done):
                 return
+
+
+async def _next(live: "asyncio.Queue[Event | None]") -> Event | None:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_POLL_SECONDS):
+            return await live.get()
+    return None
+
+
+async def _read(services: "Services", turn_id: str, skip: int) -> list[Event]:
+    """The turn was accepted, so it is answered once the database is back."""
+    try:
+        return await services.db.call(_stored_events, turn_id, skip)
+    except DatabaseUnavailable:
+        return []
+
+
+async def _add_notices(services: "Services", turn_id: str, events: list[Event]) -> None:
+    for event in events:
+        if isinstance(event, Done) and (turn := await services.db.call(turns.get, turn_id)):
+            event.answer.notices = await services.db.call(posts.take_notices, turn.identity)
 
 
 def _stored_events(session: Session, turn_id: str, skip: int) -> list[Event]:

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 from uuid import uuid4
 
 from filelock import FileLock, Timeout
@@ -23,22 +23,32 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-POLL_SECONDS = 0.2
 MAX_AWAITED = 256  # at once, of the work that someone waits for
 MAX_BACKGROUND = 2
 MAX_PER_OWNER = 4  # of one kind, so that a flood leaves room for others
 
+# What a process runs: all work, just the turns that it queues itself, or none.
+Takes = Literal["all", "own", "none"]
+
+
+def dispatcher_for(services: "Services", takes: Takes) -> "Dispatcher":
+    if services.db.is_sqlite:
+        return Dispatcher(services, takes)
+    from core.work.shared import SharedDispatcher
+
+    return SharedDispatcher(services, takes)
+
 
 class Dispatcher:
-    """With `own_only`, it runs just the turns that this process queues."""
+    poll_seconds = 0.2
 
-    def __init__(self, services: "Services", own_only: bool = False) -> None:
+    def __init__(self, services: "Services", takes: Takes) -> None:
         self.name = uuid4().hex
         self._services = services
-        self._own_only = own_only
+        self._takes = takes
         self._running: dict[asyncio.Task[None], Job] = {}
         self._tidied_at = 0.0
-        if own_only:
+        if takes == "own":
             services.work.pinned_to = self.name
 
     async def run(self) -> None:
@@ -46,31 +56,38 @@ class Dispatcher:
         # The system frees this lock when the process dies, which is how others know at once.
         with FileLock(self._lock_file(self.name)):
             try:
-                while True:
-                    await self._step()
+                await self._dispatch()
             finally:
                 await self._shut_down()
+                self._lock_file(self.name).unlink(missing_ok=True)
+
+    async def _dispatch(self) -> None:
+        while True:
+            await self._step()
 
     async def _step(self) -> None:
         changed = self._services.work.changed
         changed.clear()
         try:
-            if time.monotonic() - self._tidied_at >= POLL_SECONDS:
+            if time.monotonic() - self._tidied_at >= self.poll_seconds:
                 await self._tidy()
-            for row in await self._services.db.call(self._claim, list(self._running.values())):
-                self._start(row)
+            await self._start_ready()
         except DatabaseUnavailable as error:
             self._services.health.report("database", False, str(error))
             await asyncio.sleep(1)
         with suppress(TimeoutError):
-            async with asyncio.timeout(POLL_SECONDS):
+            async with asyncio.timeout(self.poll_seconds):
                 await changed.wait()
+
+    async def _start_ready(self) -> None:
+        for row in await self._services.db.call(self._claim, list(self._running.values())):
+            self._start(row)
 
     def _claim(self, session: Session, running: Collection[Job]) -> list[Work]:
         kinds, now = self._services.work.kinds, self._services.clock.now()
         lanes = Counter(kinds[job.kind].background for job in running)
         shares = Counter((job.owner, job.kind) for job in running)
-        takers = (self.name,) if self._own_only else (self.name, None)
+        takers = (self.name,) if self._takes == "own" else (self.name, None)
         chosen = []
         for work_id, kind, owner, worker in work.ready(session, now):
             if kind not in kinds or worker not in takers:
@@ -83,11 +100,12 @@ class Dispatcher:
                 chosen.append(work_id)
         return work.claim(session, chosen, self.name, now) if chosen else []
 
-    def _start(self, row: Work) -> None:
+    def _start(self, row: Work) -> asyncio.Task[None]:
         job = Job(self._services, row)
         task = asyncio.create_task(run_job(job, self._services.work.kinds[row.kind]))
         self._running[task] = job
         task.add_done_callback(self._on_done)
+        return task
 
     def _on_done(self, task: asyncio.Task[None]) -> None:
         del self._running[task]
@@ -96,17 +114,24 @@ class Dispatcher:
     async def _tidy(self) -> None:
         """Take over from dead processes, and pass on requests to stop."""
         self._tidied_at = time.monotonic()
-        stopping = await self._services.db.call(self._recover)
+        held = {job.id for job in self._running.values()}
+        stopping = await self._services.db.call(self._recover, held)
         for job in self._running.values():
             if job.id in stopping:
                 job.stopping.set()
 
-    def _recover(self, session: Session) -> list[int]:
-        for worker in work.workers(session):
-            if worker != self.name and self._is_dead(worker):
-                log.info("Taking over the work of a process that died.")
-                work.release(session, worker, crashed=True)
-        return work.stopping(session, self.name) if self._running else []
+    def _recover(self, session: Session, held: set[int]) -> list[int]:
+        workers = work.workers(session)
+        for worker in self._dead_among(session, set(workers) - {self.name}):
+            log.info("Taking over the work of a process that died.")
+            work.release(session, worker, crashed=True)
+        # A claim can be committed though its connection broke before it said so.
+        if self.name in workers and work.running(session, self.name) - held:
+            work.requeue(session, self.name, True, self._services.work.pinned_to, but=held)
+        return work.stopping(session, held) if held else []
+
+    def _dead_among(self, session: Session, workers: Collection[str]) -> list[str]:
+        return [worker for worker in workers if self._is_dead(worker)]
 
     def _is_dead(self, worker: str) -> bool:
         file = self._lock_file(worker)
@@ -120,11 +145,13 @@ class Dispatcher:
     def _lock_file(self, worker: str) -> Path:
         return self._services.settings.home / "workers" / f"{worker}.lock"
 
-    async def _shut_down(self) -> None:
+    async def _cancel_running(self) -> None:
         tasks = list(self._running)
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
+
+    async def _shut_down(self) -> None:
+        await self._cancel_running()
         with suppress(DatabaseUnavailable):
             await self._services.db.call(work.release, self.name, crashed=False)
-        self._lock_file(self.name).unlink(missing_ok=True)

@@ -35,6 +35,7 @@ class Job:
         self.id = row.id
         self.kind = row.kind
         self.owner = row.owner
+        self.worker = row.worker
         self.payload = row.payload
         self.state = row.state
         self.attempts = row.attempts
@@ -99,6 +100,8 @@ async def _attempt(job: Job, kind: JobKind) -> dict[str, Any]:
 
 
 def _record(session: Session, job: Job, ending: dict[str, Any]) -> None:
+    if not (job.services.db.is_sqlite or work.is_held(session, job.id, job.worker)):
+        return  # this process was taken for dead, and the work is another's now
     if ending.get("status") == "queued":
         work.change(session, job.id, ending | {"worker": job.services.work.pinned_to})
     else:

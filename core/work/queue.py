@@ -1,6 +1,7 @@
 """Putting work in the table."""
 
 import asyncio
+from collections.abc import Callable
 from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -20,6 +21,7 @@ class WorkQueue:
         self.changed = asyncio.Event()
         # A short command sets this to its dispatcher's name, and so runs its own turns.
         self.pinned_to: str | None = None
+        self.listeners: dict[str, Callable[[], None]] = {}  # by topic: see `sharing.announce`
 
     @cached_property
     def kinds(self) -> dict[str, JobKind]:
@@ -54,3 +56,11 @@ class WorkQueue:
     def wake(self) -> None:
         """Tell this process's dispatcher to look now. Other processes find out by polling."""
         self.changed.set()
+
+    def hear(self, topic: str) -> None:
+        if listener := self.listeners.get(topic):
+            listener()
+
+    def hear_all(self) -> None:
+        for listener in self.listeners.values():
+            listener()
