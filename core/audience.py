@@ -97,6 +97,7 @@ class Caller:
     is_admin: bool = False
     timezone: str = "UTC"
     remembers: bool = True  # false when they paused memory, or an admin turned it off here
+    was_introduced: bool = True  # they have been told what is remembered
     collections: tuple[str, ...] = ()  # the document sets that this place is tied to
     instructions: str = ""  # an admin's, for this server or channel
     refusal: str | None = None  # why Corvid does not answer them, if it does not

@@ -68,5 +68,7 @@ class Feature:
     jobs: Sequence[JobKind] = ()
     tools: Callable[["Services"], Sequence["Tool"]] = lambda _: ()
     erasers: Mapping[str, Eraser] = field(default_factory=dict)
+    # Runs once there is an answer, which waits for it. It may set the note under that answer.
+    before_reply: Callable[["Turn"], None] | None = None
     # Runs once the reply is delivered and before the turn counts as done. No model calls.
     after_turn: Callable[["Turn"], Awaitable[None]] | None = None

@@ -4,18 +4,22 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from rich.markdown import Markdown
 from rich.progress import Progress
 
+from bots.cli import people
 from bots.cli.common import Json, console, emit, errors, inputs, run_with_services
 from core.jsonl import read_jsonl
 from core.services import Services
 
 if TYPE_CHECKING:
     from core.memory.recall import Found
+    from core.store.memories import Memory
 
 app = typer.Typer(no_args_is_help=True)
 
 User = Annotated[str, typer.Option("--user", help="Whose memories: a terminal user's name.")]
+Number = Annotated[str, typer.Argument(help="Its number in `corvid memory list`.")]
 
 
 @app.command("import")
@@ -35,12 +39,18 @@ def import_(
         with Progress(console=errors, transient=True, disable=not errors.is_terminal) as bar:
             task = bar.add_task("Importing", total=len(messages))
             return await import_messages(
-                services, caller.identity, messages, lambda done: bar.update(task, completed=done)
+                services,
+                caller.identity,
+                messages,
+                lambda done: bar.update(task, completed=done),
+                extract=not no_model,
             )
 
     report = run_with_services(run)
     if report.repeated:
         errors.print(f"Lines left out because a later line has the same id: {report.repeated}.")
+    if report.unread:
+        errors.print("`corvid run` will extract their facts, or `corvid jobs run extract` now.")
     counts = {
         "imported": len(report.ids),
         "replaced": report.replaced,
@@ -104,3 +114,106 @@ def _show(results: list[dict[str, Any]]) -> None:
         )
     if not results:
         console.print("No memories found.")
+
+
+def _in_chat(user: str, name: str, argument: str, as_json: bool) -> None:
+    """Run a chat command as the terminal user, so that both behave alike."""
+    from core.commands.running import all_commands
+    from core.features import Call
+    from core.intake.admission import cleaned
+    from core.messages import Message
+
+    async def run(services: Services) -> str:
+        message = cleaned(services, Message.direct(argument, user))
+        handler = all_commands(services)[name].run
+        call = Call(services, await services.directory.caller_of(message), message, message.text)
+        reply = await handler(call) if handler else None
+        return reply.text if reply else ""
+
+    text = run_with_services(run)
+    emit({"response": text}) if as_json else console.print(Markdown(text))
+
+
+@app.command("list")
+def list_(user: User = "cli", as_json: Json = False) -> None:
+    """List what Corvid knows, with when and where it learned it."""
+    from core.memory import managing
+
+    async def run(services: Services) -> "list[Memory]":
+        return await managing.known(services, (await services.directory.local(user)).scope)
+
+    known = run_with_services(run)
+    for memory in known:
+        learned = managing.where_learned(memory)
+        if as_json:
+            fields = {"id", "kind", "text", "at", "pinned", "shared"}
+            emit(memory.model_dump(mode="json", include=fields) | {"learned": learned})
+        else:
+            pinned = ", pinned" * memory.pinned
+            console.print(f"#{memory.id}  {memory.text}  ({memory.at:%Y-%m-%d} {learned}{pinned})")
+    if not (known or as_json):
+        console.print("No memories.")
+
+
+@app.command()
+def remember(text: str, user: User = "cli", as_json: Json = False) -> None:
+    """Keep something for good."""
+    _in_chat(user, "remember", text, as_json)
+
+
+@app.command()
+def forget(
+    what: Annotated[str, typer.Argument(help="Words that describe it, or its number.")],
+    user: User = "cli",
+    as_json: Json = False,
+) -> None:
+    """Erase one thing, with its message and all that came from them."""
+    _in_chat(user, "forget", what, as_json)
+
+
+@app.command()
+def correct(number: Number, text: str, user: User = "cli", as_json: Json = False) -> None:
+    """Replace a memory with the right words."""
+    _in_chat(user, "memory", f"correct {number} {text}", as_json)
+
+
+@app.command()
+def pin(number: Number, user: User = "cli", as_json: Json = False) -> None:
+    """Keep a memory from ever being pruned."""
+    _in_chat(user, "memory", f"pin {number}", as_json)
+
+
+@app.command()
+def unpin(number: Number, user: User = "cli", as_json: Json = False) -> None:
+    """Let a memory be pruned again."""
+    _in_chat(user, "memory", f"unpin {number}", as_json)
+
+
+@app.command()
+def pause(user: User = "cli", as_json: Json = False) -> None:
+    """Stop learning and recalling."""
+    _in_chat(user, "memory", "pause", as_json)
+
+
+@app.command()
+def resume(user: User = "cli", as_json: Json = False) -> None:
+    """Learn and recall again."""
+    _in_chat(user, "memory", "resume", as_json)
+
+
+@app.command()
+def restore(user: User = "cli", as_json: Json = False) -> None:
+    """Bring back what was pruned in the last 30 days."""
+    _in_chat(user, "memory", "restore", as_json)
+
+
+@app.command()
+def export(user: User = "cli", output: people.Output = None, as_json: Json = False) -> None:
+    """Print all that Corvid holds about the user, as JSON."""
+    people.export(f"terminal:{user}", output, as_json)
+
+
+@app.command()
+def erase(user: User = "cli", yes: people.Yes = False, as_json: Json = False) -> None:
+    """Erase all that Corvid holds about the user."""
+    people.erase(f"terminal:{user}", yes, as_json)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from sqlmodel import Session, col, select
 
 from core.access import rules
+from core.access.departures import notice_departures
 from core.access.live import LiveFacts
 from core.audience import Caller, channel_audience, scope_for
 from core.messages import CHAT_PLATFORMS, Message, Place, Sender
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 
 DEPARTED = (
     "This account, or one linked to it, has left the team, so I can't answer. "
-    "If that is a mistake, `unlink` it or ask an admin."
+    "If it is back, mention me in a channel from that account. Otherwise, `unlink` it."
 )
 
 
@@ -43,13 +44,15 @@ class Directory:
         """`place` is where the reply is read, and `typed_in` where it was asked, if elsewhere."""
         typed_in = typed_in or place
         access = self._settings.access
-        sender = await self.with_roles(sender)
+        sender = await self.with_roles(await self._verified(sender))
         stored = await self._services.db.call(self._read, sender, place, typed_in, widen)
         own, here = stored.identities[0], rules.settings_for(self._settings, typed_in)
+        await notice_departures(self._services, _in_doubt(stored.identities, typed_in))
         departed = any(identity.left_at for identity in stored.identities)
         present = [identity for identity in stored.identities if not identity.left_at]
+        is_vouched_for = sender.verified and not departed
         scope = scope_for(
-            sender.model_copy(update={"standing": "outsider"}) if departed else sender,
+            sender if is_vouched_for else sender.model_copy(update={"standing": "outsider"}),
             place,
             linked=[identity.id for identity in present],
             others=await self._reachable(stored.channels, place, present),
@@ -65,9 +68,10 @@ class Directory:
             is_admin=rules.is_admin(access, sender) and not departed,
             timezone=next((zone for zone in zones if zone), self._settings.timezone),
             remembers=not (paused or here.memory is False or "memory_off" in stored.controls),
+            was_introduced=own.introduced_at is not None,
             collections=tuple(here.documents or ()),
             instructions=stored.controls.get("instructions") or here.instructions or "",
-            refusal=DEPARTED if departed else self._refusal(sender, stored),
+            refusal=DEPARTED if departed else self._refusal(sender, place, stored),
         )
 
     async def caller_of(self, message: Message) -> Caller:
@@ -84,7 +88,13 @@ class Directory:
 
     async def has_left(self, identity: str) -> bool:
         linked = await self._services.db.call(people.linked_identities, identity)
+        await notice_departures(self._services, linked)
         return any(member.left_at for member in linked)
+
+    async def _verified(self, sender: Sender) -> Sender:
+        if sender.verified:
+            return sender
+        return await self.live.lookup(sender.platform, sender.user_id, sender.space) or sender
 
     async def with_roles(self, sender: Sender) -> Sender:
         """A Discord DM names no server, so the sender's roles are looked up where they matter."""
@@ -92,7 +102,7 @@ class Directory:
         matters = access.servers or access.roles or access.admin_roles or self._settings.tools.roles
         if sender.space or sender.platform not in CHAT_PLATFORMS or not matters:
             return sender
-        spaces = access.servers or [""]  # no space means any of Corvid's
+        spaces = rules.spaces_of(access, sender.platform)
         lookups = (self.live.lookup(sender.platform, sender.user_id, space) for space in spaces)
         members = [member for member in await asyncio.gather(*lookups) if member]
         roles = tuple(role for member in members for role in member.roles)
@@ -100,10 +110,19 @@ class Directory:
             update={"space": members[0].space, "roles": roles} if members else {}
         )
 
-    def _refusal(self, sender: Sender, stored: _Stored) -> str | None:
-        if "blocked" in stored.controls and not rules.is_admin(self._settings.access, sender):
+    def _refusal(self, sender: Sender, place: Place, stored: _Stored) -> str | None:
+        access = self._settings.access
+        if not rules.serves(access, place):
+            return "I am not set up to answer here."
+        if "blocked" in stored.controls and not rules.is_admin(access, sender):
             return "An admin has blocked you from using Corvid."
-        return rules.refusal(self._settings.access, sender)
+        if (
+            "paused" in stored.controls
+            and place.kind != "dm"
+            and not rules.is_admin(access, sender)
+        ):
+            return "An admin has paused me here."
+        return rules.refusal(access, sender)
 
     def _read(
         self, session: Session, sender: Sender, place: Place, typed_in: Place, widen: bool
@@ -111,13 +130,16 @@ class Directory:
         identities = people.meet(session, sender)
         if sender.platform not in CHAT_PLATFORMS:
             return _Stored(identities, {}, [])
-        identities[0].has_admin_role = rules.has_admin_role(self._settings.access, sender)
+        if sender.space:  # or else their roles are unknown
+            identities[0].has_admin_role = rules.has_admin_role(self._settings.access, sender)
         owners = [identity.id for identity in identities]
         switches = controls.read(session, [*owners, *rules.control_subjects(typed_in)])
         if not widen:
             return _Stored(identities, switches, [])
-        learned = select(Memory.audience).where(col(Memory.owner).in_(owners)).distinct()
-        audiences = {*session.exec(learned), *session.exec(select(Document.audience).distinct())}
+        audiences = set(session.exec(select(Document.audience).distinct()))
+        if place.kind != "dm":  # a DM takes all of the asker's memories, so those need no check
+            learned = select(Memory.audience).where(col(Memory.owner).in_(owners)).distinct()
+            audiences |= set(session.exec(learned))
         others = people.channels(session, audiences - {channel_audience(place)})
         return _Stored(identities, switches, others)
 
@@ -137,6 +159,25 @@ class Directory:
             if now and now.visibility != before.visibility:
                 await self._services.db.call(note_place, now)
         return [channel for channel in described if channel]
+
+
+def _in_doubt(identities: list[Identity], typed_in: Place) -> list[Identity]:
+    """A message shows that its sender is still here, unless it is a DM on Discord."""
+    own, *linked = identities
+    could_be_gone = own.platform == "discord" and typed_in.kind == "dm" and own.space
+    return identities if could_be_gone else linked
+
+
+def note_place_of_message(session: Session, place: Place) -> None:
+    """A place with no name could not be looked up, which is no news that it became private."""
+    if place.kind != "dm" and (
+        place.name or place.visibility == "shared" or not _is_known(session, place)
+    ):
+        note_place(session, place)
+
+
+def _is_known(session: Session, place: Place) -> bool:
+    return bool(people.channels(session, [channel_audience(place)]))
 
 
 def note_place(session: Session, place: Place) -> None:

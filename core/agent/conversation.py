@@ -11,6 +11,7 @@ from core.agent.turn import Turn
 from core.llm.tokens import clip, clip_middle, estimate
 from core.llm.types import ChatMessage
 from core.messages import Message, Remark, message_ref
+from core.redaction import without_passwords
 from core.store import controls, derivations, posts, turns
 from core.store.turns import TurnRecord
 
@@ -38,6 +39,8 @@ def conversation_of(message: Message) -> str:
 def began_at(session: Session, message: Message, now: datetime) -> datetime:
     afresh = controls.read(session, [conversation_of(message)]).get("history_from")
     in_thread = message.read_in.kind == "thread"
+    if in_thread and not message.sees_history:
+        return now
     earliest = datetime.min.replace(tzinfo=UTC) if in_thread else now - _PAUSE_THAT_ENDS
     return max(earliest, datetime.fromisoformat(afresh)) if afresh else earliest
 
@@ -97,7 +100,8 @@ async def add_remarks(turn: Turn, in_history: list[TurnRecord]) -> None:
     room, lines = _REMARKS_TOKENS, []
     for remark in reversed(remarks.values()):
         is_quoted = any(remark.id == other.id for other in quoted)
-        text = clip_middle(remark.text, _QUOTED_TOKENS if is_quoted else _OLDER_TEXT_TOKENS)
+        most = _QUOTED_TOKENS if is_quoted else _OLDER_TEXT_TOKENS
+        text = without_passwords(clip_middle(remark.text, most))
         ref = refs.get(remark.id)
         if ref and ref not in known and (is_quoted or room > 0):
             room -= estimate(text)
@@ -120,7 +124,7 @@ def unerased_refs(session: Session, message: Message, remarks: list[Remark]) -> 
 async def _read_thread(turn: Turn) -> list[Remark]:
     place = turn.message.place
     outlet = turn.services.outlets.get(place.platform)
-    if outlet is None or place.thread == turn.message.id:
+    if outlet is None or place.thread == turn.message.id or not turn.message.sees_history:
         return []
     try:
         return await asyncio.wait_for(outlet.history(place, _REMARKS), 5)

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING
 
 from sqlmodel import Session
 
-from core.access.directory import note_place
+from core.access.directory import note_place_of_message
 from core.agent.conversation import conversation_of
 from core.agent.state import TurnOptions, TurnRequest
 from core.audience import audience_of
 from core.intake import attention, limits
 from core.messages import Message
+from core.redaction import without_passwords
 from core.store import derivations, turns, work
 
 if TYPE_CHECKING:
@@ -32,6 +33,12 @@ def cleaned(services: "Services", message: Message) -> Message:
     return message.model_copy(update={"text": text.strip()})
 
 
+def as_heard(services: "Services", message: Message) -> Message:
+    """`cleaned`, and without passwords: a turn's question is kept in its trace."""
+    message = cleaned(services, message)
+    return message.model_copy(update={"text": without_passwords(message.text)})
+
+
 async def queue_turn(
     services: "Services",
     message: Message,
@@ -43,7 +50,7 @@ async def queue_turn(
     """The turn's id, or None for a duplicate. Raises `TooLong` or `TooMany`."""
     request = TurnRequest(
         turn_id=turn_id or new_turn_id(),
-        message=cleaned(services, message),
+        message=as_heard(services, message),
         options=options or TurnOptions(),
     )
     added = await services.db.call(_add, services, request, [message.sender.identity, *linked])
@@ -76,8 +83,8 @@ def _add(session: Session, services: "Services", request: TurnRequest, owners: l
         session.rollback()  # a late copy of a message that was deleted
         return False
     if not message.scheduled:
-        note_place(session, place)
-        attention.note_answering(session, message)
+        note_place_of_message(session, place)
+        attention.note_answering(session, services.settings, message)
     record = {
         "id": request.turn_id,
         "created_at": now,

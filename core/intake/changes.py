@@ -8,8 +8,9 @@ from sqlmodel import Session, col, select
 from core.access.directory import note_place
 from core.audience import channel_audience
 from core.intake.admission import as_heard
+from core.memory.listening import store_edit
 from core.messages import Message, Place, message_ref
-from core.store import derivations, people, turns, work
+from core.store import derivations, memories, people, turns, work
 from core.store.documents import Document
 from core.store.memories import Memory
 from core.store.turns import TurnRecord
@@ -29,8 +30,13 @@ class PlatformChanges:
 
     async def message_edited(self, message: Message) -> None:
         """Forget what came from the old text. A turn that still waits answers the new one."""
-        if await self.services.db.call(self._replace, as_heard(self.services, message)):
-            await self.services.scrub()
+        services, message = self.services, as_heard(self.services, message)
+        owner = message.sender.identity
+        remembered = await services.db.call(memories.by_external_id, owner, [message.ref])
+        if await services.db.call(self._replace, message):
+            await services.scrub()
+        for old in remembered.values():
+            await store_edit(services, old, message)
 
     async def place_changed(self, place: Place) -> None:
         await self.services.directory.live.changed()

@@ -10,6 +10,9 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from sqlmodel import Session
 
 from core.audience import dm_audience
+from core.memory.listening import queue_extraction
+from core.memory.wording import statements
+from core.redaction import without_passwords
 from core.search.embeddings import batches, to_bytes
 from core.store import memories
 from core.store.memories import Memory
@@ -77,6 +80,7 @@ class ImportReport:
     ids: list[int] = field(default_factory=list)  # of the memories that are new or changed
     replaced: int = 0  # of those, the ones whose id had another text before
     unchanged: int = 0
+    unread: int = 0  # those that await extraction
     repeated: int = 0  # lines that gave way to a later line with the same id
 
 
@@ -85,9 +89,10 @@ async def import_messages(
     owner: str,
     messages: Sequence[ImportedMessage],
     progress: Callable[[int], None] = lambda _done: None,
+    extract: bool = False,
 ) -> ImportReport:
     """Store each message once, under its id. After an interruption, run it again."""
-    latest = list({message.id: message for message in messages}.values())
+    latest = list({message.id: _masked(services, message) for message in messages}.values())
     report = ImportReport(repeated=len(messages) - len(latest))
     # A message with no time of its own follows the one before it.
     at = next((message.at for message in latest if message.at), services.clock.now())
@@ -99,6 +104,9 @@ async def import_messages(
             if not _is_same(message, stored.get(message.id)):
                 rows.append(_memory(owner, message, at))
         stale = [stored[key].ref for row in rows if (key := row.external_id or "") in stored]
+        for row in rows:
+            row.awaits_extraction = extract and _is_own_statement(row)
+            report.unread += row.awaits_extraction
         await _embed(services, rows)
         if stale:
             # What was learned from the old text goes with it, as after an edit in chat.
@@ -107,7 +115,19 @@ async def import_messages(
         report.replaced += len(stale)
         report.unchanged += len(batch) - len(rows)
         progress(report.repeated + report.unchanged + len(report.ids))
+    if report.unread:
+        await services.db.call(queue_extraction, services, owner, dm_audience(owner))
     return report
+
+
+def _masked(services: "Services", message: ImportedMessage) -> ImportedMessage:
+    return message.model_copy(update={"text": without_passwords(services.redact(message.text))})
+
+
+def _is_own_statement(row: Memory) -> bool:
+    """What another speaker said is searchable, and is no fact about the owner."""
+    is_own = row.speaker.lower() in ("", "user", "me", row.owner.partition(":")[2].lower())
+    return is_own and bool(statements(row.text))
 
 
 def _is_same(message: ImportedMessage, memory: Memory | None) -> bool:

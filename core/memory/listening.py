@@ -38,6 +38,10 @@ def memory_of(services: "Services", caller: Caller, message: Message, text: str)
     )
 
 
+async def embed(services: "Services", memory: Memory) -> None:
+    set_vector(services, memory, await services.index.vector_for(memory.text))
+
+
 def set_vector(services: "Services", memory: Memory, vector: Vectors | None) -> None:
     """Without one, the memory is found by keywords until the `index` job embeds it."""
     if vector is not None:
@@ -59,6 +63,16 @@ def store(session: Session, services: "Services", memory: Memory, turn_ref: str 
     if memory.awaits_extraction:
         queue_extraction(session, services, memory.owner, memory.audience)
     return True
+
+
+async def store_edit(services: "Services", old: Memory, message: Message) -> None:
+    """Remember an edited message in place of `old`, which has been erased."""
+    caller = await services.directory.screen(message)
+    if caller.remembers and not wording.is_junk(message.text):
+        new = memory_of(services, caller, message, message.text)
+        new.audience, new.conversation, new.at = old.audience, old.conversation, old.at
+        await embed(services, new)
+        await services.db.call(store, services, new)
 
 
 def queue_extraction(session: Session, services: "Services", owner: str, audience: str) -> None:

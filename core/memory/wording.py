@@ -42,6 +42,15 @@ _SPECULATIVE = re.compile(
     r"|peut-être|vielleicht|talvez|forse)\b",
     re.IGNORECASE,
 )
+_FORGET = re.compile(
+    r"(?:(?:hey|ok|actually|please|corvid|now|can you|could you|i want you to)\W+){0,3}forget "
+    r"(?:that |(?:everything |all )?(?:what i (?:said|told you) |you know )?about )?"
+    r"(?P<what>(?:my|i|where i|what i) [^.!?,;\n]{1,150}?)(?:,? please)?[.!?]*",
+    re.IGNORECASE,
+)
+_NEGATION = re.compile(
+    r"n['’]t\b|\b(?:not|no|never|dont|cannot|quit|stopped|gave up|used to|former)\b", re.IGNORECASE
+)
 _NAME = re.compile(r"(?<=[\w,] )[A-ZÀ-Þ][\w-]+|\b\w*\d\w*\b")
 
 
@@ -54,8 +63,18 @@ def asks_to_keep(text: str) -> bool:
     return bool(_KEEP.search(text[:_READ_CHARACTERS]))
 
 
+def what_to_forget(text: str) -> str:
+    """What a message names, if it is plainly and only a request to forget something personal."""
+    found = _FORGET.fullmatch(text.strip())
+    return found["what"] if found else ""
+
+
 def is_speculative(sentence: str) -> bool:
     return bool(_SPECULATIVE.search(sentence))
+
+
+def is_negated(text: str) -> bool:
+    return bool(_NEGATION.search(text))
 
 
 def statements(text: str) -> list[str]:

@@ -5,11 +5,13 @@ from datetime import datetime
 from typing import Any, Literal
 
 from sqlalchemy import JSON, Index, String, UniqueConstraint
+from sqlalchemy.orm import defer
 from sqlmodel import Field, Session, SQLModel, col, delete, select, update
 
-from core.store import revisions
+from core.store import audit, derivations, revisions
 
 Kind = Literal["message", "fact", "card", "summary", "episode"]
+BeaconKind = Literal["person", "assistant", "topic"]
 Category = Literal["identity", "preference", "event", "reference", "task"]
 
 SHORT_LIVED = ("reference", "task")
@@ -39,7 +41,7 @@ class Memory(SQLModel, table=True):
     category: Category | None = Field(default=None, sa_type=String)
     key: str = ""
     value: str = ""
-    tags: list[str] = Field(default_factory=list, sa_type=JSON)
+    tags: list[str] = Field(default=[], sa_type=JSON)
     importance: float = 0.5
     confidence: float = 1.0
     use_count: int = 0
@@ -49,13 +51,23 @@ class Memory(SQLModel, table=True):
     superseded_by: int | None = None
     pruned_at: datetime | None = None
     pinned: bool = False
-    beacon_id: int | None = None
+    beacon_id: int | None = None  # a card's topic
+    anchor_ids: list[int] = Field(default=[], sa_type=JSON)  # and its other beacons
+    awaits_consolidation: bool = False
     awaits_extraction: bool = Field(default=False, index=True)
     revision: int = 0
 
     @property
     def ref(self) -> str:
         return f"memory:{self.id}"
+
+    @property
+    def is_current(self) -> bool:
+        return self.superseded_at is None and self.pruned_at is None
+
+    @property
+    def touched_at(self) -> datetime:
+        return max(self.at, self.last_used_at or self.at)
 
 
 class Beacon(SQLModel, table=True):
@@ -66,11 +78,15 @@ class Beacon(SQLModel, table=True):
     id: int = Field(default=None, primary_key=True)
     owner: str = Field(index=True)
     audience: str
-    kind: Literal["person", "assistant", "topic"] = Field(default="topic", sa_type=String)
+    kind: BeaconKind = Field(default="topic", sa_type=String)
     name: str
     embedding: bytes | None = Field(default=None, repr=False)
     embedding_model: str = ""
     created_at: datetime
+
+    @property
+    def ref(self) -> str:
+        return f"beacon:{self.id}"
 
 
 def revision_key(owner: str) -> str:
@@ -108,6 +124,81 @@ def remove(session: Session, ids: Collection[int]) -> None:
 
 def erase(session: Session, ids: Sequence[str]) -> None:
     remove(session, [int(memory_id) for memory_id in ids])
+
+
+def retire(session: Session, ids: Collection[int]) -> None:
+    """Delete without forgetting: what came from these stays, and inherits their sources."""
+    for ref in (f"memory:{memory_id}" for memory_id in ids):
+        children = derivations.children_of(session, [ref])
+        quoting = {child for child in children if child.startswith("audit:")}
+        audit.erase(session, [child.removeprefix("audit:") for child in quoting])
+        sources = derivations.sources_of(session, [ref])
+        for child in children - quoting:
+            derivations.link(session, child, sources)
+        derivations.unlink(session, [ref])
+    remove(session, ids)
+
+
+def retire_digests_of(session: Session, refs: Collection[str]) -> None:
+    """Drop the cards and summaries that repeat these. Consolidation writes them afresh."""
+    derived = by_id(session, ids_in(derivations.children_of(session, refs))).values()
+    retire(session, [memory.id for memory in derived if memory.kind in ("card", "summary")])
+
+
+def ids_in(refs: Iterable[str]) -> list[int]:
+    return [int(ref.removeprefix("memory:")) for ref in refs if ref.startswith("memory:")]
+
+
+def of_owners(
+    session: Session, owners: Collection[str], kinds: Collection[Kind] = ()
+) -> list[Memory]:
+    """Oldest first, and without their embeddings."""
+    rows = select(Memory).where(col(Memory.owner).in_(owners))
+    rows = rows.where(col(Memory.kind).in_(kinds)) if kinds else rows
+    light = rows.options(defer(Memory.embedding))  # type: ignore[arg-type]
+    return list(session.exec(light.order_by(col(Memory.at), col(Memory.id))))
+
+
+def current(session: Session, owner: str, audience: str, kind: Kind) -> list[Memory]:
+    """What a background job may read at once: one owner's, of one audience. Oldest first."""
+    rows = select(Memory).where(
+        Memory.owner == owner,
+        Memory.audience == audience,
+        Memory.kind == kind,
+        col(Memory.superseded_at).is_(None),
+        col(Memory.pruned_at).is_(None),
+    )
+    return list(session.exec(rows.order_by(col(Memory.at), col(Memory.id))))
+
+
+def unread(session: Session, owner: str, audience: str, limit: int) -> list[Memory]:
+    """The oldest messages that await extraction."""
+    rows = select(Memory).where(
+        col(Memory.awaits_extraction), Memory.owner == owner, Memory.audience == audience
+    )
+    return list(session.exec(rows.order_by(col(Memory.at), col(Memory.id)).limit(limit)))
+
+
+def mark_read(session: Session, ids: Collection[int]) -> set[int]:
+    """Returns those that were still unread, so two jobs never both learn from one."""
+    rows = update(Memory).where(col(Memory.id).in_(ids), col(Memory.awaits_extraction))
+    return set(session.scalars(rows.values(awaits_extraction=False).returning(col(Memory.id))))
+
+
+def groups(session: Session, only_unread: bool = False) -> list[tuple[str, str]]:
+    """Each owner and audience that has memories."""
+    rows = select(Memory.owner, Memory.audience).distinct()
+    rows = rows.where(col(Memory.awaits_extraction)) if only_unread else rows
+    return sorted((owner, audience) for owner, audience in session.exec(rows))
+
+
+def beacons_of(session: Session, owner: str, audience: str) -> list[Beacon]:
+    rows = select(Beacon).where(Beacon.owner == owner, Beacon.audience == audience)
+    return list(session.exec(rows.order_by(col(Beacon.id))))
+
+
+def erase_beacons(session: Session, ids: Sequence[str]) -> None:
+    session.exec(delete(Beacon).where(col(Beacon.id).in_(map(int, ids))))
 
 
 def by_id(session: Session, ids: Collection[int]) -> dict[int, Memory]:

@@ -71,6 +71,13 @@ def everyone(session: Session) -> list[Identity]:
     return list(session.exec(select(Identity).order_by(col(Identity.id))))
 
 
+def note_departure(session: Session, identity: str, now: datetime) -> None:
+    """Also of someone who never spoke to Corvid, and whom the settings may yet name."""
+    row = insert(session, Identity).values(Identity(id=identity, person=identity).model_dump())
+    session.exec(row.on_conflict_do_nothing())
+    change(session, [identity], {"left_at": now})
+
+
 def role_admins(session: Session) -> list[Identity]:
     return list(session.exec(select(Identity).where(col(Identity.has_admin_role))))
 

@@ -12,6 +12,7 @@ _MODULES = (
     "health",
     "indexing",
     "journal",
+    "links",
     "memories",
     "people",
     "posts",

@@ -33,6 +33,9 @@ async def run_turn(job: Job) -> None:
     if turn.state.answer is None:
         async with _shown(turn, poster):
             turn.state.answer = await _refusal(turn) or await answer(turn)
+        for feature in turn.services.features:
+            if feature.before_reply:
+                feature.before_reply(turn)
         if poster:
             await turn.save()
     await _deliver(turn, turn.state.answer, poster)

@@ -1,0 +1,176 @@
+"""The `memory`, `remember` and `forget` commands. Only the asker sees their replies."""
+
+import gzip
+import re
+from collections.abc import Sequence
+from datetime import timedelta
+from zoneinfo import ZoneInfo
+
+from core.errors import CorvidError
+from core.features import Call
+from core.knowledge.citations import as_literal
+from core.llm.tokens import clip
+from core.memory import accounts, forgetting, managing
+from core.memory.recall import search
+from core.outlet import Button, File, Reply
+from core.store.memories import Memory
+
+ERASE_ACTION, FORGET_ACTION = "erase_memory", "forget"
+
+_PAGE = 10
+_CONFIRM_WITHIN = timedelta(minutes=10)
+_LARGEST_UPLOAD_BYTES = 8_000_000
+_NUMBERED = re.compile(r"#?(\d{1,9})(?:[\s:]+(.*))?", re.DOTALL)
+_HELP = (
+    "Change one: `memory correct N new text`, `memory pin N`, `memory share N`, `forget N`. "
+    "Or all: `memory export`, `memory pause`, `memory erase`."
+)
+_FLAGS = {
+    "pin": "Pinned: I will keep it until you tell me to forget it.",
+    "unpin": "Unpinned.",
+    "share": "Shared: I may use it when I answer you in channels, except those with outsiders.",
+    "unshare": "No longer shared.",
+}
+
+
+async def memory(call: Call) -> Reply:
+    services, scope = call.services, call.caller.scope
+    verb, rest = [*call.argument.split(maxsplit=1), "", ""][:2]
+    match verb.lower():
+        case "" | "list" | "show" | "page":
+            return await _list(
+                call, int(rest) if _NUMBERED.fullmatch(rest) and rest.isdigit() else 1
+            )
+        case "correct" | "edit":
+            return await _correct(call, rest)
+        case "pin" | "unpin" | "share" | "unshare" as change:
+            number, value = _numbered(rest, change)[0], not change.startswith("un")
+            await managing.set_flag(
+                services, scope, number, "pinned" if "pin" in change else "shared", value
+            )
+            return Reply(_FLAGS[change])
+        case "forget" | "delete":
+            return await _forget(call, rest)
+        case "export":
+            return await _export(call)
+        case "pause" | "off":
+            await managing.pause(services, scope, paused=True)
+            return Reply("Paused: I neither learn nor use memories until `memory resume`.")
+        case "resume" | "on":
+            await managing.pause(services, scope, paused=False)
+            return Reply("Memory is on again.")
+        case "restore":
+            return Reply(f"Pruned memories restored: {await managing.restore(services, scope)}.")
+        case "erase":
+            return await (_erase(call) if rest.lower() in ("confirm", "yes") else _ask_first(call))
+        case "help":
+            return Reply(_HELP)
+        case other:
+            return await _search(call, rest if other == "search" else call.argument)
+
+
+async def remember(call: Call) -> Reply:
+    try:
+        await managing.remember(call.services, call.caller, call.message, call.argument)
+    except managing.HoldsSecret as refusal:
+        await forgetting.erase_request(call.services, call.message, str(refusal))
+        raise
+    return Reply("I'll remember that. It stays private unless you share it: see `memory`.")
+
+
+async def forget(call: Call) -> Reply:
+    return await _forget(call, call.argument)
+
+
+async def press_erase(call: Call) -> Reply:
+    identity, _, asked = call.argument.rpartition(" ")
+    waited = timedelta(seconds=call.services.clock.now().timestamp() - int(asked or 0))
+    if identity != call.caller.identity or waited > _CONFIRM_WITHIN:
+        raise CorvidError("That button has expired. Use `memory erase` again.")
+    return await _erase(call)
+
+
+async def _forget(call: Call, request: str) -> Reply:
+    try:
+        forgotten = await forgetting.forget(call.services, call.caller.scope, request)
+    except forgetting.MeansEverything:
+        return await _ask_first(call)
+    await forgetting.erase_request(call.services, call.message, forgotten.in_words())
+    if not forgotten.others:
+        return Reply(forgotten.in_words())
+    offer = "I kept these. To forget one, use `forget` with its number."
+    buttons = tuple(Button(f"Forget #{m.id}", FORGET_ACTION, f"#{m.id}") for m in forgotten.others)
+    text = f"{forgotten.in_words()} {offer}\n{_lines(call, forgotten.others)}"
+    return Reply(text, buttons=buttons)
+
+
+async def _list(call: Call, page: int) -> Reply:
+    known = await managing.known(call.services, call.caller.scope)
+    status = "" if call.caller.remembers else "Memory is paused, or turned off here. "
+    if not known:
+        return Reply(f"{status}I know nothing about you yet.")
+    pages = -(-len(known) // _PAGE)
+    page = min(max(page, 1), pages)
+    more = f" Page {page} of {pages}: `memory page {page % pages + 1}`." if pages > 1 else ""
+    lines = _lines(call, known[(page - 1) * _PAGE : page * _PAGE])
+    return Reply(f"{status}This is what I know about you.{more}\n{lines}\n\n{_HELP}")
+
+
+async def _search(call: Call, query: str) -> Reply:
+    scope = call.caller.scope
+    found = [one.memory for one in await search(call.services, scope, query, 30) if one.is_relevant]
+    known = await call.services.db.call(managing.listed, scope, found)
+    return Reply(f"{_lines(call, known[:_PAGE]) or 'I know nothing about that.'}\n\n{_HELP}")
+
+
+def _lines(call: Call, rows: Sequence[Memory]) -> str:
+    def line(one: Memory) -> str:
+        day = one.at.astimezone(ZoneInfo(call.caller.timezone)).date()
+        about = [
+            f"{day} {managing.where_learned(one)}",
+            "pinned" * one.pinned,
+            "shared" * one.shared,
+        ]
+        text = clip(f"{one.speaker}: {one.text}" if one.speaker else one.text, 40)
+        return f"- `#{one.id}` {as_literal(text)} ({as_literal(', '.join(filter(None, about)))})"
+
+    return "\n".join(map(line, rows))
+
+
+async def _correct(call: Call, rest: str) -> Reply:
+    number, text = _numbered(rest, "correct")
+    try:
+        new = await managing.correct(call.services, call.caller.scope, number, text)
+    except managing.HoldsSecret as refusal:
+        await forgetting.erase_request(call.services, call.message, str(refusal))
+        raise
+    return Reply(f"Corrected. It is now `#{new.id}`, and private unless you share it.")
+
+
+def _numbered(rest: str, verb: str) -> tuple[int, str]:
+    if not (found := _NUMBERED.fullmatch(rest)):
+        raise CorvidError(f"Put the memory's number after `memory {verb}`. `memory` lists them.")
+    return int(found[1]), found[2] or ""
+
+
+async def _export(call: Call) -> Reply:
+    data = accounts.as_json(await accounts.export(call.services, call.caller.identity))
+    file = File("corvid-export.json", data)
+    if len(data) > _LARGEST_UPLOAD_BYTES:
+        file = File(f"{file.name}.gz", gzip.compress(data, 1))
+    return Reply("Here is everything that I hold about you.", file=file)
+
+
+async def _ask_first(call: Call) -> Reply:
+    value = f"{call.caller.identity} {call.services.clock.now().timestamp():.0f}"
+    linked = ", on both your linked accounts" * (len(call.caller.scope.owners) > 1)
+    return Reply(
+        f"This erases your memories, conversations, reminders and private documents{linked}. "
+        "It can't be undone. To go ahead, use `memory erase confirm`.",
+        buttons=(Button("Erase everything", ERASE_ACTION, value),),
+    )
+
+
+async def _erase(call: Call) -> Reply:
+    await accounts.erase_everything(call.services, call.caller.identity, sparing=call.message.ref)
+    return Reply("Everything is erased. Messages on the platform itself are yours to delete.")

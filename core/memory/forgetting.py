@@ -1,0 +1,165 @@
+"""Forgetting one thing completely, along with the request that named it."""
+
+import asyncio
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING
+
+from sqlmodel import Session
+
+from core.audience import Scope
+from core.errors import CorvidError
+from core.memory import managing, wording
+from core.memory.changes import Trail
+from core.memory.footprint import Footprint, trace
+from core.memory.subject import Subject
+from core.messages import Message
+from core.store import derivations, memories, work
+from core.store.memories import Memory
+
+if TYPE_CHECKING:
+    from core.services import Services
+
+_NUMBER = re.compile(r"#?(\d{1,9})")
+_EVERYTHING = re.compile(r"\b(?:everything|all|memories|memory|about me|^me)\b", re.IGNORECASE)
+_THE_LAST_THING = re.compile(r"\b(?:that|this|it|just|last)\b", re.IGNORECASE)
+_JUST_NOW = timedelta(minutes=30)
+_SUGGESTIONS = 3
+_NOTHING = Subject(frozenset(), is_attribute=False)
+
+
+class Unclear(CorvidError):
+    """The request names no one thing."""
+
+
+class MeansEverything(Unclear):
+    """That takes a confirmation, which only the `memory erase` command asks for."""
+
+
+@dataclass(frozen=True)
+class Forgotten:
+    facts: int
+    messages: int
+    turns: int
+    others: list[Memory]  # kept, though they may be what was meant
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.facts or self.messages or self.turns)
+
+    def in_words(self) -> str:
+        """It never repeats what was forgotten, since a reply is stored until it is delivered."""
+        if self.is_empty:
+            return "I found nothing that is clearly about that, so I erased nothing."
+        counts = {"fact": self.facts, "message": self.messages, "conversation record": self.turns}
+        parts = [f"{n} {noun}{'s' * (n > 1)}" for noun, n in counts.items() if n]
+        return f"Forgotten for good: {', '.join(parts)}."
+
+
+async def forget(
+    services: "Services", scope: Scope, request: str, asked_at: datetime | None = None
+) -> Forgotten:
+    """`request` is a memory's number, words that describe it, or "that" for the last thing said.
+
+    It reaches all the person's memories, wherever it was asked. Only `others` is for their eyes
+    alone, so it follows the scope.
+    """
+    subject = Subject.of(request)
+    if number := _NUMBER.fullmatch(request.strip()):
+        owned = (await services.db.call(memories.by_id, [int(number[1])])).get(int(number[1]))
+        if request.strip().startswith("#") or (owned and owned.owner in scope.owners):
+            return await forget_one(services, scope, int(number[1]))
+    chosen = [] if subject.wanted else await _implied(services, scope, request)
+    forgotten = await _erase(services, scope, subject, chosen, scope.identity, asked_at)
+    if not (forgotten.facts or forgotten.messages or forgotten.others):
+        forgotten.others.extend(await _nearest(services, scope, request))
+    return forgotten
+
+
+async def forget_one(
+    services: "Services", scope: Scope, memory_id: int, actor: str = ""
+) -> Forgotten:
+    memory = await services.db.call(managing.own, scope, memory_id)
+    return await _erase(services, scope, _NOTHING, [memory], actor or scope.identity, None)
+
+
+def told(forgotten: Forgotten, scope: Scope) -> str:
+    """The outcome, for a reply. In a channel, even a count would tell what was known."""
+    if not scope.private:
+        return "Whatever clearly matched is forgotten. The `memory` command shows what is left."
+    advice = " Related memories are kept: the `memory` command lists them." * bool(forgotten.others)
+    return forgotten.in_words() + advice
+
+
+async def erase_request(services: "Services", message: Message, outcome: str) -> None:
+    """The request names the thing too. Its work stays, blank, so a crash still ends in a reply."""
+    await services.db.call(_blank_request, services, message, outcome)
+    await services.scrub()
+
+
+def _blank_request(session: Session, services: "Services", message: Message, outcome: str) -> None:
+    erasers = {kind: e for kind, e in services.erasers.items() if kind not in ("message", "work")}
+    derivations.erase(session, [message.ref], erasers)
+    if (row := work.by_key(session, message.ref)) and row.payload:
+        text = f"Tell me this: {outcome}" if row.kind == "turn" else ""
+        blank = {**row.payload["message"], "text": text, "replied_to": None}
+        work.change(
+            session, row.id, {"payload": {**row.payload, "message": blank, "notice": outcome}}
+        )
+
+
+async def _implied(services: "Services", scope: Scope, request: str) -> list[Memory]:
+    if _THE_LAST_THING.search(request) and not _EVERYTHING.search(request):
+        said = await services.db.call(memories.of_owners, scope.owners, ["message"])
+        since = services.clock.now() - _JUST_NOW
+        recent = [
+            m for m in said if m.at > since and (scope.private or m.audience == scope.audience)
+        ]
+        return [memory for memory in recent if not wording.only_asks(memory.text)][-1:]
+    if _EVERYTHING.search(request):
+        raise MeansEverything("To erase everything, use the `memory erase` command.")
+    raise Unclear("Say what to forget, in words or by its number in `memory`.")
+
+
+async def _erase(
+    services: "Services",
+    scope: Scope,
+    subject: Subject,
+    chosen: Sequence[Memory],
+    actor: str,
+    asked_at: datetime | None,
+) -> Forgotten:
+    now = services.clock.now()
+    footprint = await asyncio.to_thread(
+        services.db.run, trace, scope.owners, subject, chosen, asked_at or now
+    )
+    kinds = await services.db.call(_erase_rows, services, footprint, scope, Trail(actor, now))
+    await services.scrub()
+    if footprint.is_in_flight:
+        await services.work.enqueue("scrub", {}, due=now + timedelta(minutes=2))
+    stored = await services.db.call(memories.by_id, [memory.id for memory in footprint.spared])
+    others = await services.db.call(managing.listed, scope, list(stored.values()))
+    return Forgotten(kinds["fact"], kinds["message"], kinds["turn"], others[:_SUGGESTIONS])
+
+
+def _erase_rows(
+    session: Session, services: "Services", footprint: Footprint, scope: Scope, trail: Trail
+) -> Counter[str]:
+    before = {m.ref: m.kind for m in memories.of_owners(session, scope.owners)}
+    gone = derivations.erase(session, footprint.refs, services.erasers)
+    kinds: Counter[str] = Counter(before[ref] for ref in gone if ref in before)
+    kinds["turn"] = sum(ref.startswith("turn:") for ref in gone)
+    if gone:
+        trail.note_about(session, "forgotten", scope.identity, f"{len(gone)} records")
+    return kinds
+
+
+async def _nearest(services: "Services", scope: Scope, request: str) -> list[Memory]:
+    from core.memory.recall import search
+
+    found = await search(services, scope, f"my {request}", 3 * _SUGGESTIONS)
+    near = [item.memory for item in found if item.is_relevant]
+    return (await services.db.call(managing.listed, scope, near))[:_SUGGESTIONS]

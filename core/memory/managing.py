@@ -1,0 +1,184 @@
+"""What a person can see and change of their own memories, from chat, the CLI or the dashboard."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal
+
+from sqlmodel import Session
+
+from core.audience import Caller, Scope, dm_audience, scope_for
+from core.errors import CorvidError
+from core.memory import listening, wording
+from core.memory.changes import Trail, supersede
+from core.messages import Message, Place, Sender
+from core.redaction import MASK, without_passwords
+from core.store import derivations, memories, people
+from core.store.memories import Memory
+from core.store.people import Identity
+
+if TYPE_CHECKING:
+    from core.services import Services
+
+MAX_CHARACTERS = 2000
+
+
+class HoldsSecret(CorvidError):
+    """The text has a password or a key in it."""
+
+
+async def scope_of(services: "Services", identity: str) -> Scope:
+    """All of one person's memories, for an operator."""
+    linked = await services.db.call(known_identities, identity)
+    platform, _, user_id = identity.partition(":")
+    sender = Sender.model_validate({"platform": platform, "user_id": user_id})
+    return scope_for(sender, Place(platform=sender.platform), linked=[one.id for one in linked])
+
+
+def known_identities(session: Session, identity: str) -> list[Identity]:
+    if linked := people.linked_identities(session, identity):
+        return linked
+    raise CorvidError(f"Corvid has not met {identity}. `corvid people list` shows who it has.")
+
+
+async def known(services: "Services", scope: Scope) -> list[Memory]:
+    """The pinned first, and then the newest."""
+
+    def read(session: Session) -> list[Memory]:
+        rows = listed(session, scope, memories.of_owners(session, scope.owners))
+        return sorted(rows, key=lambda one: (one.pinned, one.at, one.id), reverse=True)
+
+    return await services.db.call(read)
+
+
+def listed(session: Session, scope: Scope, rows: Sequence[Memory]) -> list[Memory]:
+    """Of `rows`, the current facts, and the statements for which none of those facts stands."""
+    rows = [m for m in rows if m.is_current and scope.admits(m.owner, m.audience, m.shared)]
+    distilled = derivations.sources_of(session, [m.ref for m in rows if m.kind == "fact"])
+
+    def is_statement(memory: Memory) -> bool:
+        tells = memory.pinned or memory.importance > listening.QUESTION_IMPORTANCE
+        return memory.kind == "message" and tells and memory.ref not in distilled
+
+    return [memory for memory in rows if memory.kind == "fact" or is_statement(memory)]
+
+
+def where_learned(memory: Memory) -> str:
+    platform = memory.owner.partition(":")[0]
+    if memory.conversation == "import" or memory.place_name == "an import":
+        return "from an import"
+    if not memory.audience.startswith("dm:"):
+        channel = f"#{memory.place_name.lstrip('#')}" if memory.place_name else "a channel"
+        return f"in {channel} on {platform.title()}"
+    return {"api": "through the API", "terminal": "in the terminal"}.get(
+        platform, f"in private on {platform.title()}"
+    )
+
+
+def own(session: Session, scope: Scope, memory_id: int) -> Memory:
+    memory = session.get(Memory, memory_id)
+    if memory is None or not scope.admits(memory.owner, memory.audience, memory.shared):
+        raise CorvidError(f"You have no memory #{memory_id}. `memory` lists their numbers.")
+    return memory
+
+
+async def remember(services: "Services", caller: Caller, message: Message, text: str) -> None:
+    """Keep these words until the person says otherwise."""
+    if not caller.remembers:
+        raise CorvidError("Memory is paused or turned off here, so I did not keep that.")
+    memory = listening.memory_of(services, caller, message, _checked(services, text))
+    memory.pinned, memory.importance = True, 0.5
+    await listening.embed(services, memory)
+    await services.db.call(listening.store, services, memory)
+
+
+async def correct(
+    services: "Services", scope: Scope, memory_id: int, text: str, actor: str = ""
+) -> Memory:
+    """The new words were given in private, so they stay private wherever the old were said."""
+    new = Memory(
+        owner=scope.identity,
+        audience=dm_audience(scope.identity),
+        kind="message",
+        text=_checked(services, text),
+        at=services.clock.now(),
+        pinned=True,
+        awaits_extraction=bool(wording.statements(text)),
+    )
+    await listening.embed(services, new)
+
+    def write(session: Session) -> None:
+        old = own(session, scope, memory_id)
+        trail = Trail(actor or scope.identity, new.at)
+        memories.save(session, [new])
+        for wrong in (old, *_facts_from(session, old)):
+            # What was never true is no history either, so it is set aside as well.
+            memories.change(session, supersede(session, wrong, new, new.at), {"pruned_at": new.at})
+        trail.note(session, "corrected", new, new)
+        if new.awaits_extraction:
+            listening.queue_extraction(session, services, new.owner, new.audience)
+
+    await services.db.call(write)
+    return new
+
+
+async def set_flag(
+    services: "Services",
+    scope: Scope,
+    memory_id: int,
+    flag: Literal["pinned", "shared"],
+    value: bool,
+    actor: str = "",
+) -> None:
+    """A fact is shared alone, since its message may hold more than the person means to share."""
+
+    def write(session: Session) -> None:
+        memory = own(session, scope, memory_id)
+        if memory.kind not in ("fact", "message"):
+            raise CorvidError(f"#{memory_id} is a {memory.kind}. Choose a number from `memory`.")
+        ids = [memory.id, *(fact.id for fact in _facts_from(session, memory))]
+        if not value:  # taking it back covers the message that the fact came from
+            ids += memories.ids_in(derivations.sources_of(session, [memory.ref]))
+        memories.change(session, ids, {flag: value})
+        trail = Trail(actor or scope.identity, services.clock.now())
+        trail.note(session, flag if value else f"un{flag}", memory)
+
+    await services.db.call(write)
+
+
+async def restore(services: "Services", scope: Scope) -> int:
+    """Bring back what was pruned in the last 30 days, and say how much that is."""
+    trail = Trail(scope.identity, services.clock.now())
+
+    def write(session: Session) -> int:
+        rows = memories.of_owners(session, scope.owners)
+        pruned = [memory for memory in rows if memory.pruned_at and not memory.superseded_at]
+        memories.change(
+            session, [m.id for m in pruned], {"pruned_at": None, "last_used_at": trail.now}
+        )
+        for memory in pruned:
+            trail.note(session, "restored", memory)
+        return len(pruned)
+
+    return await services.db.call(write)
+
+
+async def pause(services: "Services", scope: Scope, paused: bool) -> None:
+    def write(session: Session) -> None:
+        linked = people.linked_identities(session, scope.identity)
+        people.change(session, [identity.id for identity in linked], {"memory_paused": paused})
+
+    await services.db.call(write)
+
+
+def _facts_from(session: Session, memory: Memory) -> list[Memory]:
+    derived = memories.ids_in(derivations.children_of(session, [memory.ref]))
+    return [one for one in memories.by_id(session, derived).values() if one.kind == "fact"]
+
+
+def _checked(services: "Services", text: str) -> str:
+    if not text.strip():
+        raise CorvidError("Say what I should remember.")
+    if len(text) > MAX_CHARACTERS:
+        raise CorvidError(f"A memory holds up to {MAX_CHARACTERS:,} characters. Shorten it.")
+    if MASK in without_passwords(services.redact(text)):
+        raise HoldsSecret("I don't store passwords or keys, so I did not keep that.")
+    return text.strip()
