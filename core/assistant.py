@@ -168,7 +168,7 @@ class Assistant(PlatformChanges):
 
     async def _say_unstored(self, message: Message, error: DatabaseUnavailable) -> None:
         log.error("A message was not accepted. %s", error)
-        if message.called and (outlet := self.services.outlets.get(message.place.platform)):
+        if outlet := self.services.outlets.get(message.place.platform):
             await outlet.post(message.address, Reply(_CANNOT_STORE), message.id[-20:])
 
 

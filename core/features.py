@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from core.tools.definition import Tool
     from core.work.job import Job
 
+MAX_ATTEMPTS = 3
+
 
 @dataclass(frozen=True)
 class Call:
@@ -53,7 +55,7 @@ class JobKind:
     run: Callable[["Job"], Awaitable[dict[str, Any] | None]]  # the result is stored
     every: timedelta | None = None  # also enqueue it, with no payload, this often
     background: bool = True  # false when someone is waiting for it
-    max_attempts: int = 3
+    max_attempts: int = MAX_ATTEMPTS
     give_up: Callable[["Job"], Awaitable[None]] | None = None
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import logging
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from core.errors import CorvidError
@@ -24,13 +25,15 @@ def prepare(services: "Services") -> None:
 async def watch(services: "Services") -> None:
     async with asyncio.TaskGroup() as group:
         group.create_task(_warm_up(services))
+        known_fault = None
         while True:
             services.health.report("model", *services.models.health())
-            try:
+            with suppress(DatabaseUnavailable):
                 await services.health.publish(services.db)
-                services.health.report("database", True)
-            except DatabaseUnavailable as error:
-                services.health.report("database", False, str(error))
+            # Any fault since the last beat counts: a nearly full disk may still take this write.
+            fault = services.db.last_fault
+            is_well, known_fault = fault is known_fault, fault
+            services.health.report("database", is_well, "" if is_well else str(fault))
             await asyncio.sleep(HEARTBEAT_SECONDS)
 
 

@@ -46,6 +46,7 @@ class Turn:
         self.is_erased = False
         self.listeners: list[Callable[[Event], None]] = []
         self._unsaved: list[Event] = []
+        self._storing = asyncio.Lock()  # keeps the trace in order while the database is away
 
     @property
     def question(self) -> str:
@@ -58,6 +59,11 @@ class Turn:
     @property
     def evidence(self) -> list[Evidence]:
         return self.state.evidence
+
+    @property
+    def shown_draft(self) -> str:
+        """Where answers must pass the grounding check, an unfinished one is not shown."""
+        return "" if self.caller.collections else self.draft.strip()
 
     @property
     def elapsed_ms(self) -> float:
@@ -153,7 +159,9 @@ class Turn:
                 write(session, keep)
             announce(session, self.ref)
 
-        await self.services.db.call(transaction)
+        # Starting the turn again after an outage would pay for its model calls again.
+        async with self._storing:
+            await self.services.db.insist(transaction)
 
     async def keep_storing(self) -> None:
         """Run beside a slow turn, so that other processes see its trace grow."""

@@ -6,6 +6,8 @@ import re
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
+from pydantic import TypeAdapter
+
 from core.access.directory import DEPARTED
 from core.delivery import send
 from core.errors import CorvidError
@@ -25,6 +27,7 @@ _TYPED = re.compile(r"(?:[!/](?:corvid\s+)?)(?P<name>[a-z]+)(?:\s+(?P<rest>.*))?
 # Slack has no slash commands in threads, so these work as bare words after a mention.
 _BARE = ("help", "stop", "summarize", "memory", "reminders", "usage")
 _DELIVERY_TRIES = 5
+_REPLY = TypeAdapter(Reply)
 
 
 def all_commands(services: "Services") -> dict[str, Command]:
@@ -36,7 +39,8 @@ def typed_command(services: "Services", message: Message) -> tuple[Command, str]
     text, commands = message.text.strip(), all_commands(services)
     bare = text.lower().rstrip(".!") in _BARE and message.place.platform in CHAT_PLATFORMS
     adds_file = message.attachments and text.lower().startswith("docs add")
-    corrects = message.replied_to and message.replied_to.is_own and text.startswith("correct: ")
+    follows_answer = message.place.thread or (message.replied_to and message.replied_to.is_own)
+    corrects = follows_answer and text.startswith("correct: ")
     if bare:
         text = f"!{text.rstrip('.!')}"
     elif adds_file or corrects:
@@ -79,17 +83,27 @@ async def _run(
 
 async def handle(job: Job) -> None:
     """Run a queued command, press or ready-made notice, and post its reply."""
+    message = Message.model_validate(job.payload["message"])
+    await job.services.db.call(derivations.link, f"work:{job.id}", [message.ref])
+    if reply := await _reply_to(job, message):
+        await _deliver(job, message, reply, message.ref)
+
+
+async def _reply_to(job: Job, message: Message) -> Reply | None:
+    """It is saved, so that a crash or an outage during its delivery runs nothing again."""
     services, payload = job.services, job.payload
-    message = Message.model_validate(payload["message"])
-    await services.db.call(derivations.link, f"work:{job.id}", [message.ref])
     if "notice" in payload:
-        reply: Reply | None = Reply(payload["notice"])
-    elif "action" in payload:
+        return Reply(payload["notice"])
+    if job.state:
+        return _REPLY.validate_python(job.state)
+    if "action" in payload:
         reply = await run_press(services, payload["action"], message)
     else:
         reply = await run_command(services, payload["command"], message)
-    if reply:
-        await _deliver(job, message, reply, message.ref)
+    if reply and not reply.file:  # a file is an export or a report, and safe to make again
+        state = _REPLY.dump_python(reply, mode="json")
+        await services.db.insist(lambda session: job.write(session, state))
+    return reply
 
 
 async def apologise(job: Job) -> None:
@@ -99,7 +113,6 @@ async def apologise(job: Job) -> None:
 
 
 async def _deliver(job: Job, message: Message, reply: Reply, key: str) -> None:
-    """Tried again here, since running the command again could repeat what it did."""
     for tries in range(1, _DELIVERY_TRIES + 1):
         try:
             await send(job.services, message.address, reply, key)

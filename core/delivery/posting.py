@@ -27,13 +27,15 @@ class Poster:
         self._address = address
         self._key = key
         self._posts: dict[int, Post] | None = None
+        self._showing: dict[int, str] = {}  # the digests of edits, which drafts never store
 
     async def show(self, reply: Reply, draft: bool = False) -> None:
         parts = self._parts(replace(reply, text=self._services.redact(reply.text)), draft)
         posted = await self._load()
         for position, part in parts.items():
             await self._show_part(posted, position, part, draft)
-        for position in sorted(posted.keys() - parts.keys()):
+        # From the end, so that a crash here leaves no gap for a later post to fill out of order.
+        for position in sorted(posted.keys() - parts.keys(), reverse=True):
             await self._withdraw(posted, position)
 
     async def has_posted(self) -> bool:
@@ -62,22 +64,34 @@ class Poster:
     ) -> None:
         post = posted.get(position)
         if post and await self._locate(post):
-            if post.digest == _digest(part) or part.file:
+            if self._showing.get(post.id, post.digest) == _digest(part) or part.file:
                 return
             with suppress(Undeliverable):  # someone deleted the draft: post afresh
-                await self._outlet.edit(self._address, str(post.message_id), part)
-                post.digest = _digest(part)
-                if not draft:
-                    await self._services.db.call(posts.confirm, post)
+                await self._edit(post, part, draft)
                 return
             await self._services.db.call(posts.remove, posted.pop(position).id)
         await self._post(posted, position, part)
+
+    async def _edit(self, post: Post, part: Reply, draft: bool) -> None:
+        await self._unsettle(post)
+        await self._outlet.edit(self._address, str(post.message_id), part)
+        self._showing[post.id] = _digest(part)
+        if not draft:
+            post.digest = _digest(part)
+            await self._services.db.call(posts.confirm, post)
+
+    async def _unsettle(self, post: Post) -> None:
+        """Before a change: if its response is lost, nobody knows what the message shows."""
+        self._showing.pop(post.id, None)
+        if post.digest:
+            await self._services.db.call(posts.unsettle, post.id)
+            post.digest = ""
 
     async def _post(self, posted: dict[int, Post], position: int, part: Reply) -> None:
         # A second try keeps its row, and so its mark, by which a platform can spot a repeat.
         now = self._services.clock.now()
         post = posted.get(position) or Post(reply_key=self._key, position=position, created_at=now)
-        differs = post.digest not in ("", _digest(part))
+        differs = position in posted and post.digest != _digest(part)
         post.sent, post.digest = {"text": part.text, "note": part.note}, _digest(part)
         posted[position] = await self._services.db.call(posts.save, post)
         post.message_id = await self._outlet.post(self._address, part, self._mark(post))
@@ -94,13 +108,15 @@ class Poster:
                 found = await self._outlet.find(
                     self._address, part, self._mark(post), post.created_at
                 )
-                if found is not None:
+                # Discord's are found by their words, which another post may share.
+                if found and not await self._services.db.call(posts.reply_key_of, found):
                     post.message_id = found
                     await self._services.db.call(posts.confirm, post)
         return post.message_id is not None
 
     async def _withdraw(self, posted: dict[int, Post], position: int) -> None:
         if await self._locate(post := posted[position]):
+            await self._unsettle(post)
             with suppress(Undeliverable):
                 await self._outlet.delete(self._address, str(post.message_id))
         await self._services.db.call(posts.remove, posted.pop(position).id)

@@ -46,6 +46,13 @@ class Settings(Section):
     database_url: SecretStr | None = Field(
         default=None, description="A PostgreSQL URL, in place of SQLite in the data folder."
     )
+    encryption_key: SecretStr | None = Field(
+        default=None, description="Encrypts the SQLite database and every backup."
+    )
+    backup_folder: Folder | None = Field(
+        default=None,
+        description="Where backups go. By default the data folder's name with `-backups` added.",
+    )
     qdrant_url: str | None = Field(
         default=None, description="A Qdrant server, in place of the embedded index."
     )
@@ -85,3 +92,7 @@ class Settings(Section):
     rag: RagSettings = RagSettings()
     workspace: WorkspaceSettings = WorkspaceSettings()
     mcp: dict[str, McpServer] = Field(default={})
+
+    @property
+    def backups(self) -> Path:
+        return self.backup_folder or Path(f"{self.home.resolve()}-backups")

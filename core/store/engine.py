@@ -22,8 +22,10 @@ from sqlmodel import Session, SQLModel
 
 from core.errors import CorvidError
 from core.settings import Settings
+from core.store import encryption
 
 DATABASE_FILE = "corvid.db"
+LOCK_SECONDS = 10  # how long a write waits for another process's
 
 # For ids that grow with every turn: PostgreSQL's INTEGER ends at two billion.
 BIG_ID: Any = BigInteger().with_variant(Integer, "sqlite")
@@ -43,22 +45,38 @@ def database_url(settings: Settings) -> URL:
     raise CorvidError("CORVID_DATABASE_URL must name a PostgreSQL database or an SQLite file.")
 
 
-def open_engine(settings: Settings) -> Engine:
+def sqlite_file(settings: Settings) -> Path | None:
+    """None on PostgreSQL."""
     url = database_url(settings)
+    return Path(str(url.database)) if url.drivername == "sqlite" else None
+
+
+def open_engine(settings: Settings) -> Engine:
     try:
         settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        return _open_sqlite(url) if url.drivername == "sqlite" else _open_postgresql(url)
+        if (file := sqlite_file(settings)) is None:
+            return _open_postgresql(database_url(settings))
+        if not file.exists():
+            file.touch(mode=0o600)
     except OSError as error:
         raise CorvidError(f"Cannot use {error.filename}: {error.strerror}.") from error
+    return open_sqlite(file, encryption.key_of(settings))
 
 
-def _open_sqlite(url: URL) -> Engine:
-    if not (file := Path(str(url.database))).exists():
-        file.touch(mode=0o600)
+def open_sqlite(file: Path, key: str, read_only: bool = False) -> Engine:
     # A transaction begins at its first write and takes the lock there, so it waits its turn
     # where one that began as a reader would fail.
-    options = {"isolation_level": "IMMEDIATE", "timeout": 30}
-    engine = create_engine(url, connect_args=options, hide_parameters=True, max_overflow=50)
+    options = {"isolation_level": "IMMEDIATE", "timeout": LOCK_SECONDS, "check_same_thread": False}
+    engine = create_engine(
+        URL.create("sqlite", database=str(file)),
+        module=encryption.driver(key),
+        creator=lambda: encryption.connect(file, key, read_only, **options),
+        hide_parameters=True,
+        # Each new connection derives the key afresh, which is slow on purpose.
+        pool_size=20 if key else 5,
+        pool_use_lifo=bool(key),
+        max_overflow=50,
+    )
     event.listen(engine, "connect", _tune_sqlite)
     return engine
 

@@ -4,7 +4,7 @@ from contextlib import closing
 from pathlib import Path
 
 from filelock import FileLock, Timeout
-from sqlalchemy import Connection, Table, func, select, text
+from sqlalchemy import Connection, MetaData, Table, func, select, text
 from sqlmodel import Session
 
 from core.errors import CorvidError
@@ -30,10 +30,12 @@ def move_to_postgresql(current: Settings, target: Settings) -> dict[str, int]:
         return new.run(_fill, old)
 
 
-def copy_tables(source: Connection, target: Connection) -> dict[str, int]:
+def copy_tables(
+    source: Connection, target: Connection, schema: MetaData = METADATA
+) -> dict[str, int]:
     """Copy every row into empty tables, and have new ids go on from where the source's were."""
     rows = {}
-    for table in METADATA.sorted_tables:
+    for table in schema.sorted_tables:
         rows[table.name] = 0
         reading = source.execute(select(table), execution_options={"yield_per": _BATCH})
         for batch in reading.mappings().partitions():

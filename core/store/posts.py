@@ -60,6 +60,10 @@ def confirm(session: Session, post: Post) -> None:
     session.exec(update(Post).where(col(Post.id) == post.id).values(shown))
 
 
+def unsettle(session: Session, post_id: int) -> None:
+    session.exec(update(Post).where(col(Post.id) == post_id).values(digest=""))
+
+
 def remove(session: Session, post_id: int) -> None:
     session.exec(delete(Post).where(col(Post.id) == post_id))
 

@@ -8,6 +8,7 @@ from sqlalchemy import JSON, ColumnElement, Executable, Index, String, bindparam
 from sqlalchemy.orm import aliased
 from sqlmodel import Field, Session, SQLModel, col, delete, func, select, update
 
+from core.features import MAX_ATTEMPTS
 from core.store.engine import BIG_ID, Prepared, insert
 from core.store.sharing import take_turns
 
@@ -78,7 +79,7 @@ def _select_ready() -> Any:
         earlier.id < Work.id,
     )
     return (
-        select(Work.id, Work.kind, Work.owner, Work.worker)
+        select(Work.id, Work.kind, Work.owner, Work.worker, Work.attempts)  # type: ignore[call-overload]
         .where(Work.status == "queued", Work.due_at <= bindparam("now"), ~blocked.exists())
         .order_by(col(Work.id))
     )
@@ -89,7 +90,17 @@ _READY = _select_ready()
 
 def ready(session: Session, now: datetime) -> Sequence[tuple[int, str, str, str | None]]:
     """The id, kind, owner and worker of what is due and has nothing ahead of it."""
-    return [tuple(row) for row in session.connection().execute(_READY, {"now": now})]
+    rows = session.connection().execute(_READY, {"now": now}).all()
+    # A crash counts against all that was running. So last attempts run one of a kind at a time,
+    # and what kills the process takes no bystander's last attempt with it.
+    last = [row for row in rows if row.attempts == MAX_ATTEMPTS - 1]
+    if last:
+        on_last = select(Work.kind).where(Work.status == "running", Work.attempts == MAX_ATTEMPTS)
+        busy = set(session.exec(on_last))
+        next_up = {row.kind: row.id for row in reversed(last) if row.kind not in busy}
+        waiting = {row.id for row in last} - set(next_up.values())
+        rows = [row for row in rows if row.id not in waiting]
+    return [tuple(row[:4]) for row in rows]
 
 
 def claim(session: Session, ids: Collection[int], worker: str, now: datetime) -> list[Work]:

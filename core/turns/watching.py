@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from core.services import Services
 
 _POLL_SECONDS = 5.0  # only in case the turn is cancelled, or news of it is missed
+_POLLS_OF_AN_OUTAGE = 3  # a restart of the server is over sooner
 
 
 @contextmanager
@@ -34,6 +35,7 @@ async def _follow(
     services: "Services", turn_id: str, live: "asyncio.Queue[Event | None]"
 ) -> AsyncIterator[Event]:
     runs_here, seen = services.db.is_sqlite, 0  # only PostgreSQL has workers elsewhere
+    outage = _Outage(services)
     while True:
         if event := await _next(live):
             events, runs_here = [event], True
@@ -44,10 +46,27 @@ async def _follow(
             seen += len(stored)
             events = [event for event in stored if not runs_here or isinstance(event, Done)]
             await _add_notices(services, turn_id, events)
+            if not events:
+                outage.check()
         for event in events:
             yield event
             if isinstance(event, Done):
                 return
+
+
+class _Outage:
+    """A turn waits for the database for as long as it takes, but its caller should be told."""
+
+    def __init__(self, services: "Services") -> None:
+        self._db = services.db
+        self._known = self._db.last_fault
+        self._polls = 0
+
+    def check(self) -> None:
+        fault = self._db.last_fault
+        self._polls, self._known = 0 if fault is self._known else self._polls + 1, fault
+        if self._polls >= _POLLS_OF_AN_OUTAGE:
+            raise DatabaseUnavailable(str(fault))
 
 
 async def _next(live: "asyncio.Queue[Event | None]") -> Event | None:
