@@ -27,7 +27,7 @@ from core.store import memories
 Example = tuple[Scores, Scores]  # each message's signals, and its share of the evidence
 
 PENALTY = 1.0
-STEPS = 25
+SHORTLIST = 100
 
 
 def in_bursts(chat: Chat) -> Chat:
@@ -69,10 +69,10 @@ async def examples_of(services: Services, chat: Chat) -> list[Example]:
     return examples
 
 
-def fit(examples: Sequence[Example]) -> Scores:
+def fit_likelihood(examples: Sequence[Example]) -> Scores:
     """Newton's method on the likelihood of the evidence, under a softmax of the scores."""
     weights = np.zeros(examples[0][0].shape[1])
-    for _ in range(STEPS):
+    for _ in range(15):
         slope, curvature = -PENALTY * weights, PENALTY * np.eye(len(weights))
         for table, wanted in examples:
             odds = np.exp(table @ weights)
@@ -82,6 +82,26 @@ def fit(examples: Sequence[Example]) -> Scores:
             curvature += centred.T @ (centred * chances[:, None])
         step = np.linalg.solve(curvature, slope)
         weights += step / max(1, np.linalg.norm(step) / 2)
+    return weights
+
+
+def fit(examples: Sequence[Example]) -> Scores:
+    """Likelihood cares most for the first place, so go on to lift evidence past the tenth."""
+    start = fit_likelihood(examples)
+    shortlists = [np.argsort(-table @ start)[:SHORTLIST] for table, _ in examples]
+    tables, wanted = (
+        np.stack([example[part][rows] for example, rows in zip(examples, shortlists, strict=True)])
+        for part in (0, 1)
+    )
+    weights, energy = start.copy(), np.zeros_like(start)
+    for _ in range(400):
+        scores = tables @ weights
+        around_tenth = np.argsort(-scores)[:, 6:16, None]
+        lead = tables - np.take_along_axis(tables, around_tenth, 1).mean(1, keepdims=True)
+        pull = wanted / (1 + np.exp(2 * (lead @ weights - 1)))
+        slope = np.einsum("qm,qms->s", pull, lead) - 2 * PENALTY * (weights - start)
+        energy += slope**2
+        weights += 0.3 * slope / np.sqrt(energy + 1e-9)
     return weights
 
 

@@ -7,7 +7,8 @@ from semantic_text_splitter import TextSplitter
 
 from core.knowledge.reader import Passage
 
-CHUNK_CHARACTERS = 1_000
+# At most. A little over the usual size, so that more paragraphs stay whole.
+CHUNK_CHARACTERS = 1_200
 OVERLAP_CHARACTERS = 150
 
 _splitter = TextSplitter(CHUNK_CHARACTERS, overlap=OVERLAP_CHARACTERS)

@@ -1,9 +1,11 @@
 """Finding passages of the documents that a scope may read."""
 
 import asyncio
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -25,8 +27,11 @@ if TYPE_CHECKING:
     from core.services import Services
 
 _SPARE = 7  # candidates beyond the limit that are read closely
-_MEANING, _KEYWORDS, _SENTENCE, _PHRASES = 1.8, 0.35, 0.45, 0.65
-_RELEVANT = 0.48
+_MEANING, _KEYWORDS, _SENTENCE, _PHRASES = 1.9, 0.2, 0.75, 0.55
+_RELEVANT = 0.46
+# "Who made you?" matches a word in many a passage. Only a name or a code can do without meaning.
+_SOME_MEANING = 0.2
+_NAME_OR_CODE = re.compile(r"\w \W?[A-Z]\w|\d|\w[_.]\w")
 _CORRECTION_APPLIES = 0.75
 _BEHIND_BEST = 0.5  # a passage that trails the best by more adds tokens, and seldom the answer
 
@@ -36,6 +41,17 @@ class _Entry:
     terms: bytes
     collection: str
     is_correction: bool
+
+
+@dataclass
+class _Matches:
+    """How each chunk that may be searched matches the query."""
+
+    ids: list[int]
+    closeness: Scores
+    keywords: Scores
+    support: Scores
+    weights: dict[str, float]  # each term's share of the query
 
 
 @dataclass
@@ -71,41 +87,47 @@ async def search(
         return []
     if vector is None:
         vector = await services.index.vector_for(query)
-    hits = await asyncio.to_thread(_rank, services, shelves, query, vector, limit, collections)
-    hits = [hit for hit in hits if scope.admits_document(hit.document.audience)]
+    matches = await asyncio.to_thread(_match, services, shelves, query, vector, collections)
+    if strict and matches.support.max(initial=0) < _RELEVANT:
+        return []
+    hits = await asyncio.to_thread(_read_closely, services, query, matches, limit + _SPARE)
+    hits = _in_order([hit for hit in hits if scope.admits_document(hit.document.audience)])
     return [_as_evidence(hit) for hit in (_relevant(hits) if strict else hits)[:limit]]
 
 
-def _rank(
+def _match(
     services: "Services",
     shelves: Sequence[Shelf[_Entry]],
     query: str,
     vector: Vectors | None,
-    limit: int,
     collections: Collection[str],
-) -> list[_Hit]:
+) -> _Matches:
     wanted = query_terms(query)
     ids, counts, lengths = _keyword_counts(shelves, wanted, collections)
-    if not ids:
-        return []
     weights = term_weights(counts)
     closeness = services.index.closeness(shelves, ids, vector)
-    keywords, covered = bm25(counts, lengths, weights), coverage(counts, weights)
-    unknown, meaning = np.isnan(closeness), np.nan_to_num(closeness)
-    supported = support(closeness, covered)
+    supported = support(closeness, coverage(counts, weights))
+    if not _NAME_OR_CODE.search(query):
+        supported[closeness < _SOME_MEANING] = 0
+    shares = dict(zip(wanted, weights.tolist(), strict=True))
+    return _Matches(ids, closeness, bm25(counts, lengths, weights), supported, shares)
+
+
+def _read_closely(services: "Services", query: str, matches: _Matches, count: int) -> list[_Hit]:
+    meaning, keywords = np.nan_to_num(matches.closeness), matches.keywords
     order = np.argsort(-(meaning + keywords / 2), kind="stable")
-    rows = order[(~unknown | (covered > 0))[order]][: limit + _SPARE].tolist()
-    stored = services.db.run(_chunks, [ids[row] for row in rows])
-    phrasing = Phrasing(query, dict(zip(wanted, weights.tolist(), strict=True)))
+    rows = order[(~np.isnan(matches.closeness) | (keywords > 0))[order]][:count].tolist()
+    stored = services.db.run(_chunks, [matches.ids[row] for row in rows])
+    phrasing = Phrasing(query, matches.weights)
     hits = []
     for row in rows:
-        if ids[row] in stored:
-            chunk, document = stored[ids[row]]
+        if pair := stored.get(matches.ids[row]):
+            chunk, document = pair
             sentence, phrases = phrasing.match(f"{chunk.heading or ''}\n{chunk.text}")
             score = _MEANING * meaning[row] + _KEYWORDS * keywords[row]
             score += _SENTENCE * sentence + _PHRASES * phrases
-            hits.append(_Hit(chunk, document, float(score), float(supported[row])))
-    return _in_order(hits)
+            hits.append(_Hit(chunk, document, float(score), float(matches.support[row])))
+    return hits
 
 
 def _keyword_counts(
@@ -180,4 +202,4 @@ def _describe(row: Any) -> _Entry:
     return _Entry(pack(terms(text)), row.collection, row.is_correction)
 
 
-_SOURCE = Source(DOCUMENTS, _changed_since, _describe)
+_SOURCE = Source(DOCUMENTS, _changed_since, _describe, attrgetter("collection"))

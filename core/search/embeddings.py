@@ -15,6 +15,7 @@ from core.settings.search import DEFAULT_MODEL, EmbeddingSettings
 
 Vectors = NDArray[np.float32]
 Item = TypeVar("Item")
+Similarity = TypeVar("Similarity", float, NDArray[np.float64])
 
 # No supported model reads further, and tokenising the rest would only cost time.
 _MAX_CHARACTERS = 6000
@@ -62,7 +63,7 @@ class Embedder:
         pairs = (vectors @ vectors.T)[np.triu_indices(len(vectors), 1)]
         return float(np.clip(pairs.mean(), 0, 0.9))
 
-    def closeness(self, similarity: float) -> float:
+    def closeness(self, similarity: Similarity) -> Similarity:
         """A similarity on a scale that models share: 0 for unrelated texts, 1 for the same."""
         return (similarity - self.baseline) / (1 - self.baseline)
 

@@ -77,8 +77,7 @@ class Index:
             return np.full(len(ids), np.nan)
         # Rows beyond the nearest are somewhat less close than the last of those.
         rest = min(found.values()) - 0.05 if len(found) >= _NEAREST else np.nan
-        scale = self._services.embedder.closeness
-        return np.array([scale(found.get(row_id, rest)) for row_id in ids])
+        return self._services.embedder.closeness(np.array([found.get(key, rest) for key in ids]))
 
     async def warm(self) -> None:
         """Do now the slow things that a first search would, and report what is amiss."""
@@ -100,14 +99,11 @@ class Index:
             server.close()
 
     def _nearest(self, shelf: Shelf[Any], vector: Vectors, wanted: set[int]) -> dict[int, float]:
-        with shelf.lock:
-            excluded = shelf.entries.keys() - wanted
-            if len(excluded) == len(shelf.entries):
-                return {}
-            if self.server is None:
-                return shelf.vectors.nearest(vector, _NEAREST, excluded)
-        now = self._services.clock.now()
-        if self._retry_at and now < self._retry_at:
+        if self.server is None:
+            with shelf.lock:
+                return shelf.vectors.nearest(vector, _NEAREST, wanted)
+        excluded, now = shelf.entries.keys() - wanted, self._services.clock.now()
+        if len(excluded) == len(shelf.entries) or (self._retry_at and now < self._retry_at):
             return {}
         try:
             self.server.catch_up(shelf.corpus, shelf.name, shelf.revision)

@@ -77,7 +77,7 @@ def term_weights(counts: Scores) -> Scores:
 
 def bm25(counts: Scores, lengths: NDArray[np.number], weights: Scores) -> Scores:
     """About 1 for a text of usual length that holds every term once."""
-    relative = lengths / (lengths.mean() or 1)
+    relative = lengths * len(lengths) / (lengths.sum() or 1)
     damping = _SATURATION * (1 - _LENGTH_DISCOUNT + _LENGTH_DISCOUNT * relative)
     scores: Scores = (counts * (_SATURATION + 1) / (counts + damping[:, None])) @ weights
     return scores

@@ -19,7 +19,7 @@ from core.store.indexing import Corpus
 Entry = TypeVar("Entry")
 View = TypeVar("View")
 
-_MAX_ROWS = 15_000
+_MAX_ROWS = 12_000
 _ROWS_PER_SHELF = 5  # what an empty shelf weighs
 
 
@@ -30,6 +30,7 @@ class Source(Generic[Entry]):
     corpus: Corpus
     changed_since: Callable[[Session, str, int], list[Any]]  # a shelf's rows, each with an `id`
     describe: Callable[[Any], Entry]
+    group: Callable[[Entry], Hashable]  # the same for entries that are searched together
 
 
 @dataclass(eq=False)
@@ -86,10 +87,14 @@ class Shelves(Generic[Entry]):
     def _refresh(self, shelf: Shelf[Entry]) -> None:
         rows, embeddings, gone = self._db.run(self._changes, shelf)
         entries = shelf.entries | {row.id: self._source.describe(row) for row in rows}
+        groups: dict[Hashable, dict[int, bytes]] = {}
+        for row_id in embeddings.keys() & entries.keys():
+            groups.setdefault(self._source.group(entries[row_id]), {})[row_id] = embeddings[row_id]
+        for group, members in groups.items():
+            shelf.vectors.put(group, members)
         for row_id in gone:
             del entries[row_id]
         lost_embedding = {row.id for row in rows if row.id in shelf.entries} - embeddings.keys()
-        shelf.vectors.put(embeddings)
         shelf.vectors.drop(gone | lost_embedding)
         shelf.entries = entries
 

@@ -1,6 +1,7 @@
 """One shelf's vectors in this process."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Hashable, Mapping, Set
+from operator import itemgetter
 from typing import TYPE_CHECKING
 
 from core.search.embeddings import Vectors, batches, from_bytes
@@ -15,13 +16,46 @@ _COLLECTION = "shelf"
 
 
 class LocalVectors:
-    """A plain scan while the shelf is small, and an in-memory Qdrant collection from then on."""
+    """Vectors in groups, each of which a search mostly wants whole or not at all.
+
+    The embedded client evaluates a filter in Python for every point, so groups take its place.
+    """
 
     def __init__(self) -> None:
+        self._groups: dict[Hashable, _Group] = {}
+
+    def put(self, group: Hashable, embeddings: Mapping[int, bytes]) -> None:
+        for name, other in self._groups.items():
+            if name != group:
+                other.drop(embeddings.keys())
+        self._groups.setdefault(group, _Group()).put(embeddings)
+
+    def drop(self, ids: Set[int]) -> None:
+        for group in self._groups.values():
+            group.drop(ids)
+
+    def nearest(self, vector: Vectors, limit: int, wanted: Set[int]) -> dict[int, float]:
+        """The `limit` most similar of the wanted rows."""
+        found: list[tuple[int, float]] = []
+        for group in self._groups.values():
+            unwanted = len(group.ids - wanted)
+            if unwanted < len(group.ids):
+                found += [
+                    pair for pair in group.ranked(vector, limit + unwanted) if pair[0] in wanted
+                ]
+        return dict(sorted(found, key=itemgetter(1), reverse=True)[:limit])
+
+
+class _Group:
+    """A plain scan while the group is small, and an in-memory Qdrant collection from then on."""
+
+    def __init__(self) -> None:
+        self.ids: set[int] = set()
         self._few: dict[int, bytes] = {}
         self._qdrant: QdrantClient | None = None
 
     def put(self, embeddings: Mapping[int, bytes]) -> None:
+        self.ids.update(embeddings)
         self._few.update(embeddings)
         if self._few and (self._qdrant or len(self._few) > SCAN_LIMIT):
             # In batches: the client turns each number into a Python object on the way.
@@ -30,27 +64,21 @@ class LocalVectors:
                 self._qdrant = self._qdrant or _new_collection(vectors.shape[1])
                 self._qdrant.upload_collection(_COLLECTION, vectors, ids=ids)
 
-    def drop(self, ids: Collection[int]) -> None:
-        for row_id in ids:
+    def drop(self, ids: Set[int]) -> None:
+        held = self.ids & ids
+        self.ids -= held
+        for row_id in held:
             self._few.pop(row_id, None)
-        if self._qdrant and ids:
-            self._qdrant.delete(_COLLECTION, list(ids))
+        if self._qdrant and held:
+            self._qdrant.delete(_COLLECTION, list(held))
 
-    def nearest(self, vector: Vectors, limit: int, excluded: Collection[int]) -> dict[int, float]:
-        """The `limit` most similar rows that are not excluded, best first."""
-        # The embedded client evaluates a filter in Python for every point, which is several
-        # times slower than asking for as many more points as may have to be left out.
-        found = self._ranked(vector, limit + len(excluded))
-        return dict([(row_id, score) for row_id, score in found if row_id not in excluded][:limit])
-
-    def _ranked(self, vector: Vectors, limit: int) -> list[tuple[int, float]]:
+    def ranked(self, vector: Vectors, limit: int) -> list[tuple[int, float]]:
+        """Similarities of at least the best `limit`."""
         if self._qdrant:
             reply = self._qdrant.query_points(_COLLECTION, vector, limit=limit, with_payload=False)
             return [(int(point.id), point.score) for point in reply.points]
-        if not self._few:
-            return []
         scores = from_bytes(list(self._few.values())) @ vector
-        return sorted(zip(self._few, scores.tolist(), strict=True), key=lambda pair: -pair[1])
+        return list(zip(self._few, scores.tolist(), strict=True))
 
 
 def _new_collection(dimensions: int) -> "QdrantClient":

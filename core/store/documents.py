@@ -60,7 +60,7 @@ class Chunk(SQLModel, table=True):
     heading: str | None = None  # for a correction, the question that it answers
     text: str
     embedding: bytes | None = None
-    embedding_model: str = ""
+    embedding_model: str = Field(default="", index=True)
 
 
 def revision_key(audience: str) -> str:

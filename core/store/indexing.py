@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
+from sqlalchemy import bindparam
 from sqlmodel import Field, Session, SQLModel, col, delete, func, or_, select
 
 from core.store import documents, memories, revisions
 from core.store.documents import Chunk
+from core.store.engine import Prepared
 from core.store.memories import Memory
 
 
@@ -34,27 +37,37 @@ class IndexMark(SQLModel, table=True):
     revision: int
 
 
-def row_count(session: Session, corpus: Corpus, shelf: str | None = None) -> int:
-    query = select(func.count()).select_from(corpus.table)
-    return session.exec(query if shelf is None else query.where(corpus.shelf == shelf)).one()
+@cache
+def _counting(corpus: Corpus) -> Prepared:
+    return Prepared(lambda _: select(func.count()).where(corpus.shelf == bindparam("shelf")))
+
+
+def row_count(session: Session, corpus: Corpus, shelf: str) -> int:
+    return int(_counting(corpus)(session, shelf=shelf).scalar_one())
 
 
 def row_ids(session: Session, corpus: Corpus, shelf: str, model: str | None = None) -> set[int]:
     """The ids on a shelf; with `model`, only of the rows that it embedded."""
-    query = select(corpus.table.id).where(corpus.shelf == shelf)
-    if model is not None:
-        query = query.where(corpus.table.embedding_model == model)
-    return set(session.exec(query))
+    query = select(corpus.table.id, corpus.table.embedding_model).where(corpus.shelf == shelf)
+    return {row_id for row_id, by in session.exec(query) if model in (None, by)}
+
+
+@cache
+def _embeddings(corpus: Corpus) -> Prepared:
+    table = corpus.table
+    return Prepared(
+        lambda _: select(table.id, table.embedding, table.embedding_model).where(
+            corpus.shelf == bindparam("shelf"), col(table.revision) > bindparam("since")
+        )
+    )
 
 
 def embeddings_since(
     session: Session, corpus: Corpus, shelf: str, revision: int, model: str
 ) -> dict[int, bytes]:
-    table = corpus.table
-    query = select(table.id, table.embedding).where(
-        corpus.shelf == shelf, table.revision > revision, table.embedding_model == model
-    )
-    return {row_id: embedding for row_id, embedding in session.exec(query) if embedding}
+    # The model is compared here, or the database might pick its index and read every shelf.
+    rows = _embeddings(corpus)(session, shelf=shelf, since=revision)
+    return {row.id: row.embedding for row in rows if row.embedding and row.embedding_model == model}
 
 
 def count_not_embedded_by(session: Session, model: str) -> int:

@@ -48,7 +48,7 @@ async def search(services: "Services", scope: Scope, query: str, limit: int) -> 
     if not words(query):
         return []
     prepared = await prepare(services, scope, query, services.clock.now())
-    return (await rank(prepared, query, limit))[:limit]
+    return (await rank(prepared, query, limit, fill=True))[:limit]
 
 
 async def lessons(services: "Services", scope: Scope, goal: str, limit: int = 3) -> list[Evidence]:

@@ -2,16 +2,18 @@
 
 import re
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
-from sqlalchemy import select
-from sqlmodel import Session
+from sqlalchemy import bindparam, select
+from sqlmodel import Session, col
 
 from core.memory.recall.periods import mentions_time
 from core.memory.recall.topics import topics_told
 from core.search.keywords import pack
 from core.search.shelves import Source
 from core.search.words import is_small_talk, sentences, terms
+from core.store.engine import Prepared
 from core.store.indexing import MEMORIES
 from core.store.memories import SHORT_LIVED, Memory
 
@@ -20,14 +22,19 @@ _NAME = re.compile(r"[a-z] (?!I\b)[A-Z]|[\"“]\w")
 _FIRST_PERSON = re.compile(r"\b(?:i|im|my|mine|we|our)\b", re.IGNORECASE)
 _REQUEST = re.compile(
     r"(?:please )?(?:what(?:'?s)?|who|where|which|why|how|when (?:is|was|do|did|will)|tell me"
-    r"|explain|write|give me|show me|list|translate|calculate|convert|summari[sz]e|suggest)\b"
+    r"|explain|write|give me|show me|list|translate|calculate|convert|summari[sz]e|suggest"
+    r"|describe|define|compare|draft|find|search|look up|recommend|help me|can you|could you)\b"
     r"(?!.*!)",
     re.IGNORECASE,
 )
 # "Can you remember that I keep bees?" and "What can I cook, as I'm vegan?" tell something too.
 _ASIDE = re.compile(
-    r"\b(?:(?:remember|note|know) that|(?:i['’]?m|i am|i have|i['’]ve)"
-    r"|my \w+,? (?:who|is|has)|(?:for|with|to) my)\b",
+    r"\b(?:(?:remember|note|know|down) that|i|we|my \w+,? (?:who|is|has)|(?:for|with) my)\b",
+    re.IGNORECASE,
+)
+_ASKING_OF_SELF = re.compile(
+    r"\b(?:do|did|am|are|was|were|have|had|can|could|shall|should|will|would|may|must|where|what"
+    r"|who|how|when|whether)(?:n['’]t)? (?:i|we|my)\b",
     re.IGNORECASE,
 )
 
@@ -66,11 +73,15 @@ class Entry:
     is_small_talk: bool
 
 
+_CHANGED = Prepared(
+    lambda _: select(*(getattr(Memory, name) for name in _COLUMNS.split())).where(
+        col(Memory.owner) == bindparam("owner"), col(Memory.revision) > bindparam("since")
+    )
+)
+
+
 def _changed_since(session: Session, owner: str, revision: int) -> list[Any]:
-    table = Memory.metadata.tables["memory"].c
-    rows = select(*(table[name] for name in _COLUMNS.split()))
-    rows = rows.where(table.owner == owner, table.revision > revision)
-    return list(session.connection().execute(rows))
+    return list(_CHANGED(session, owner=owner, since=revision))
 
 
 def _describe(memory: Memory) -> Entry:
@@ -113,7 +124,7 @@ def _describe(memory: Memory) -> Entry:
 def _only_asks(text: str) -> bool:
     parts = [part for part in sentences(text[:2000]) if len(part) > 20 or not is_small_talk(part)]
     asks = all(part.endswith(("?", "？")) or _REQUEST.match(part) for part in parts)
-    return asks and not _ASIDE.search(text)
+    return asks and not _ASIDE.search(_ASKING_OF_SELF.sub("", text))
 
 
 def _standing(memory: Memory) -> float:
@@ -125,4 +136,4 @@ def _standing(memory: Memory) -> float:
     )
 
 
-SOURCE = Source(MEMORIES, _changed_since, _describe)
+SOURCE = Source(MEMORIES, _changed_since, _describe, attrgetter("audience", "shared", "is_hidden"))

@@ -19,7 +19,7 @@ _READ_CHARACTERS = 20_000
 class Found:
     memory: Memory
     entry: Entry
-    score: float  # log odds, comparable within one search
+    score: float  # comparable within one search
     support: float  # how well it matches, on a fixed scale
     covered: float  # the share of the keywords that it holds
     is_relevant: bool

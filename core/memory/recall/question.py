@@ -20,6 +20,7 @@ _WHEN = re.compile(r"^\W*when\b|\bhow long\b|\b(?:what|which) (?:year|month|day|
 _NAME = re.compile(
     r"\b(?:where|which|who|names?|called|cit(?:y|ies)|countr(?:y|ies)|places?|titles?)\b"
 )
+_SEVERAL = re.compile(r"\b(?:has|have|are|do|many)\b")
 _BEFORE = re.compile(
     r"\b(?:used? to|my (?:old|previous|former)|(?:before|previously|originally)(?: that)?\W*$)"
 )
@@ -40,13 +41,14 @@ _SELF = re.compile(
 
 @dataclass(frozen=True)
 class Question:
-    text: str  # without the names of speakers, who seldom name themselves
+    text: str  # with "I" for a named speaker, since people seldom name themselves
     terms: list[str]
     topics: int
     speakers: list[str]  # in the order named
     period: Period | None
     asks_when: bool
     asks_name: bool
+    asks_several: bool  # the answer may be spread over many conversations
     asks_what_was_said: bool
     is_personal: bool
     is_about_now: bool
@@ -70,6 +72,7 @@ def read_question(query: str, speakers: Collection[str], today: date) -> Questio
         period=period,
         asks_when=bool(_WHEN.search(folded)),
         asks_name=bool(_NAME.search(folded)),
+        asks_several=bool(_SEVERAL.search(folded)),
         asks_what_was_said=asks_what_was_said,
         is_personal=bool(named or _PERSONAL.search(folded)),
         is_about_now=not (
@@ -91,15 +94,21 @@ def is_about_self(query: str) -> bool:
 
 
 def _take_speakers(query: str, speakers: Collection[str]) -> tuple[list[str], str]:
+    """The speakers named, and the query as the first of them would put it."""
     named: list[str] = []
 
     def take(match: re.Match[str]) -> str:
         found = _speakers_called(match[1], speakers)
         named.extend(speaker for speaker in found if speaker not in named)
-        return "" if found else match[0]
+        if not found:
+            return match[0]
+        subject, possessive = ("I", "my") if named[0] in found else ("you", "your")
+        return possessive if match[0] != match[1] else subject
 
     text = re.sub(r"(\w+)(?:['’]s\b)?", take, query) if speakers else query
-    return named, " ".join(text.split()) if named else query
+    if named:
+        text = re.sub(r"\b(?:his|her)\b", "my", re.sub(r"\bs?he\b", "I", text))
+    return named, text
 
 
 def _speakers_called(word: str, speakers: Collection[str]) -> list[str]:

@@ -15,9 +15,9 @@ from core.memory.recall.found import Found, without_copies
 from core.memory.recall.match import Match, match
 from core.memory.recall.question import Question, is_about_past, is_about_self, read_question
 from core.memory.recall.relevance import relevant
-from core.memory.recall.signals import WEIGHTS, signals, standing
+from core.memory.recall.signals import score, signals, standing
 from core.memory.recall.timeline import Timeline, is_outdated, visible
-from core.memory.recall.updates import mark_restated, prefer_current
+from core.memory.recall.updates import SOME_SUPPORT, mark_restated, prefer_current
 from core.search.embeddings import Vectors, from_bytes
 from core.search.keywords import Flags, Scores
 from core.search.shelves import Shelf
@@ -48,14 +48,19 @@ class Search:
         closeness = self.services.index.closeness(self.shelves, self.timeline.ids, self.vector)
         return match(self.timeline, self.question, closeness, self.now)
 
-    def ranked(self, limit: int) -> list[Found]:
-        """The best first, with some to spare. Blocks."""
+    def ranked(self, limit: int, fill: bool) -> list[Found]:
+        """The best first, with some to spare; unless `fill`, none if none is relevant. Blocks."""
         timeline, question, matched = self.timeline, self.question, self.matched()
-        measured = signals(timeline, question, matched)
-        scores = standing(timeline, matched, self.now) + self._beacon_bonus()
-        scores += sum(WEIGHTS[name] * values for name, values in measured.items())
         is_relevant = relevant(timeline, question, matched)
-        matches = ~np.isnan(matched.closeness) | (measured["keywords_of_sitting"] > 0) | is_relevant
+        if not (fill or is_relevant.any()):
+            return []
+        measured = signals(timeline, question, matched)
+        scores = score(timeline, measured) + standing(timeline, matched, self.now)
+        scores += self._beacon_bonus()
+        if fill:
+            matches = ~np.isnan(matched.closeness) | (measured["keywords_of_sitting"] > 0)
+        else:
+            matches = matched.support >= SOME_SUPPORT
         order = self._best_first(scores)
         best = order[matches[order]][: limit + _SPARE]
         rows = np.union1d(best, order[is_relevant[order]][:limit]).tolist()
@@ -138,11 +143,11 @@ async def prepare(
     return Search(services, scope, shelves, timeline, question, vector, now)
 
 
-async def rank(search: Search | None, query: str, limit: int) -> list[Found]:
+async def rank(search: Search | None, query: str, limit: int, fill: bool = False) -> list[Found]:
     if search is None:
         return []
     portrait = await asyncio.to_thread(search.portrait, limit) if is_about_self(query) else []
-    return portrait or await asyncio.to_thread(search.ranked, limit)
+    return portrait or await asyncio.to_thread(search.ranked, limit, fill)
 
 
 def _open(

@@ -81,12 +81,12 @@ class Timeline:
         inside = (source >= self._start) & (source < self._end)
         return np.where(inside, values.take(source, mode="clip"), 0)
 
-    def sum_around(self, values: Scores, reach: int) -> Scores:
-        totals = np.concatenate([np.zeros_like(values[:1]), np.cumsum(values, axis=0)])
-        first = np.maximum(self._rows - reach, self._start)
-        end = np.minimum(self._rows + reach + 1, self._end)
-        sums: Scores = np.maximum(totals[end] - totals[first], 0)
-        return sums
+    def total(self, values: Scores, first: int, last: int) -> Scores:
+        """Each row's sum over the messages of its sitting from `first` to `last` steps away."""
+        running = np.concatenate([np.zeros_like(values[:1]), np.cumsum(values, axis=0)])
+        start = np.maximum(self._rows + first, self._start)
+        end = np.minimum(self._rows + last + 1, self._end)
+        return np.asarray(np.maximum(running[end] - running[start], 0))
 
     def best_around(self, values: Scores, reach: int) -> Scores:
         best: Scores = np.max([self.before(values, n) for n in range(-reach, reach + 1)], axis=0)

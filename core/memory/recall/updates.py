@@ -21,7 +21,7 @@ _CONTENDERS = 3  # only the best few can mislead
 _RESTATED = 0.65  # this close, two statements are about the same thing
 _RIVALS = 0.35  # and this close, when each answers the question about as well
 _CHANGED = 0.25  # and this close, when the later one speaks of a change
-_SOME_SUPPORT = 0.15
+SOME_SUPPORT = 0.15  # with less, a later statement has nothing to do with the question
 _LEAD = 0.01
 
 
@@ -61,7 +61,7 @@ def _replaces(newer: Found, older: Found, question: Question, embedder: Embedder
     if topic and newer.entry.topics and not newer.entry.topics & topic:
         return False
     if _changes(newer) and newer.entry.topics & topic:
-        return newer.support >= _SOME_SUPPORT
+        return newer.support >= SOME_SUPPORT
     # It holds a part of the question only: it is about Ben's number, when Ada's was asked for.
     if 0 < newer.covered < older.covered - _LEAD:
         return False

@@ -38,5 +38,5 @@ def test_another_file_is_refused_by_name(tmp_path, content):
 async def test_document_search_keeps_its_accuracy(services, shared_data):
     articles = read_jsonl(shared_data / "articles.jsonl", Article)
     report = await evaluate_docs(services.settings, articles)
-    assert report.top_1 >= 0.95
+    assert report.top_1 >= 0.96
     assert report.top_3 >= 0.99

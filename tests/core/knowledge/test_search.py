@@ -62,7 +62,7 @@ async def test_finds_the_passage_by_meaning_or_by_keyword(services, library, que
 
 
 async def test_finds_nothing_for_other_messages_unless_told_to_fill(services, library):
-    for query in ("hi", "", "Who painted Guernica?", "What is 15% of 2850?"):
+    for query in ("hi", "", "Who keeps you?", "Who painted Guernica?", "What is 15% of 2850?"):
         assert await headings(services, query) == [], query
     assert len(await headings(services, "Who painted Guernica?", limit=3, strict=False)) == 3
 
@@ -99,6 +99,11 @@ async def test_document_sets_narrow_the_search_and_let_corrections_through(servi
     await correct(services, "Are there refunds?", "Yes, for a week.")
     found = await headings(services, "Are there refunds?", collections=["shop"])
     assert found == ["Are there refunds?", "shop.txt"]
+
+
+async def test_a_set_with_no_documents_finds_nothing(services, library):
+    for strict in (True, False):
+        assert await headings(services, "refunds", collections=["none"], strict=strict) == []
 
 
 async def test_reindexing_changes_no_result(services, library):

@@ -45,6 +45,7 @@ async def best(services, query, scope=ADA_DM):
         ("How old is my kid?", "Mia"),
         ("What is the staging server called?", "zephyr"),
         ("What did I ask about TCP?", "handshakes"),
+        ("zephyr", "zephyr"),
         ("besancon", "Besançon"),
         ("我的猫叫什么", "小白"),
     ],
@@ -56,7 +57,15 @@ async def test_recalls_what_bears_on_the_message(services, query, word):
 
 async def test_recalls_nothing_when_nothing_bears_on_the_message(services):
     tell(services, *LIFE)
-    for query in ("hi", "thanks!", "", "👍", "What is 12% of 300?", "Who painted Guernica?"):
+    for query in (
+        "hi",
+        "thanks!",
+        "",
+        "👍",
+        "What is 12% of 300?",
+        "Explain TCP ports",
+        "Who painted Guernica?",
+    ):
         assert await recalled(services, query) == [], query
 
 
@@ -77,9 +86,12 @@ async def test_an_earlier_asking_of_the_question_is_not_its_answer(services):
     assert (await best(services, "Where do I live?")).text == "I live in Porto."
 
 
-async def test_a_fact_told_inside_a_question_is_recalled(services):
-    tell(services, "Can you remember that my locker is number 41?")
-    assert "41" in (await recalled(services, "Which locker is mine?"))[0]
+@pytest.mark.parametrize(
+    "told", ["Can you remember that my locker is number 41?", "Write this down: I use locker 41"]
+)
+async def test_a_fact_told_inside_a_request_is_recalled(services, told):
+    tell(services, told, "Draft a note to my team about lockers", "Tell me which locker is free")
+    assert await recalled(services, "Which locker is mine?") == [told]
 
 
 @pytest.mark.parametrize(
@@ -265,11 +277,13 @@ async def test_copies_and_restated_messages_are_recalled_once(services):
 
 async def test_recall_fits_its_budget_and_keeps_the_part_that_matches(services):
     tell(services, "The weather was dull. " * 60 + "My locker code is 4471. " + "And so on. " * 60)
+    [excerpt] = await recalled(services, "locker code")
+    assert excerpt.startswith("… My locker code is 4471.")
     tell(services, *(f"My locker code for gym {n} is {n}{n}." for n in range(30)))
     for budget in (30, 100, 400):
         found = await recalled(services, "What is my locker code?", token_budget=budget, limit=40)
         assert 0 < sum(map(estimate, found)) <= budget
-    assert "4471" in (await recalled(services, "locker code 4471", token_budget=200))[0]
+    assert "4471" in (await best(services, "4471")).text
 
 
 async def test_news_of_one_thing_does_not_overtake_another(services):
