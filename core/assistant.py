@@ -89,7 +89,8 @@ class Assistant(PlatformChanges):
         elif _lacks_argument(command, message):
             await self._tell(message, f"Add the {command.argument} after `{name}`.")
         elif not await self.wants(message):
-            await self._tell(message, "I have been asked to stay quiet here.")
+            refusal = (await self.services.directory.screen(message)).refusal
+            await self._tell(message, refusal or "I have left this thread to the team.")
         else:
             await self._admit(message, TurnOptions(mode=command.mode), always_reply=True)
 

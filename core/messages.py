@@ -27,6 +27,7 @@ class Sender(Frozen):
     standing: Standing = "member"
     roles: tuple[str, ...] = ()  # role or user group ids; names can be copied by anyone
     timezone: str | None = None
+    verified: bool = True  # false if the platform did not say whether they are a guest
 
     @property
     def identity(self) -> str:
@@ -94,6 +95,7 @@ class Message(Frozen):
     replied_to: Remark | None = None
     opens_post: bool = False  # the first message of a forum post
     solved: bool = False  # its forum post is marked solved
+    sees_history: bool = True  # the sender may read what was written here before
     scheduled: bool = False  # a saved prompt, not something said just now
     context: tuple[str, ...] = ()  # facts that an API caller supplies for this turn alone
 

@@ -10,7 +10,7 @@ from discord.http import Route
 
 from bots.discord import render
 from bots.discord.gateway import Backoff
-from bots.discord.places import sender_of
+from bots.discord.places import bare_place, sender_of
 from bots.discord.rest import CALL_FAILURES, describe_failure, is_final
 from bots.discord.targets import token_fields
 from bots.discord.text import attachment, remark_of, spell_out
@@ -105,11 +105,14 @@ class Request:
         interaction, pressed = self._interaction, self._interaction.message
         assert interaction.channel_id and interaction.client.user
         thinking = "" if self._is_press else "asker" if self._private else "all"
+        room = await translator.room(interaction.guild_id, interaction.channel_id)
         return Message(
             id=str(interaction.id),
             sender=sender_of(interaction.user, interaction.guild_id),
             address=Address(
-                place=await translator.place(interaction.guild_id, interaction.channel_id),
+                place=room.place
+                if room
+                else bare_place(interaction.guild_id, interaction.channel_id),
                 user_id=str(interaction.user.id),
                 private=self._private,
                 extra=token_fields(interaction, thinking),
@@ -117,6 +120,7 @@ class Request:
             text=spell_out(self._argument, interaction.guild, self._people),
             attachments=self._attachments,
             replied_to=remark_of(pressed, interaction.client.user.id) if pressed else None,
+            sees_history=not (room and room.hides_history_from(interaction.user)),
         )
 
     async def hand_to(self, assistant: "Assistant", message: Message) -> None:

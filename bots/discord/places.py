@@ -56,6 +56,13 @@ class Room:
         tagged = any(map(_SOLVED_TAG.fullmatch, tag_names(self.thread, self.channel)))
         return tagged or bool(_SOLVED_TITLE.match(self.thread.name))
 
+    def hides_history_from(self, user: discord.User | discord.Member) -> bool:
+        """Such a member sees only the messages that arrive while they watch."""
+        if not isinstance(user, discord.Member):
+            return False
+        permissions = self.channel.permissions_for(user)
+        return permissions.view_channel and not permissions.read_message_history
+
 
 def bare_place(guild_id: int | None, channel_id: int) -> Place:
     """A DM, or a channel of which only the ids are known, and which so counts as private."""

@@ -42,7 +42,7 @@ class Translator:
 
     async def message(self, source: discord.Message) -> Message:
         guild_id = guild_id_of(source)
-        room = await self._room(guild_id, source.channel.id)
+        room = await self.room(guild_id, source.channel.id)
         place = room.place if room else bare_place(guild_id, source.channel.id)
         replied_to = await self._replied_to(source)
         own_ids = self._own_ids(source.guild)
@@ -65,13 +65,14 @@ class Translator:
             replied_to=remark_of(replied_to, self._own_id) if replied_to else None,
             opens_post=bool(heading),
             solved=bool(room and room.solved),
+            sees_history=not (room and room.hides_history_from(source.author)),
         )
 
     async def place(self, guild_id: int | None, channel_id: int) -> Place:
-        room = await self._room(guild_id, channel_id)
+        room = await self.room(guild_id, channel_id)
         return room.place if room else bare_place(guild_id, channel_id)
 
-    async def _room(self, guild_id: int | None, channel_id: int) -> Room | None:
+    async def room(self, guild_id: int | None, channel_id: int) -> Room | None:
         return await optional("a channel", self._atlas.room(channel_id)) if guild_id else None
 
     def _own_ids(self, guild: discord.Guild | None) -> set[int]:

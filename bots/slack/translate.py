@@ -83,7 +83,9 @@ class Translator:
         )
         place = await self._place_in(channel_id, thread, channel)
         # Who else reads a place that Corvid cannot see is unknown, and may include outsiders.
-        is_unseen = channel.hidden or (place.kind == "dm" and not channel.joined)
+        is_unseen = (
+            channel.hidden or channel.is_unknown or (place.kind == "dm" and not channel.joined)
+        )
         address = Address(
             place=place,
             user_id=user_id,

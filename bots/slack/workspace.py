@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from bots.slack.cache import Cache
-from bots.slack.errors import Refused
+from bots.slack.errors import Refused, Unavailable
 from bots.slack.text import mentioned_users, unnamed_channels
 from bots.slack.web import Json, WebApi, paged
 from core.messages import Place, Sender, Standing, Visibility
@@ -39,6 +39,10 @@ class Channel:
     joined: bool = False
     hidden: bool = False  # deleted, or private and without Corvid
 
+    @property
+    def is_unknown(self) -> bool:
+        return self == Channel()
+
 
 class Workspace:
     def __init__(self, web: WebApi) -> None:
@@ -69,7 +73,8 @@ class Workspace:
         user, roles = await asyncio.gather(
             self._users.best_effort(user_id, max_age_seconds), self._roles(user_id)
         )
-        return await self._sender(user_id, {"team_id": team_id, **(user or {})}, roles)
+        sender = await self._sender(user_id, {"team_id": team_id, **(user or {})}, roles)
+        return sender.model_copy(update={"verified": user is not None})
 
     async def account(self, user_id: str) -> Sender | None:
         """Raises if Slack cannot say, so that an outage is not taken for a departure."""
@@ -109,8 +114,8 @@ class Workspace:
         channel = await self.channel(place.channel, NOW)
         if channel.hidden:
             return None
-        if channel == Channel() and place.visibility == "shared":
-            return place  # no word from Slack, so outsiders may still be reading
+        if channel.is_unknown:
+            raise Unavailable("Slack did not say who can read the channel.")
         name = channel.name or place.name
         return place.model_copy(update={"visibility": channel.visibility, "name": name})
 

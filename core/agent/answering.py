@@ -1,16 +1,19 @@
 """From a message to a checked answer."""
 
 import logging
+from functools import partial
 
 from core.agent.checking import checked
 from core.agent.context import gather_context
 from core.agent.loop import run_loop
+from core.agent.phrases import is_courtesy, phrase
 from core.agent.planning.runner import run_plan
 from core.agent.summary import summarize
 from core.agent.turn import Stopped, Turn
 from core.budget import Thrift
 from core.errors import CorvidError
 from core.events import Answer
+from core.intake.limits import renewal
 from core.knowledge.citations import as_literal, label
 from core.llm.tokens import clip
 from core.llm.types import ModelUnavailable, QuotaExhausted
@@ -24,10 +27,10 @@ async def answer(turn: Turn) -> Answer:
     try:
         result = await _answer(turn)
     except Stopped:
-        turn.state.note = "Stopped." if turn.draft.strip() else ""
-        result = Answer(response=turn.draft.strip() or "Stopped.", source="stopped")
+        turn.state.note = "Stopped." if turn.shown_draft else ""
+        result = Answer(response=turn.shown_draft or "Stopped.", source="stopped")
     except QuotaExhausted:
-        result = _without_a_model(turn, "The model's allowance for today is used up")
+        result = _without_a_model(turn)
     except ModelUnavailable as error:
         log.warning("No model answered. %s", error)
         result = _failure(turn, error)
@@ -44,8 +47,10 @@ async def _answer(turn: Turn) -> Answer:
         await gather_context(turn)
     if state.caveats and not (turn.question or state.images or turn.evidence):
         return Answer(response="", source="error")
+    if turn.caller.collections and _only_greets(turn):
+        return Answer(response=phrase("courtesy", turn.question))
     if turn.thrift >= Thrift.NO_MODEL:
-        return _without_a_model(turn, "Today's token budget is used up until midnight UTC")
+        return _without_a_model(turn, renewal(turn.services, turn.caller))
     if turn.options.mode == "summarize":
         return Answer(response=await turn.unless_stopped(summarize(turn)))
     if planned := await run_plan(turn):
@@ -56,15 +61,25 @@ async def _answer(turn: Turn) -> Answer:
     return (await turn.unless_stopped(checked(turn, completion.message.content))).answer
 
 
-def _without_a_model(turn: Turn, reason: str) -> Answer:
+def _only_greets(turn: Turn) -> bool:
+    """No document backs a greeting, so the grounding check would decline a model's."""
+    is_chat = turn.options.mode == "chat" and not turn.message.attachments
+    is_bare_mention = not (turn.question or turn.state.remarks)
+    return is_chat and (is_bare_mention or is_courtesy(turn.question))
+
+
+def _without_a_model(turn: Turn, renews_at: str = "") -> Answer:
+    """A provider's allowance comes back bit by bit, so it has no time of renewal."""
+    say = partial(phrase, asked=turn.question)
+    reason = say("spent") + (f" {say('renews').format(time=renews_at)}" if renews_at else "")
+    if turn.options.mode == "summarize":
+        return Answer(response=reason, source="passages")
     passages = [one for one in turn.evidence if one.is_citable][:3]
     if not passages:
-        turn.state.unanswered = True
-        text = f"{reason}, and no document matches your question. Please ask again later."
-        return Answer(response=text, source="passages")
+        turn.state.unanswered = not is_courtesy(turn.question)
+        return Answer(response=f"{reason} {say('no_passages')}", source="passages")
     quotes = (f"> {as_literal(clip(one.text, 120))}\n\n{label(one)}" for one in passages)
-    opening = f"{reason}, so here are the passages that best match your question."
-    return Answer(response="\n\n".join([opening, *quotes]), source="passages")
+    return Answer(response="\n\n".join([f"{reason} {say('passages')}", *quotes]), source="passages")
 
 
 def _failure(turn: Turn, error: ModelUnavailable) -> Answer:

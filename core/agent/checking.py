@@ -4,13 +4,16 @@ import re
 from dataclasses import dataclass
 
 from core.agent.critic import review
+from core.agent.phrases import phrase
 from core.agent.turn import Turn
 from core.events import Answer
 from core.knowledge.citations import Cited, cite
 
-NOT_IN_DOCUMENTS = "I couldn't find a reliable answer to that in the documents for this channel."
 FAILED_CHECK = "Parts of this answer are not backed by its sources."
+UNCHECKED = "Unchecked: this answer and its sources are in different languages."
 
+_MARKS = re.compile(r"\[\d+\]|^\s*\d+[.)]\s", re.MULTILINE)  # of citations and of lists
+_THOUSANDS = re.compile(r"(?<=\d)[.,\s'](?=\d{3}(?!\d))")
 _ADMITS_GAP = re.compile(
     r"\bI (?:(?:could|can|did|do)(?:n['’]?t|['’]t| ?not)|was unable to) (?:find|know|see|have)"
     r"|\b(?:documents?|docs|sources?) (?:do|does)(?:n['’]t| not) (?:say|mention|cover)",
@@ -43,9 +46,10 @@ async def checked(turn: Turn, draft: str) -> Checked:
         refinements=reviewed.refinements,
         grounded=grounded,
     )
-    if turn.caller.collections and not _may_be_shown(turn, grounded, bool(cited.sources)):
-        state.unanswered = True
-        return Checked(result.model_copy(update={"response": NOT_IN_DOCUMENTS, "confidence": None}))
+    if turn.caller.collections and not _may_be_shown(turn, result, cited):
+        state.unanswered, state.note = True, ""
+        declined = phrase("declined", turn.question)
+        return Checked(result.model_copy(update={"response": declined, "confidence": None}))
     if failed_its_check(result):
         state.note = FAILED_CHECK
     return Checked(result, cited)
@@ -56,12 +60,24 @@ def failed_its_check(result: Answer) -> bool:
     return result.grounded is False and result.source != "model"
 
 
-def _may_be_shown(turn: Turn, grounded: bool | None, cites: bool) -> bool:
-    """In a channel tied to documents. An answer in another language can't be checked by words."""
-    if grounded is None and cites:
-        turn.state.note = "Unchecked: this answer and its sources are in different languages."
-        return True
-    return bool(grounded) and any(one.kind == "document" for one in turn.evidence)
+def _may_be_shown(turn: Turn, result: Answer, cited: Cited) -> bool:
+    """In a channel tied to documents, an answer must rest on them."""
+    if not cited.sources or not any(one.kind == "document" for one in turn.evidence):
+        return False
+    if result.grounded is None:
+        turn.state.note = UNCHECKED
+        return result.confidence != "low" and _keeps_to_figures(turn, cited.body)
+    return result.grounded
+
+
+def _keeps_to_figures(turn: Turn, answer: str) -> bool:
+    """Words can't be compared across languages, but digits can."""
+    given = " ".join([turn.question, *(f"{one.title} {one.text}" for one in turn.evidence)])
+    return _digits(_MARKS.sub("", answer)) <= _digits(given)
+
+
+def _digits(text: str) -> set[int]:
+    return set(map(int, re.findall(r"\d{1,30}", _THOUSANDS.sub("", text))))
 
 
 def _source(turn: Turn, cites: bool) -> str:

@@ -27,7 +27,7 @@ def system_message(turn: Turn) -> ChatMessage:
     content = render(
         "system",
         persona=turn.services.settings.agent.system_prompt,
-        collections=caller.collections,
+        collections=caller.collections and turn.options.mode != "summarize",
         instructions=caller.instructions if asked is None else asked,
         today=f"{today:%A %Y-%m-%d}",
     )

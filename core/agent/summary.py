@@ -43,6 +43,8 @@ async def _latest_remarks(turn: Turn) -> list[Remark]:
     outlet = turn.services.outlets.get(message.place.platform)
     if outlet is None:
         raise CorvidError("`summarize` works in a Discord or Slack channel or thread.")
+    if not message.sees_history:
+        raise CorvidError("You can't read this channel's history, so I can't summarise it for you.")
     history = await outlet.history(message.place, _MESSAGES)
     refs = await turn.services.db.call(unerased_refs, message, history)
     room, kept = _TOKENS, []

@@ -12,7 +12,9 @@ from core.messages import Place
 from core.outlet import Reply
 from core.store import audit, controls
 from core.store.audit import AuditEvent
+from core.store.controls import Control
 from core.store.people import Identity
+from core.turns.buttons import take_thread_back
 
 USAGE = """\
 - `admin pause` and `admin resume`: stop and start answering here
@@ -24,6 +26,11 @@ Put `server` first to cover the whole server or workspace: `admin server memory 
 
 MAX_INSTRUCTIONS_CHARACTERS = 2000
 
+_IN_FORCE = {
+    "paused": "I am paused",
+    "memory_off": "Memory is off",
+    "quiet": "This thread is left to staff",
+}
 _USER_ID = re.compile(r"<@!?(\w+)(?:\|[^>]*)?>|(\d{5,}|[UW][A-Z0-9]{2,})")
 
 
@@ -35,14 +42,45 @@ async def administer(call: Call) -> Reply:
     if verb in ("block", "unblock"):
         return await _block(call, rest, verb == "block")
     if not (change := _place_change(verb, rest)):
-        return Reply(USAGE)
+        return Reply(await call.services.db.call(_overview, call))
     name, value, outcome = change
     place = call.message.place
     subject = _subject(place, whole_server)
     await call.services.db.call(_switch, call, subject, name, value)
     if verb == "resume" and place.kind == "thread":
-        await call.services.db.call(controls.clear, rules.thread_subject(place), "quiet")
-    return Reply(f"{outcome} in this {'server' if whole_server else 'channel'}.")
+        await call.services.db.call(take_thread_back, place)
+    if value is None and (reason := await call.services.db.call(_still_in_force, call, name)):
+        return Reply(reason)
+    wide = "workspace" if place.platform == "slack" else "server"
+    return Reply(f"{outcome} in this {wide if whole_server else 'channel'}.")
+
+
+def _still_in_force(session: Session, call: Call, name: controls.Name) -> str | None:
+    """Why lifting a control changes nothing here, if it does not."""
+    place = call.message.place
+    if name == "memory_off" and rules.settings_for(call.services.settings, place).memory is False:
+        return "Memory stays off here, because the settings turn it off."
+    if name != "instructions" and name in controls.read(session, rules.control_subjects(place)):
+        verb = "resume" if name == "paused" else "memory on"
+        return (
+            f"{_IN_FORCE[name]} here still: the channel and the server each have a switch. "
+            f"Use both `admin {verb}` and `admin server {verb}`."
+        )
+    return None
+
+
+def _overview(session: Session, call: Call) -> str:
+    """The usage, and what is in force here."""
+    place = call.message.place
+    switches = controls.read(session, rules.control_subjects(place))
+    lines = [text for name, text in _IN_FORCE.items() if name in switches]
+    if instructions := call.caller.instructions:
+        lines.append(f"Instructions: {as_literal(instructions)}")
+    blocked = session.exec(select(Control.subject).where(Control.name == "blocked"))
+    if own := [one for one in blocked if one.startswith(f"{place.platform}:")]:
+        lines.append(f"Blocked: {', '.join(_name_of(session, one) for one in own)}")
+    here = "\n".join(["\n\n**Here now**", *(f"- {line}" for line in lines)])
+    return USAGE + (here if lines else "")
 
 
 def _place_change(verb: str, rest: str) -> tuple[controls.Name, str | None, str] | None:
@@ -73,8 +111,22 @@ def _subject(place: Place, whole_server: bool) -> str:
 
 async def _block(call: Call, who: str, blocked: bool) -> Reply:
     identity = await call.services.db.call(_find_person, call.message.place.platform, who)
+    platform, _, user_id = identity.partition(":")
+    member = await call.services.directory.live.lookup(platform, user_id, call.caller.sender.space)
+    if blocked and member and rules.is_admin(call.services.settings.access, member):
+        raise CorvidError("That person is an admin, and admins can't be blocked.")
     await call.services.db.call(_switch, call, identity, "blocked", "" if blocked else None)
-    return Reply(f"{as_literal(identity)} is {'blocked' if blocked else 'no longer blocked'}.")
+    name = _labelled(member.name if member else "", user_id)
+    return Reply(f"{name} is {'blocked' if blocked else 'no longer blocked'}.")
+
+
+def _name_of(session: Session, identity: str) -> str:
+    known = session.get(Identity, identity)
+    return _labelled(known.name if known else "", identity.partition(":")[2])
+
+
+def _labelled(name: str, user_id: str) -> str:
+    return f"{as_literal(name)} (`{user_id}`)" if name else f"`{user_id}`"
 
 
 def _find_person(session: Session, platform: str, who: str) -> str:

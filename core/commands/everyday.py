@@ -4,11 +4,11 @@ from zoneinfo import ZoneInfo
 
 from sqlmodel import Session
 
-from core.access import rules
 from core.agent.conversation import conversation_of
 from core.commands.running import all_commands
 from core.errors import CorvidError
 from core.features import Call
+from core.intake.attention import stop_following
 from core.intake.limits import renewal
 from core.outlet import Reply
 from core.store import controls, people, usage, work
@@ -65,12 +65,16 @@ async def start_afresh(call: Call) -> Reply:
 async def stop(call: Call) -> Reply:
     stopped = await call.services.db.call(_ask_to_stop, call)
     call.services.work.wake()
-    return Reply("Stopping." if stopped else "I'm not working on anything for you.")
+    if stopped:
+        return Reply("Stopping.")
+    if call.message.place.kind == "thread":
+        return Reply("I'll stay out of this thread until someone mentions me.")
+    return Reply("I'm not working on anything for you.")
 
 
 def _ask_to_stop(session: Session, call: Call) -> int:
     if call.message.place.kind == "thread":
-        controls.clear(session, rules.thread_subject(call.message.place), "following")
+        stop_following(session, call.message.place)
     rows = work.unfinished(session, "turn", call.caller.scope.owners)
     for row in rows:
         work.change(session, row.id, {"stop_asked": True, "due_at": call.services.clock.now()})

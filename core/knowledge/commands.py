@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from core.access.directory import note_place
+from core.access.directory import note_place_of_message
 from core.audience import TEAM, Scope, audience_of
 from core.errors import CorvidError
 from core.features import Call
@@ -45,7 +45,7 @@ async def _add(call: Call, collection: str) -> Reply:
             else "Only an admin can name a document set. Send `docs add` with just the file."
         )
     # Other places reach a channel's documents only if the channel is known.
-    await call.services.db.call(note_place, place)
+    await call.services.db.call(note_place_of_message, place)
     lines, stored = [], False
     for attachment in call.message.attachments:
         try:

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from hashlib import sha256
 from typing import TYPE_CHECKING, Any
 
 from sqlmodel import Session
 
+from core.agent.conversation import conversation_of
 from core.delivery import amend
 from core.errors import CorvidError
 from core.features import Call
@@ -27,8 +29,10 @@ MAX_CHARACTERS = 4_000
 _MAX_QUESTION_CHARACTERS = 500
 _USAGE = (
     "Use `correct REFERENCE the right answer`, where REFERENCE is the answer's reference or a link "
-    "to it."
+    "to it. In a thread, `correct the right answer` replaces my latest."
 )
+_EVER = datetime.min.replace(tzinfo=UTC)
+_REFERENCE = re.compile(r"\W*([0-9a-f]{10,}|https?://\S+/(archives|channels)/\S+)\W*")
 _MESSAGE_LINK = re.compile(r"/archives/\w+/p(\d{10})(\d{6})|/channels/[\w@]+/\d+/(\d+)")
 
 
@@ -52,8 +56,8 @@ async def correct(services: "Services", turn_id: str, text: str, admin_identity:
 async def correct_command(call: Call) -> Reply:
     reference, *rest = call.argument.split(maxsplit=1) or [""]
     turn_id, text = await call.services.db.call(_turn_named, reference), "".join(rest)
-    if turn_id is None and (answer := call.message.replied_to) and answer.is_own:
-        turn_id, text = await call.services.db.call(_turn_named, answer.id), call.argument
+    if turn_id is None and not _REFERENCE.fullmatch(reference):
+        turn_id, text = await call.services.db.call(_turn_at_hand, call), call.argument
     if turn_id is None or not text:
         raise CorvidError(f"I can't find that answer. {_USAGE}" if rest else _USAGE)
     edited = await correct(call.services, turn_id, text, call.caller.identity)
@@ -90,15 +94,33 @@ async def _store(services: "Services", turn: TurnRecord, text: str, admin: str) 
     question = " ".join(turn.question.split())[:_MAX_QUESTION_CHARACTERS]
     await take_in(services, document, lambda: [Passage(text, heading=question or None)])
     event = AuditEvent(at=now, action="corrected", actor=admin, subject=turn.ref)
-    await services.db.call(_record, document, turn, event)
+    await services.db.call(_record, document, turn, event, text)
 
 
-def _record(session: Session, document: Document, turn: TurnRecord, event: AuditEvent) -> None:
+def _record(
+    session: Session, document: Document, turn: TurnRecord, event: AuditEvent, text: str
+) -> None:
     audit.record(session, event)
+    if not derivations.erased_among(session, [turn.ref]):
+        # The conversation goes on from the right answer. The trace keeps the wrong one.
+        turns.change(session, turn.id, {"answer": text})
     stored = documents.find(session, document.audience, document.location)
     # Not tied to the turn, which is erased with the very document that misled it.
     if stored and not derivations.link(session, f"question:{stored.id}", [turn.message_ref]):
         erase_questions(session, [str(stored.id)])
+
+
+def _turn_at_hand(session: Session, call: Call) -> str | None:
+    """The answer replied to, or else the latest one in this thread."""
+    message = call.message
+    if (answer := message.replied_to) and answer.is_own and answer.text:
+        return _turn_named(session, answer.id)
+    if message.place.kind != "thread":
+        return None
+    address = message.address.model_copy(update={"private": False})
+    in_thread = message.model_copy(update={"address": address})
+    latest = turns.recent(session, conversation_of(in_thread), _EVER, 1)
+    return latest[0].id if latest else None
 
 
 def _turn_named(session: Session, reference: str) -> str | None:

@@ -1,4 +1,4 @@
-"""DMs to the admins when the quota runs low or a part stays down."""
+"""DMs to the admins when the quota runs low, a part stays down or a sync fails."""
 
 import logging
 from datetime import timedelta
@@ -9,8 +9,8 @@ from core.budget import Thrift
 from core.delivery import send
 from core.knowledge.citations import as_literal
 from core.messages import Address, Place, Sender
-from core.outlet import Reply
-from core.store import health, people
+from core.outlet import Reply, Undeliverable
+from core.store import documents, health, people
 from core.work.job import Job
 
 if TYPE_CHECKING:
@@ -38,32 +38,50 @@ async def send_alerts(job: Job) -> dict[str, Any]:
         if not part.ok and part.seen_at - part.since >= DOWN_TOO_LONG:
             news = f"{part.part} has been down since {part.since:%d %B, %H:%M} UTC. {part.detail}"
             alerts[f"down:{part.part}:{part.since:%Y%m%d%H%M%S}"] = as_literal(news)
+    for origin in await services.db.call(documents.origins):
+        if origin.problem:
+            news = f"The last sync of {origin.location} had a problem. {origin.problem}"
+            alerts[f"sync:{origin.id}:{now:%G%V}"] = as_literal(news)  # once a week
     for key, text in alerts.items():
         await tell_admins(services, text, key)
     return {"alerts": list(alerts)}
 
 
-async def tell_admins(services: "Services", text: str, key: str, space: str | None = None) -> None:
-    """With `space`, as "platform:id", only the admins who are members of it."""
-    for admin in await _current_admins(services, space):
-        address = Address(place=Place(platform=admin.platform), user_id=admin.user_id)
-        try:
-            await send(services, address, Reply(text), f"{key}:{admin.identity}")
-        except Exception as error:
-            log.warning("An admin could not be told (%s).", type(error).__name__)
+async def tell_admins(services: "Services", text: str, key: str, space: str | None = None) -> bool:
+    """With `space`, as "platform:id", only its members. False if it is worth trying again."""
+    is_settled = True
+    for platform, user_id in await _possible_admins(services, space):
+        member = await services.directory.live.membership(
+            platform, user_id, (space or "").partition(":")[2]
+        )
+        if member is None:
+            is_settled = False
+        elif member and await _is_still_admin(services, member):
+            is_settled &= await _tell(services, member, text, f"{key}:{member.identity}")
+    return is_settled
 
 
-async def _current_admins(services: "Services", space: str | None) -> list[Sender]:
-    access = services.settings.access
+async def _possible_admins(services: "Services", space: str | None) -> list[tuple[str, str]]:
     by_role = [identity.id for identity in await services.db.call(people.role_admins)]
-    only_platform, _, space_id = (space or "").partition(":")
-    admins = {}
-    for name in (*access.admins, *by_role):
+    found = set()
+    for name in (*services.settings.access.admins, *by_role):
         platform, _, user_id = name.rpartition(":")
         platform = platform or ("discord" if user_id.isdigit() else "slack")
-        if only_platform not in ("", platform):
-            continue
-        member = await services.directory.live.lookup(platform, user_id, space_id)
-        if member and rules.is_admin(access, member):
-            admins[member.identity] = member
-    return [one for one in admins.values() if not await services.directory.has_left(one.identity)]
+        if platform in services.outlets and (space or platform).startswith(platform):
+            found.add((platform, user_id))
+    return sorted(found)
+
+
+async def _is_still_admin(services: "Services", member: Sender) -> bool:
+    is_admin = rules.is_admin(services.settings.access, member)
+    return is_admin and not await services.directory.has_left(member.identity)
+
+
+async def _tell(services: "Services", admin: Sender, text: str, key: str) -> bool:
+    address = Address(place=Place(platform=admin.platform), user_id=admin.user_id)
+    try:
+        await send(services, address, Reply(text), key)
+    except Exception as error:
+        log.warning("An admin could not be told (%s).", type(error).__name__)
+        return isinstance(error, Undeliverable)
+    return True

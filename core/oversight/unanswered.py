@@ -5,19 +5,23 @@ from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from sqlmodel import Session, col, or_, select
+from sqlmodel import Session, col, literal, or_, select
 
 from core.knowledge.citations import as_literal
 from core.llm.tokens import clip
+from core.messages import Address
 from core.oversight.alerts import tell_admins
+from core.store.documents import Document
 from core.store.turns import TurnRecord
-from core.work.job import Job
+from core.work.job import Job, Later
 
 if TYPE_CHECKING:
     from core.services import Services
 
 WEEK = timedelta(days=7)
 
+_KEEP_TRYING_FOR = timedelta(days=1)
+_BETWEEN_TRIES = timedelta(hours=1)
 _MOST_QUESTIONS = 500
 _MOST_TOPICS = 15
 _SAME_TOPIC = 0.55  # cosine similarity
@@ -30,11 +34,16 @@ class Topic:
 
 def unanswered_since(session: Session, since: datetime) -> list[TurnRecord]:
     """From open channels only: admins do not read DMs and private channels."""
+    correction = select(Document.id).where(
+        Document.audience == TurnRecord.audience,
+        Document.location == literal("correction:") + col(TurnRecord.id),
+    )
     rows = select(TurnRecord).where(
         TurnRecord.created_at > since,
         or_(col(TurnRecord.unanswered), TurnRecord.feedback == -1),
         ~col(TurnRecord.private),
         TurnRecord.question != "",
+        ~correction.exists(),
     )
     return list(
         session.exec(rows.order_by(col(TurnRecord.created_at).desc()).limit(_MOST_QUESTIONS))
@@ -56,19 +65,38 @@ async def by_topic(services: "Services", turns: list[TurnRecord]) -> list[Topic]
 
 
 async def send_weekly_list(job: Job) -> dict[str, Any]:
-    services = job.services
+    services, now = job.services, job.services.clock.now()
     turns = await services.db.call(unanswered_since, job.created_at - WEEK)
     spaces: dict[str, list[TurnRecord]] = {}
+    is_settled = True
     for turn in turns:
-        spaces.setdefault(f"{turn.platform}:{turn.address['place']['space']}", []).append(turn)
+        # The channel may have been made private with no event reaching Corvid.
+        place = Address.model_validate(turn.address).place
+        channel = place.model_copy(update={"kind": "channel", "thread": ""})
+        current = await services.directory.live.describe(channel)
+        if current is None:
+            is_settled = False
+        elif current.visibility == "open":
+            spaces.setdefault(f"{place.platform}:{place.space}", []).append(turn)
     for space, own in spaces.items():
-        lines = [_line(topic) for topic in (await by_topic(services, own))[:_MOST_TOPICS]]
-        text = "\n".join([f"**Unanswered this week: {len(own)}**", *lines])
-        await tell_admins(services, text, f"unanswered:{job.id}:{space}", space)
+        text = _list(await by_topic(services, own))
+        is_settled &= await tell_admins(services, text, f"unanswered:{job.id}:{space}", space)
+    if not is_settled and now - job.created_at < _KEEP_TRYING_FOR:
+        raise Later(now + _BETWEEN_TRIES)
     return {"questions": len(turns)}
+
+
+def _list(topics: list[Topic]) -> str:
+    count = sum(len(topic.turns) for topic in topics)
+    lines = [_line(topic) for topic in topics[:_MOST_TOPICS]]
+    if rest := topics[_MOST_TOPICS:]:
+        lines.append(f"- {len(rest)} more on the dashboard")
+    hint = "To teach me one, use `correct` with its reference and the right answer."
+    return "\n".join([f"**Unanswered this week: {count}**", *lines, "", hint])
 
 
 def _line(topic: Topic) -> str:
     first, more = topic.turns[0], len(topic.turns) - 1
-    similar = f", and {more} like it" if more else ""
-    return f"- {as_literal(clip(first.question, 40))} (`{first.id}`{similar})"
+    details = [first.place_name and as_literal(f"#{first.place_name}"), f"`{first.id}`"]
+    details.append(f"and {more} like it" if more else "")
+    return f"- {as_literal(clip(first.question, 40))} ({', '.join(filter(None, details))})"

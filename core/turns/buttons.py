@@ -1,17 +1,26 @@
 """The buttons under an answer. Each carries its turn's id, so it works after a restart."""
 
+from datetime import timedelta
+
+from sqlmodel import Session, col, select
+
 from core.access import rules
 from core.agent.turn import Turn
 from core.delivery import send
 from core.errors import CorvidError
 from core.events import Answer
 from core.features import Call
-from core.messages import Address
+from core.messages import Address, Place
 from core.outlet import Button, File, Reply
 from core.settings import Settings
-from core.store import controls, turns
+from core.store import audit, controls, posts, turns
+from core.store.audit import AuditEvent
 from core.store.turns import TurnRecord
 from core.turns.why import explain
+
+CALLS_AN_HOUR = 3  # for each person, so that nobody can keep the team's phones ringing
+
+_CALLED = "asked_a_human"
 
 
 def reply_for(turn: Turn, answer: Answer) -> Reply:
@@ -49,11 +58,44 @@ async def call_a_human(call: Call) -> Reply:
         raise CorvidError("Nobody is set up to be called here.")
     in_thread = address.place.kind == "thread"
     subject = rules.thread_subject(address.place) if in_thread else turn.id
-    if in_thread:
-        await call.services.db.call(controls.put, subject, "quiet")
+    is_first = await call.services.db.call(_note_call, call, subject, in_thread)
     text = "Could someone help with this question?" + " I'll stay out of this thread." * in_thread
-    await send(call.services, address, Reply(text, notify_role=role), f"human:{subject}")
-    return Reply("I've asked the team.")
+    await send(call.services, address, Reply(text, notify_role=role), _call_key(subject))
+    return Reply("I've asked the team." if is_first else "I've already asked the team.")
+
+
+def take_thread_back(session: Session, place: Place) -> None:
+    """Undo "Ask a human", so that Corvid answers there and can call the team again."""
+    subject = rules.thread_subject(place)
+    controls.clear(session, subject, "quiet")
+    for post in posts.of_reply(session, _call_key(subject)):
+        posts.remove(session, post.id)
+
+
+def _note_call(session: Session, call: Call, subject: str, in_thread: bool) -> bool:
+    """False if the team has been called there before."""
+    if posts.of_reply(session, _call_key(subject)):
+        return False
+    now = call.services.clock.now()
+    lately = select(AuditEvent.subject).where(
+        AuditEvent.at > now - timedelta(hours=1),
+        AuditEvent.action == _CALLED,
+        col(AuditEvent.actor).in_(call.caller.scope.owners),
+    )
+    if len(set(session.exec(lately)) - {subject}) >= CALLS_AN_HOUR:
+        raise CorvidError(
+            f"You have called the team {CALLS_AN_HOUR} times in the last hour. "
+            "Please give them time, and try again in an hour."
+        )
+    event = AuditEvent(at=now, action=_CALLED, actor=call.caller.identity, subject=subject)
+    audit.record(session, event)
+    if in_thread:
+        controls.put(session, subject, "quiet")
+    return True
+
+
+def _call_key(subject: str) -> str:
+    return f"human:{subject}"
 
 
 def _ask_a_human(turn_id: str) -> Button:
@@ -61,7 +103,9 @@ def _ask_a_human(turn_id: str) -> Button:
 
 
 def _staff_role(settings: Settings, address: Address) -> str | None:
-    return None if address.private else rules.settings_for(settings, address.place).staff_role
+    if address.private or address.place.kind == "dm":  # staff could not see the question
+        return None
+    return rules.settings_for(settings, address.place).staff_role
 
 
 async def _own_turn(call: Call, action: str) -> TurnRecord:

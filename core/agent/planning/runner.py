@@ -120,4 +120,4 @@ def _stopped(turn: Turn, run: Run) -> Answer:
         answer = report.excerpts(turn, run, "Stopped. This is what I had found.")
         return answer.model_copy(update={"source": "stopped"})
     turn.state.note = "Stopped."
-    return Answer(response=turn.draft.strip() or replying.so_far(run), source="stopped")
+    return Answer(response=turn.shown_draft or replying.so_far(run), source="stopped")

@@ -54,6 +54,6 @@ async def test_weekly_list_groups_open_channels_questions_by_topic(chat, model):
     ]:
         await chat.say(user, question, place)
     await run(chat, "unanswered")
-    title, passwords, theme = chat.told()[0].splitlines()
+    title, passwords, theme = chat.told()[0].splitlines()[:-2]
     assert title == "**Unanswered this week: 3**"
     assert ("password" in passwords, "1 like it" in passwords, "dark theme" in theme) == (True,) * 3
