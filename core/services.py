@@ -34,8 +34,10 @@ FEATURE_MODULES = (
     "core.reminders.feature",
     "core.turns.feature",
     "core.agent.planning.feature",
+    "core.evals.agent.feature",
     "core.commands.feature",
     "core.oversight.feature",
+    "core.insight.feature",
     "core.work.upkeep",
 )  # fmt: skip
 

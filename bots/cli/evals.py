@@ -5,12 +5,13 @@ from typing import Annotated
 
 import typer
 
-from bots.cli import eval_search
+from bots.cli import eval_agent, eval_search
 from bots.cli.common import Json, console, emit, run_with_services
 
 app = typer.Typer(help="Measure routing, grounding, search and the agent.")
 app.command()(eval_search.memory)
 app.command()(eval_search.docs)
+app.command()(eval_agent.agent)
 
 
 @app.command()

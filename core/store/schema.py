@@ -9,6 +9,7 @@ _MODULES = (
     "controls",
     "derivations",
     "documents",
+    "evaluations",
     "health",
     "indexing",
     "journal",

@@ -1,0 +1,1 @@
+"""Behavioural cases for the whole agent, and replays of stored turns."""
