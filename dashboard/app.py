@@ -4,11 +4,18 @@ from pathlib import Path
 
 import streamlit as st
 
-from dashboard import login, visit
+from core.insight import turns
+from core.messages import CHAT_PLATFORMS
+from dashboard import controls, login, visit
 
 _ASSETS = Path(__file__).parent / "assets"
 _ICONS = {
+    "chat": "chat_bubble",
+    "overview": "monitoring",
     "traces": "account_tree",
+    "quality": "verified",
+    "memory": "neurology",
+    "documents": "description",
 }
 
 
@@ -28,11 +35,15 @@ def main() -> None:
         return login.show()
     st.logo(str(_ASSETS / "logo.svg"), size="large", icon_image=icon)
     _sidebar()
+    controls.show_news()
     return page.run()
 
 
 def _first_page() -> None:
-    st.switch_page("views/traces.py")
+    """A newcomer has nothing to look at yet, and starts by talking."""
+    viewer = visit.viewer()
+    is_in_use = viewer.db.run(turns.exists, CHAT_PLATFORMS)
+    st.switch_page(f"views/{'overview' if is_in_use else 'chat'}.py")
 
 
 def _sidebar() -> None:

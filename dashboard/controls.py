@@ -1,16 +1,25 @@
 """The widgets that several pages share."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, Literal
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, Literal, get_args
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
+from core.errors import CorvidError
+from core.insight import activity
+from core.insight.periods import Period
 from core.insight.sql import MAX_SEARCH_CHARACTERS
+from core.insight.turns import Filters
 from core.insight.viewer import Viewer
+from core.messages import Platform
 from dashboard import text
 
 # A filter is in the address, and is still set on coming back from a trace.
 IN_URL: dict[str, Any] = {"bind": "query-params", "persist_state": "session"}
+
+_PERIODS = {"24 hours": 1, "7 days": 7, "30 days": 30, "90 days": 90}
 
 
 def search_box(hint: str, key: str) -> str:
@@ -41,10 +50,40 @@ def choice(
     return chosen
 
 
+def heading_with_period(viewer: Viewer, title: str) -> tuple[Period, Filters]:
+    kept = viewer.services.settings.trace_retention_days
+    periods = [name for name, days in _PERIODS.items() if days <= max(kept, 30)]
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.title(title, anchor=False)
+        platform = choice("Platform", "on", get_args(Platform), "All platforms")
+        model = choice("Model", "model", viewer.db.run(activity.models_used), "All models")
+        name = switch("Period", "period", periods, "7 days")
+    period = Period.last(_PERIODS[name], text.local(viewer.services.clock.now()))
+    return period, Filters(since=period.start, platform=platform, model=model)
+
+
+def switch(label: str, key: str, options: Sequence[str], default: str) -> str:
+    chosen: str = st.segmented_control(
+        label,
+        options,
+        default=default,
+        required=True,
+        key=key,
+        label_visibility="collapsed",
+        **IN_URL,
+    )
+    return chosen
+
+
 def lazy_tabs(names: Sequence[str], key: str = "tab") -> str:
     """The name of the open tab, so that the others cost nothing."""
     tabs = st.tabs(names, key=key, on_change="rerun", bind="query-params")
     return next((name for name, tab in zip(names, tabs, strict=True) if tab.open), names[0])
+
+
+def row(key: object) -> DeltaGenerator:
+    """A line of a list, with its buttons at the end."""
+    return st.container(key=f"line-{key}", horizontal=True, vertical_alignment="center")
 
 
 def page_of(name: str) -> int:
@@ -87,3 +126,32 @@ def download(label: str, data: Callable[[], bytes], name: str) -> None:
 
 def no_turns_yet(promise: str) -> None:
     text.empty("No turns yet", f"{promise} Say something in Chat, or on Discord or Slack.")
+
+
+@contextmanager
+def action(label: str, key: str, icon: str, **options: Any) -> Iterator[bool]:
+    """A popover, and whether it is open. It shows an expected error, and `done` closes it."""
+    key = f"{key}_{st.session_state.get('actions_done', 0)}"
+    box = st.popover(label, icon=f":material/{icon}:", key=key, on_change="rerun", **options)
+    with box, reporting():
+        yield bool(box.open)
+
+
+@contextmanager
+def reporting() -> Iterator[None]:
+    try:
+        yield
+    except CorvidError as error:
+        st.error(text.literal(str(error)))
+
+
+def done(news: str) -> None:
+    """Draw the page afresh, and say what happened."""
+    st.session_state["actions_done"] = st.session_state.get("actions_done", 0) + 1
+    st.session_state["news"] = news
+    st.rerun()
+
+
+def show_news() -> None:
+    if news := st.session_state.pop("news", None):
+        st.toast(text.literal(news), icon=":material/check:")

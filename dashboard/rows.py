@@ -34,7 +34,7 @@ def tags(turn: TurnRecord) -> list[Markup]:
         found.append(text.tag(turn.status, "poor" if turn.status == "failed" else "accent"))
     if turn.unanswered:
         found.append(text.tag("unanswered", "fair"))
-    if turn.grounded is False:
+    if turn.grounded is False and turn.confidence:
         found.append(text.tag("unsupported", "poor"))
     if turn.feedback:
         found.append(

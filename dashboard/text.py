@@ -86,6 +86,10 @@ def meter(label: str, figure: str, share: float, tone: str, note: str = "") -> M
     return block("entry", heading, bar(share, tone), note and quiet(note))
 
 
+def figure(label: str, value: str, *notes: str) -> Markup:
+    return block("", quiet(label), block("figure", value), quiet(*notes))
+
+
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Markup:
     def line(cell: str, values: Sequence[object]) -> Markup:
         return Markup("<tr>{}</tr>").format(joined(Markup(cell).format(one) for one in values))
@@ -114,6 +118,10 @@ def duration(ms: float | None) -> str:
 
 def money(usd: float) -> str:
     return f"${usd:.4f}" if 0 < usd < 0.1 else f"${usd:,.2f}"
+
+
+def compact(number: int) -> str:
+    return f"{number / 1e6:,.1f} M" if number >= 1e6 else f"{number:,}"
 
 
 def counted(number: int, noun: str) -> str:

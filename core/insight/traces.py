@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from pydantic import BaseModel
-from sqlmodel import Session, col, select
+from sqlmodel import Session, col, func, select
 
 from core import events as ev
 from core.errors import CorvidError
 from core.insight.turns import shown
-from core.insight.viewer import Hidden, Viewer, open_among
+from core.insight.viewer import Hidden, Viewer, is_open
 from core.store import derivations, turns
 from core.store.documents import Document
 from core.store.memories import Memory
-from core.store.turns import TurnRecord
+from core.store.turns import TurnEvent, TurnRecord
 
 Kind = TypeVar("Kind")
 Shape = TypeVar("Shape", bound=BaseModel)
@@ -74,6 +74,13 @@ def trace(session: Session, viewer: Viewer, turn_id: str) -> Trace | None:
     return Trace(seen.turn, seen.hidden, withheld, events)
 
 
+def has_grown(session: Session, seen: Trace) -> bool:
+    """Whether a running turn has moved on since it was read."""
+    status = session.exec(select(TurnRecord.status).where(TurnRecord.id == seen.turn.id)).first()
+    events = session.exec(select(func.count()).where(TurnEvent.turn_id == seen.turn.id)).one()
+    return (status, events) != (seen.turn.status, len(seen.events))
+
+
 def readable(session: Session, viewer: Viewer, turn_id: str) -> Trace:
     """For actions on a turn's question and answer."""
     found = trace(session, viewer, turn_id)
@@ -89,14 +96,13 @@ def _quotes_private(session: Session, turn: TurnRecord, events: Sequence[ev.Even
     refs = derivations.sources_of(session, [turn.ref])
     for event in events:
         refs |= {one.ref for one in getattr(event, "evidence", getattr(event, "sources", []))}
-    audiences: list[str] = []
     for prefix, table in (("memory:", Memory), ("document:", Document)):
         ids = [int(ref.removeprefix(prefix)) for ref in refs if ref.startswith(prefix)]
-        found = session.exec(select(table.audience).where(col(table.id).in_(ids))).all()
-        if len(found) < len(ids):
-            return True  # it is gone, and with it the record of who could read it
-        audiences += found
-    return open_among(session, audiences) != set(audiences)
+        public = select(table.id).where(col(table.id).in_(ids), is_open(table.audience))
+        # One that is gone counts as private, since nothing says any more who could read it.
+        if ids and len(session.exec(public).all()) < len(ids):
+            return True
+    return False
 
 
 def _without_text(event: ev.Event, tools: Collection[str]) -> ev.Event:

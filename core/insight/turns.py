@@ -1,7 +1,7 @@
 """Finding turns."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -9,12 +9,11 @@ from typing import Any
 from sqlalchemy import ColumnElement
 from sqlmodel import Session, and_, col, or_, select
 
-from core.insight.sql import contains, search_words
+from core.insight.sql import PAGE_SIZE, Page, contains, pages_of, search_words
 from core.insight.viewer import Viewer
 from core.store.people import Identity
 from core.store.turns import TurnRecord
 
-PAGE_SIZE = 25
 MOST_LISTED = 1000
 
 _REFERENCE = re.compile(r"\b[0-9a-f]{12}\b")
@@ -54,29 +53,25 @@ class Shown:
     hidden: bool  # its text is withheld
 
 
-@dataclass(frozen=True)
-class Listing:
-    rows: list[Shown]
-    total: int  # counted up to one more than MOST_LISTED
-
-
 def shown(viewer: Viewer, turn: TurnRecord) -> Shown:
     hidden = turn.private and not viewer.has_opened(turn.id)
     fields = {name: getattr(turn, name) for name in (_FIGURES if hidden else COLUMNS)}
     return Shown(TurnRecord(**fields), hidden)
 
 
-def listing(session: Session, viewer: Viewer, filters: Filters, page: int = 1) -> Listing:
-    """Newest first. One pass finds the page and counts, since a search reads every turn."""
-    matching = select(TurnRecord.id).where(*conditions(session, viewer, filters))
-    newest_first = matching.order_by(col(TurnRecord.created_at).desc())
-    ids = session.exec(newest_first.limit(MOST_LISTED + 1)).all()
+def listing(session: Session, viewer: Viewer, filters: Filters, page: int = 1) -> Page[Shown]:
+    where = list(conditions(session, viewer, filters))
+    return page_of(session, viewer, where, [col(TurnRecord.created_at).desc()], page)
+
+
+def page_of(
+    session: Session, viewer: Viewer, where: Sequence[Any], order: Sequence[Any], page: int
+) -> Page[Shown]:
+    """One pass both counts and finds the page, since a search may read every turn."""
+    matching = select(TurnRecord.id).where(*where).order_by(*order)
+    ids = session.exec(matching.limit(MOST_LISTED)).all()
     start = (min(page, pages_of(len(ids))) - 1) * PAGE_SIZE
-    return Listing(by_ids(session, viewer, list(ids[start : start + PAGE_SIZE])), len(ids))
-
-
-def pages_of(total: int) -> int:
-    return max(1, -(-min(total, MOST_LISTED) // PAGE_SIZE))
+    return Page(by_ids(session, viewer, list(ids[start : start + PAGE_SIZE])), len(ids))
 
 
 def by_ids(session: Session, viewer: Viewer, ids: list[str]) -> list[Shown]:
@@ -91,8 +86,10 @@ def by_reference(session: Session, text: str) -> str | None:
     return session.exec(select(TurnRecord.id).where(col(TurnRecord.id).in_(named))).first()
 
 
-def exists(session: Session) -> bool:
-    return session.exec(select(TurnRecord.id).limit(1)).first() is not None
+def exists(session: Session, platforms: Sequence[str] = ()) -> bool:
+    rows = select(TurnRecord.id).limit(1)
+    rows = rows.where(col(TurnRecord.platform).in_(platforms)) if platforms else rows
+    return session.exec(rows).first() is not None
 
 
 def people(session: Session) -> dict[str, str]:

@@ -1,10 +1,9 @@
 """Who is looking, and what private text they have chosen to see."""
 
-from collections.abc import Collection
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import ColumnElement, true
-from sqlmodel import Session, col, or_, select
+from sqlmodel import col, or_, select
 
 from core.audience import TEAM
 from core.errors import CorvidError
@@ -28,8 +27,8 @@ class Hidden(CorvidError):
         super().__init__("That is private. Reveal it first.")
 
 
-def memories_of(identity: str) -> str:
-    return f"memories of {identity}"
+def memories_of(person: str) -> str:
+    return f"memories of {person}"
 
 
 class Viewer:
@@ -64,7 +63,7 @@ class Viewer:
         return self.typed | {ref[5:] for ref in self.revealed if ref.startswith("turn:")}
 
 
-def open_among(session: Session, audiences: Collection[str]) -> set[str]:
-    """The audiences whose text an admin may read. A channel that is unknown is private."""
-    rows = select(Channel.audience).where(Channel.visibility == "open")
-    return {TEAM, *session.exec(rows)} & set(audiences)
+def is_open(audience: Any) -> ColumnElement[bool]:
+    """Whether an admin may read the text of this column's audience. Unknown counts as private."""
+    channels = select(Channel.audience).where(Channel.visibility == "open").correlate(None)
+    return or_(audience == TEAM, audience.in_(channels))

@@ -3,7 +3,7 @@
 import streamlit as st
 from markupsafe import Markup
 
-from core.events import AXES, Critiqued, Revised
+from core.events import AXES, Critiqued, Done, Revised
 from core.insight.traces import Trace
 from dashboard import text
 from dashboard.trace.steps import evidence_list
@@ -28,6 +28,8 @@ def verdict(trace: Trace) -> Markup:
     turn = trace.turn
     if turn.grounding is None:
         return text.tag("grounding unchecked")
+    if _is_from_own_knowledge(trace):
+        return text.tag("from the model's own knowledge")
     outcome, tone = ("passed", "good") if turn.grounded else ("failed", "poor")
     return text.tag(f"grounding check {outcome}: {turn.grounding:.0%}", tone)
 
@@ -37,7 +39,7 @@ def show_answer(trace: Trace) -> None:
     last = next(reversed(trace.of(Critiqued)), None)
     if trace.hidden:
         text.show(text.plain("", hidden=True))
-    elif last and (unsupported := last.grounding.unsupported):
+    elif last and (unsupported := last.grounding.unsupported) and not _is_from_own_knowledge(trace):
         note = text.quiet("Highlighted sentences are not backed by the evidence.")
         text.show(text.marked(trace.turn.answer or last.draft, unsupported))
         text.show(note)
@@ -69,6 +71,11 @@ def show_revisions(trace: Trace) -> None:
                 with column:
                     text.show(text.quiet(name), shown)
                     text.show(_issues(review, hidden))
+
+
+def _is_from_own_knowledge(trace: Trace) -> bool:
+    """Such an answer is not held to whatever happened to be recalled beside it."""
+    return not trace.turn.grounded and any(one.answer.source == "model" for one in trace.of(Done))
 
 
 def _issues(review: Critiqued | None, hidden: bool) -> Markup:

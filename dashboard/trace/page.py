@@ -7,8 +7,8 @@ import streamlit as st
 from core.insight import export, traces
 from core.insight.traces import Trace
 from core.insight.viewer import Viewer
-from dashboard import controls, rows, text
-from dashboard.trace import checks, steps
+from dashboard import controls, rows, text, waiting
+from dashboard.trace import actions, checks, replays, steps
 
 _PRIVATE = "This turn is private. Its steps and scores show, and its text does not."
 _QUOTES_PRIVATE = "This turn's prompts quote a private memory or document, so their text is hidden."
@@ -16,9 +16,11 @@ _QUOTES_PRIVATE = "This turn's prompts quote a private memory or document, so th
 
 def show_trace(viewer: Viewer, turn_id: str) -> None:
     trace = viewer.db.run(traces.trace, viewer, turn_id)
-    with st.container(horizontal=True, horizontal_alignment="distribute"):
+    with st.container(horizontal=True, vertical_alignment="center"):
         st.page_link(rows.TRACES, label="All traces", icon=":material/arrow_back:")
+        st.space("stretch")
         if trace:
+            actions.show_buttons(viewer, trace)
             data = partial(export.trace_as_json, viewer, trace)
             controls.download("JSON", data, f"corvid-{trace.turn.id}.json")
     if trace is None:
@@ -27,9 +29,13 @@ def show_trace(viewer: Viewer, turn_id: str) -> None:
         return
     _heading(viewer, trace)
     if not trace.turn.erased:
+        actions.show_corrections(viewer, trace)
         _answer_and_evidence(trace)
+        replays.show(viewer, trace)
         checks.show_revisions(trace)
     _steps_and_scores(trace)
+    if trace.turn.status == "running":
+        waiting.redraw_when(lambda: viewer.db.run(traces.has_grown, trace))
 
 
 def _heading(viewer: Viewer, trace: Trace) -> None:

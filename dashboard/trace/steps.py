@@ -15,7 +15,7 @@ _MOST_STEPS = 200
 _STATUS_TONES = {"done": "good", "failed": "poor", "running": "accent"}
 
 
-def steps_of(trace: Trace) -> list[ev.Event]:
+def steps_of(trace: Trace) -> Sequence[ev.Event]:
     """A tool's start is part of its result, and a plan is shown as it last stood."""
     last_plan = trace.of(ev.Planned)[-1:]
     return [

@@ -8,6 +8,7 @@ import streamlit as st
 
 from core.events import Decision
 from core.insight import export, turns
+from core.insight.sql import Page
 from core.insight.turns import Filters
 from core.insight.viewer import ALL_TURNS, Viewer
 from core.messages import Platform
@@ -27,7 +28,7 @@ def show() -> None:
         return controls.no_turns_yet("Every answer appears here, with each step that led to it.")
     filters = _filters(viewer)
     if turn_id := viewer.db.run(turns.by_reference, filters.text):
-        found = turns.Listing(viewer.db.run(turns.by_ids, viewer, [turn_id]), 1)
+        found = Page(viewer.db.run(turns.by_ids, viewer, [turn_id]), 1)
     else:
         found = viewer.db.run(turns.listing, viewer, filters, controls.page_of("turns"))
     _summary(viewer, filters, found.total)
@@ -35,7 +36,7 @@ def show() -> None:
         advice = "Loosen a filter. A search reads private turns only once they are revealed."
         return text.empty("No turn matches", advice)
     rows.show_turns(found.rows)
-    return controls.pager("turns", turns.pages_of(found.total))
+    return controls.pager("turns", found.pages)
 
 
 def _filters(viewer: Viewer) -> Filters:
@@ -87,7 +88,7 @@ def _span(
 def _summary(viewer: Viewer, filters: Filters, total: int) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         newest = f"The newest {turns.MOST_LISTED:,} turns that match"
-        st.caption(newest if total > turns.MOST_LISTED else text.counted(total, "turn"))
+        st.caption(newest if total == turns.MOST_LISTED else text.counted(total, "turn"))
         controls.reveal_button(viewer, ALL_TURNS, "Reveal private turns", kind="tertiary")
         for form in get_args(export.Format):
             data = partial(export.turns_as, viewer, filters, form)

@@ -1,0 +1,37 @@
+"""The dashboard's own conversation with Corvid."""
+
+from core.insight.viewer import Hidden, Viewer
+from core.messages import Message
+from core.store import controls, turns, work
+
+USER = "admin"
+
+
+async def send(viewer: Viewer, text: str, afresh: bool) -> str | None:
+    """Queue a turn, which the viewer may then read. `afresh` keeps earlier chats out of it."""
+    from core.agent.conversation import conversation_of
+
+    services, message = viewer.services, Message.direct(text, USER, "dashboard")
+    if afresh:
+        now = services.clock.now().isoformat()
+        await viewer.db.call(controls.put, conversation_of(message), "history_from", now)
+    if turn_id := await services.work.enqueue_turn(message):
+        viewer.typed.add(turn_id)
+    return turn_id
+
+
+def rate(viewer: Viewer, turn_id: str, feedback: int | None) -> None:
+    _check_own(viewer, turn_id)
+    viewer.db.run(turns.change, turn_id, {"feedback": feedback})
+
+
+def stop(viewer: Viewer, turn_id: str) -> None:
+    _check_own(viewer, turn_id)
+    if (turn := viewer.db.run(turns.get, turn_id)) and turn.work_id:
+        now = viewer.services.clock.now()
+        viewer.db.run(work.change, turn.work_id, {"stop_asked": True, "due_at": now})
+
+
+def _check_own(viewer: Viewer, turn_id: str) -> None:
+    if turn_id not in viewer.typed:
+        raise Hidden

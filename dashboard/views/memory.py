@@ -1,0 +1,107 @@
+"""Memory: what Corvid knows about each person, and what tended it."""
+
+import streamlit as st
+
+from core.insight import history, memory
+from core.insight.memory import Person, ShownMemory
+from core.insight.viewer import Viewer, memories_of
+from core.store.memories import Kind
+from dashboard import audit, controls, text, visit
+
+_KINDS: dict[str, tuple[Kind, str]] = {
+    "Facts": ("fact", "Facts are drawn from messages in the background, after a reply."),
+    "Messages": ("message", "What a person says to Corvid is searchable at once."),
+    "Cards": ("card", "Consolidation merges related facts into cards."),
+    "Summaries": ("summary", "Consolidation summarises long conversations."),
+    "Episodes": ("episode", "An episode records what a task tried, and what that taught."),
+}
+_NO_MATCH = "A search reads private memories only once they are revealed."
+
+
+def show() -> None:
+    viewer = visit.viewer()
+    st.title("Memory", anchor=False)
+    match controls.lazy_tabs(["People", "Upkeep", "Audit log"]):
+        case "People":
+            _people(viewer)
+        case "Upkeep":
+            audit.show_upkeep(viewer)
+        case _:
+            only = st.toggle("Reveals and exports only", key="access", **controls.IN_URL)
+            audit.show_log(viewer, "log", actions=history.ACCESS_ACTIONS if only else ())
+
+
+def _people(viewer: Viewer) -> None:
+    people = {person.label: person for person in viewer.db.run(memory.people)}
+    if not people:
+        advice = "Tell Corvid something about yourself in Chat, and it will appear here."
+        text.empty("Nothing is remembered yet", advice)
+        return
+    with st.container(horizontal=True):
+        label = st.selectbox(
+            "Person", people, key="who", label_visibility="collapsed", width=340, **controls.IN_URL
+        )
+        words = controls.search_box("Search their memories", "about")
+    person = people[label]
+    if hidden := viewer.db.run(memory.count_hidden, viewer, person):
+        why = f"Learned in DMs or private channels: {hidden:,} of {person.memories:,}."
+        controls.private_notice(viewer, why, memories_of(person.id), person.identities[0])
+    match controls.switch("Kind", "kind", [*_KINDS, "Beacons", "History"], "Facts"):
+        case "Beacons":
+            _beacons(viewer, person, words)
+        case "History":
+            audit.show_log(viewer, "history", owners=person.identities)
+        case name:
+            _memories(viewer, person, name, words)
+
+
+def _memories(viewer: Viewer, person: Person, name: str, words: str) -> None:
+    kind, advice = _KINDS[name]
+    found = viewer.db.run(memory.memories, viewer, person, kind, words, controls.page_of("memory"))
+    if not found.rows:
+        text.empty(f"No {name.lower()}" + " match" * bool(words), _NO_MATCH if words else advice)
+    with st.container(gap=None):
+        for one in found.rows:
+            with controls.row(one.id):
+                used = f"recalled {text.counted(one.uses, 'time')}" if one.uses else ""
+                facts = text.quiet(text.when(one.at), one.where, used, *one.marks)
+                text.show(text.plain(one.text or "", hidden=one.text is None), facts)
+                if one.text is not None:
+                    _actions(viewer, one)
+    controls.pager("memory", found.pages)
+
+
+def _actions(viewer: Viewer, one: ShownMemory) -> None:
+    if one.kind in ("fact", "message") and not {"superseded", "pruned"} & set(one.marks):
+        with controls.action("Edit", f"edit_{one.id}", "edit", type="tertiary") as is_open:
+            if is_open:
+                _edit(viewer, one)
+    with controls.action("Delete", f"delete_{one.id}", "delete", type="tertiary") as is_open:
+        if is_open:
+            st.caption("This also erases its message, and the traces that quote it.", width=300)
+            if st.button("Delete for good", type="primary", key=f"really_{one.id}"):
+                visit.wait(memory.forget(viewer, one.id))
+                controls.done("Forgotten.")
+
+
+def _edit(viewer: Viewer, one: ShownMemory) -> None:
+    with st.form(f"form_{one.id}", border=False, width=420):
+        st.caption("The new words replace these as a pinned message, private to the person.")
+        words = st.text_area("What is true", one.text) or ""
+        if st.form_submit_button("Save", type="primary"):
+            visit.wait(memory.correct(viewer, one.id, words))
+            controls.done("Corrected. The new words are under Messages.")
+
+
+def _beacons(viewer: Viewer, person: Person, words: str) -> None:
+    beacons = viewer.db.run(memory.beacons, viewer, person, words)
+    lines = [(text.plain(one.name or "", one.name is None), one.kind, one.cards) for one in beacons]
+    if lines:
+        text.show(text.table(("Beacon", "Kind", "Cards"), lines))
+    else:
+        advice = "Beacons are the topics that cards gather around."
+        text.empty("No beacons", _NO_MATCH if words else advice)
+
+
+if __name__ == "__main__":
+    show()
