@@ -7,7 +7,7 @@ from datetime import datetime
 from sqlmodel import Session, col, select
 
 from core.memory import wording
-from core.memory.subject import Phrase, Subject, hints, identifiers, mentions
+from core.memory.subject import Phrase, Subject, hints, identifiers, mentions, names_one_of
 from core.search.words import sentences
 from core.store import derivations, memories, reminders
 from core.store.memories import Memory
@@ -17,7 +17,7 @@ from core.store.turns import TurnRecord
 @dataclass
 class Footprint:
     refs: set[str] = field(default_factory=set)  # the derivation table leads on from these
-    statements: list[Memory] = field(default_factory=list)  # the facts and messages among them
+    facts: int = 0  # how many of those are facts
     spared: list[Memory] = field(default_factory=list)  # other statements that share a name
     is_in_flight: bool = False  # a turn that holds it has yet to end
 
@@ -44,12 +44,13 @@ def trace(
             said += parts
     sure = identifiers(said)
     likely = sure | hints([*said, *(m.value or m.text for m in found.values())], subject)
-    found |= {m.id: m for m in stated if mentions(m.text, sure)}
+    found |= {m.id: m for m in stated if names_one_of(m.text, sure)}
     if subject.phrase and not subject.is_attribute:
         sure.add(subject.phrase)
         likely.add(subject.phrase)
 
-    footprint = Footprint(_with_sources(session, found.values()), list(found.values()))
+    facts = sum(memory.kind == "fact" for memory in found.values())
+    footprint = Footprint(_with_sources(session, found.values()), facts)
     stated_ids = {memory.id for memory in stated}
     for memory in (m for m in rows if m.ref not in footprint.refs and mentions(m.text, likely)):
         if memory.id in stated_ids:

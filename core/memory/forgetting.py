@@ -44,19 +44,23 @@ class Forgotten:
     facts: int
     messages: int
     turns: int
+    bystanders: int  # of the facts, those that went only because they shared a message
     others: list[Memory]  # kept, though they may be what was meant
 
     @property
-    def is_empty(self) -> bool:
-        return not (self.facts or self.messages or self.turns)
+    def found_memories(self) -> bool:
+        return bool(self.facts or self.messages)
 
     def in_words(self) -> str:
         """It never repeats what was forgotten, since a reply is stored until it is delivered."""
-        if self.is_empty:
+        if not self.found_memories and self.turns:
+            return "I had no memory of that, and I erased my record of the talks that mention it."
+        if not self.found_memories:
             return "I found nothing that is clearly about that, so I erased nothing."
-        counts = {"fact": self.facts, "message": self.messages, "conversation record": self.turns}
-        parts = [f"{n} {noun}{'s' * (n > 1)}" for noun, n in counts.items() if n]
-        return f"Forgotten for good: {', '.join(parts)}."
+        counts = {"fact": self.facts, "message": self.messages}
+        what = " and ".join(f"{n} {noun}{'s' * (n > 1)}" for noun, n in counts.items() if n)
+        warning = " That includes other things from the same message: tell me again what to keep."
+        return f"Forgotten for good: {what}, with every trace.{warning * bool(self.bystanders)}"
 
 
 async def forget(
@@ -74,7 +78,7 @@ async def forget(
             return await forget_one(services, scope, int(number[1]))
     chosen = [] if subject.wanted else await _implied(services, scope, request)
     forgotten = await _erase(services, scope, subject, chosen, scope.identity, asked_at)
-    if not (forgotten.facts or forgotten.messages or forgotten.others):
+    if not (forgotten.found_memories or forgotten.others):
         forgotten.others.extend(await _nearest(services, scope, request))
     return forgotten
 
@@ -142,7 +146,10 @@ async def _erase(
         await services.work.enqueue("scrub", {}, due=now + timedelta(minutes=2))
     stored = await services.db.call(memories.by_id, [memory.id for memory in footprint.spared])
     others = await services.db.call(managing.listed, scope, list(stored.values()))
-    return Forgotten(kinds["fact"], kinds["message"], kinds["turn"], others[:_SUGGESTIONS])
+    bystanders = max(0, kinds["fact"] - footprint.facts)
+    return Forgotten(
+        kinds["fact"], kinds["message"], kinds["turn"], bystanders, others[:_SUGGESTIONS]
+    )
 
 
 def _erase_rows(

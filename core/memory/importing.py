@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from core.services import Services
 
 MAX_TEXT_CHARACTERS = 100_000
+IMPORTED = "an import"  # in place of a channel's name
 _CONVERSATION = "import"
 _BATCH_SIZE = 256
 
@@ -148,7 +149,7 @@ def _memory(owner: str, message: ImportedMessage, at: datetime) -> Memory:
         external_id=message.id,
         conversation=_CONVERSATION,
         at=at,
-        place_name="an import",
+        place_name=IMPORTED,
     )
 
 

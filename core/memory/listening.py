@@ -48,21 +48,16 @@ def set_vector(services: "Services", memory: Memory, vector: Vectors | None) -> 
         memory.embedding, memory.embedding_model = to_bytes(vector), services.embedder.name
 
 
-def store(session: Session, services: "Services", memory: Memory, turn_ref: str = "") -> bool:
-    """Store a message once. False if it, or the turn that read it, was erased meanwhile."""
+def store(session: Session, services: "Services", memory: Memory, turn_ref: str = "") -> None:
+    """Store a message once, unless it or the turn that read it was erased meanwhile."""
     message_ref = str(memory.external_id)
-    if known := memories.by_external_id(session, memory.owner, [message_ref]).get(message_ref):
-        if memory.pinned and not known.pinned:
-            memories.change(session, [known.id], {"pinned": True})
-        return True
-    memories.save(session, [memory])
-    linked = derivations.link(session, memory.ref, [message_ref])
+    if (memory_id := memories.add_once(session, memory)) is None:
+        return
+    linked = derivations.link(session, f"memory:{memory_id}", [message_ref])
     if not linked or derivations.erased_among(session, [turn_ref]):
         session.rollback()
-        return False
-    if memory.awaits_extraction:
+    elif memory.awaits_extraction:
         queue_extraction(session, services, memory.owner, memory.audience)
-    return True
 
 
 async def store_edit(services: "Services", old: Memory, message: Message) -> None:
@@ -77,9 +72,10 @@ async def store_edit(services: "Services", old: Memory, message: Message) -> Non
 
 def queue_extraction(session: Session, services: "Services", owner: str, audience: str) -> None:
     """One job waits for each owner and audience, and takes all that arrives before it is due."""
-    waiting = work.unfinished(session, EXTRACT_JOB, [owner])
-    if not any(row.status == "queued" and row.payload["audience"] == audience for row in waiting):
+    order = f"{EXTRACT_JOB}:{owner}:{audience}"
+    if not work.is_queued(session, order):
         now = services.clock.now()
         due = now + timedelta(seconds=services.settings.memory.extraction_delay_seconds)
-        payload, order = {"audience": audience}, f"{EXTRACT_JOB}:{owner}:{audience}"
-        work.add(session, EXTRACT_JOB, payload, now, order=order, owner=owner, due=due)
+        work.add(
+            session, EXTRACT_JOB, {"audience": audience}, now, order=order, owner=owner, due=due
+        )

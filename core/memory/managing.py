@@ -9,6 +9,7 @@ from core.audience import Caller, Scope, dm_audience, scope_for
 from core.errors import CorvidError
 from core.memory import listening, wording
 from core.memory.changes import Trail, supersede
+from core.memory.importing import IMPORTED
 from core.messages import Message, Place, Sender
 from core.redaction import MASK, without_passwords
 from core.store import derivations, memories, people
@@ -63,7 +64,7 @@ def listed(session: Session, scope: Scope, rows: Sequence[Memory]) -> list[Memor
 
 def where_learned(memory: Memory) -> str:
     platform = memory.owner.partition(":")[0]
-    if memory.conversation == "import" or memory.place_name == "an import":
+    if memory.place_name == IMPORTED:
         return "from an import"
     if not memory.audience.startswith("dm:"):
         channel = f"#{memory.place_name.lstrip('#')}" if memory.place_name else "a channel"
@@ -94,11 +95,14 @@ async def correct(
     services: "Services", scope: Scope, memory_id: int, text: str, actor: str = ""
 ) -> Memory:
     """The new words were given in private, so they stay private wherever the old were said."""
+    text, old = _checked(services, text), await services.db.call(own, scope, memory_id)
+    if old.key and not wording.statements(text):  # a bare value, such as "Ghent"
+        text = f"My {old.key.replace('_', ' ')}: {text}"
     new = Memory(
         owner=scope.identity,
         audience=dm_audience(scope.identity),
         kind="message",
-        text=_checked(services, text),
+        text=text,
         at=services.clock.now(),
         pinned=True,
         awaits_extraction=bool(wording.statements(text)),
@@ -106,7 +110,6 @@ async def correct(
     await listening.embed(services, new)
 
     def write(session: Session) -> None:
-        old = own(session, scope, memory_id)
         trail = Trail(actor or scope.identity, new.at)
         memories.save(session, [new])
         for wrong in (old, *_facts_from(session, old)):

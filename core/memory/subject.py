@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from core.memory import wording
-from core.search.words import sentences, terms
+from core.search.words import sentences, terms, words
 from core.store.memories import Memory
 
 Phrase = frozenset[str]  # terms that must all be present
@@ -21,33 +21,49 @@ _FRAMING = frozenset(
         "earlier last message"
     )
 )
-_LIGHT = frozenset(terms("keep like love enjoy prefer live plan get go want use really now"))
-_ATTRIBUTES = {
-    terms(attribute)[0]: frozenset(terms(f"{attribute} {stated_as}"))
-    for attribute, stated_as in {
-        "name": "",
-        "address": "live street road avenue location",
-        "location": "live moved",
-        "city": "live moved location",
-        "live": "moved location address",
-        "birthday": "born",
-        "age": "old",
-        "job": "work employer",
-        "work": "job employer",
-        "employer": "work",
-        "phone": "mobile cell",
-        "number": "phone mobile",
-        "email": "",
-        "allergy": "allergic",
-        "salary": "earn",
-        "pet": "dog cat",
-    }.items()
+_LIGHT = frozenset(
+    terms(
+        "keep like love enjoy prefer live plan get go want use really now call hobby habit trip "
+        "preference"
+    )
+)
+_I = r"\b(?:i|we)(?:['’]m|['’]ve| am| are| have| now| still| just| currently| also)* "
+_HOME = rf"{_I}(?:live|living|based|moved to|relocated)\b"
+_JOB = rf"{_I}(?:work(?:ing)? (?:at|for|as)|employed)\b"
+_PHONE = r"\b(?:my number is|(?:reach|call|text|ring) me (?:on|at) [+(\d])"
+# How people state an attribute without naming it, and the keys of the facts that hold it.
+_STATED_AS = {
+    "name": r"\bcall me (?!on\b|at\b|tomorrow|later|back|when|if)|\bi go by\b|\bi['’]?m called\b",
+    "address": rf"{_HOME}|^location:",
+    "location": _HOME,
+    "city": rf"{_HOME}|^location:",
+    "live": rf"{_HOME}|^location:|\bmy (?:home )?address\b",
+    "birthday": r"\bi was born (?:on|in \d)",
+    "age": rf"{_I}\d+ years old",
+    "job": _JOB,
+    "work": rf"{_JOB}|^(?:job|employer):",
+    "employer": _JOB,
+    "phone": _PHONE,
+    "number": _PHONE,
+    "email": r"\b(?:reach|mail) me at \S+@",
+    "allergy": r"\ballergic\b",
+    "salary": rf"{_I}(?:earn|paid)\b",
+    "pet": r"\b(?:my|our|have an?) (?:dog|cat|puppy|kitten|parrot|rabbit)\b",
 }
+_ATTRIBUTES = {terms(name)[0]: re.compile(form, re.IGNORECASE) for name, form in _STATED_AS.items()}
+_AFTER_MY = re.compile(r"(?:\b(?:my|our) |^(?=\S+:))(?=((?:[\w'’-]+ ?){1,4}))", re.IGNORECASE)
+_PREDICATE = re.compile(r"\b(?:is|are) ([^,;]{1,60})")
+_RARE_FROM = 7  # letters
 _ASKS_FOR_VALUE = re.compile(r"\b(?:where|when|who|which|my|user['’]s)\b", re.IGNORECASE)
 _OPENS_WITH_MY = re.compile(r"(?:[^,]{0,30}(?:, | that ))?(?:my|our) (\w+)", re.IGNORECASE)
 _STILL_THE_WRITER = frozenset(terms("home new old current full real first last name hobby"))
-_NAMING = re.compile(r"\b(?:called|named|name(?: is|['’]s)) +([\w-]+)", re.IGNORECASE)
-_NAMED = re.compile(r"(?<=[\w,:] )(?:(?!I\b)[A-ZÀ-Þ\d+][\w@+-]*(?:\.\w+)* ?)+|\S+@\S+")
+_NAMING = re.compile(
+    r"(?:\b(?:is|are|was) called|\bnamed|\bname(?: is|['’]s)"
+    r"|\b(?:an?|my|our) (?:\w+ ){1,2}called(?= (?-i:[A-Z]))) ([\w-]+)",
+    re.IGNORECASE,
+)
+_EMAIL = re.compile(r"[\w.+-]{1,64}@[\w.-]+")
+_NAMED = re.compile(r"(?<=[\w,:] )(?:(?!I\b)[A-ZÀ-Þ\d+][\w@+-]*(?:\.\w+)* ?)+|\S{1,64}@\S+")
 _CODE_LIKE = re.compile(r"@|\d.*\d.*\d|\d+ \w+ \w")
 _DATE = re.compile(r"(?:19|20)\d\d ?")
 _SAME_STEM_FROM = 6
@@ -73,26 +89,27 @@ class Subject:
     def sentences_in(self, memory: Memory) -> list[str]:
         """Those of the memory's statements that are about this subject."""
         if memory.kind == "fact":
-            labelled = " ".join([memory.text, memory.key, *memory.tags * (not self.is_attribute)])
-            return [memory.text] if self._is_in(labelled) else []
-        return [part for part in sentences(memory.text) if self._is_in(part)]
+            topic = " ".join(memory.tags * (not self.is_attribute))
+            is_about = self._is_in(f"{memory.key}: {memory.text} {topic}")
+            return [memory.text] if is_about and not self._is_about_another(memory.text) else []
+        parts = sentences(memory.text)
+        return [part for part in parts if self._is_in(part) and not self._is_about_another(part)]
 
     def is_spread_over(self, memory: Memory) -> bool:
         """Whether a text has all the words, though no one sentence does."""
-        has_all = len(self.phrase) > 1 and self.phrase <= set(terms(memory.text))
-        return has_all and not self.is_attribute
+        return len(self.phrase) > 1 and not self.is_attribute and self._is_in(memory.text)
 
     def _is_in(self, sentence: str) -> bool:
-        held = set(terms(sentence))
-        names_another = bool(_NAMING.search(sentence)) and len(self.wanted) > 1
-        if names_another or "call me" in sentence.lower():
-            held.add("name")
-        has_all = all(self._has(term, held) for term in self.phrase)
-        return bool(self.phrase) and has_all and not self._is_about_another(sentence)
+        return bool(self.phrase) and all(self._has(term, sentence) for term in self.phrase)
 
-    def _has(self, term: str, held: set[str]) -> bool:
-        forms = _ATTRIBUTES.get(term, {term}) if self.is_attribute else {term}
-        return not held.isdisjoint(forms) or any(_share_a_stem(term, other) for other in held)
+    def _has(self, term: str, sentence: str) -> bool:
+        if not (self.is_attribute and term in _ATTRIBUTES):
+            return _is_among(term, terms(sentence))
+        if term == "name" and len(self.wanted) > 1 and _NAMING.search(sentence):
+            return True
+        # "My address" is theirs, and "we should address the bug" is not.
+        owned = terms(" ".join(_AFTER_MY.findall(sentence)))
+        return term in owned or bool(_ATTRIBUTES[term].search(sentence))
 
     def _is_about_another(self, sentence: str) -> bool:
         """To "forget where I live", "My sister lives in Rome" is about someone else."""
@@ -100,13 +117,21 @@ class Subject:
         if not opening or not (self.is_attribute or self.wanted & _LIGHT):
             return False
         topic = set(terms(opening[1])) - _STILL_THE_WRITER
-        return bool(topic) and not any(self._has(term, topic) for term in self.wanted)
+        if not topic or any(_is_among(term, topic) for term in self.wanted):
+            return False
+        stated = (_ATTRIBUTES[term].match(sentence) for term in self.wanted & _ATTRIBUTES.keys())
+        return not any(stated)
 
 
-def _share_a_stem(one: str, other: str) -> bool:
-    """As "allergi" and "allerg" do, which the stemmer keeps apart."""
-    short, long = sorted((one, other), key=len)
-    return len(short) >= _SAME_STEM_FROM and long[:-1] == short and long.isalpha()
+def _is_among(term: str, held: Iterable[str]) -> bool:
+    """The stemmer keeps "allergi" and "allerg" apart, and "colour" and "color"."""
+
+    def is_alike(other: str) -> bool:
+        short, long = sorted((term.replace("our", "or"), other.replace("our", "or")), key=len)
+        is_one_longer = len(short) >= _SAME_STEM_FROM and long[:-1] == short and long.isalpha()
+        return term == other or (len(short) > 4 and short == long) or is_one_longer
+
+    return any(map(is_alike, held))
 
 
 def identifiers(texts: Iterable[str]) -> set[Phrase]:
@@ -120,13 +145,14 @@ def identifiers(texts: Iterable[str]) -> set[Phrase]:
 
 
 def hints(texts: Iterable[str], subject: Subject) -> set[Phrase]:
-    """What may stand for it: any name in its sentences, or the rest of a short sentence."""
+    """What may stand for it: a name or a long word in its sentences, or what they say of it."""
     found: set[Phrase] = set()
     for text in texts:
         runs = _NAMED.findall(text)
         found |= _phrases([*runs, *(re.sub(r"\b\d+\b", "", run) for run in runs)])
-        own = {form for term in subject.wanted for form in _ATTRIBUTES.get(term, {term})}
-        found |= _phrases([text], without=own | _LIGHT | _FRAMING)
+        rare = [word for word in words(text) if len(word) >= _RARE_FROM]
+        rest = [text, *_PREDICATE.findall(text), *rare]
+        found |= _phrases(rest, without=subject.wanted | _LIGHT | _FRAMING)
     return found
 
 
@@ -138,3 +164,9 @@ def _phrases(texts: Iterable[str], without: Iterable[str] = ()) -> set[Phrase]:
 def mentions(text: str, phrases: Iterable[Phrase]) -> bool:
     held = set(terms(text))
     return any(phrase <= held for phrase in phrases)
+
+
+def names_one_of(statement: str, phrases: set[Phrase]) -> bool:
+    """Like `mentions`, but an email address is one word: ana@example.org does not name Ana."""
+    addresses = _phrases(_EMAIL.findall(statement))
+    return bool(addresses & phrases) or mentions(_EMAIL.sub("", statement), phrases)

@@ -63,13 +63,18 @@ async def forget(
         raise ToolError("The user has not asked for that. They can use the `forget` command.")
     record = await ctx.services.db.call(turns.get, ctx.turn_id)
     asked_at = record.created_at if record else None
-    # A model may reword the request past recognition, so the person's own words come first.
-    own = wording.what_to_forget(asked)
-    is_theirs = not set(terms(about)).isdisjoint(terms(asked)) or not terms(about)
-    request = own or (about if is_theirs else "that" if len(terms(asked)) < 4 else asked)
-    forgotten = await forgetting.forget(ctx.services, ctx.caller.scope, request, asked_at)
-    if forgotten.is_empty and is_theirs and request != about:
-        forgotten = await forgetting.forget(ctx.services, ctx.caller.scope, about, asked_at)
+    for request in _readings(asked, about):
+        forgotten = await forgetting.forget(ctx.services, ctx.caller.scope, request, asked_at)
+        if forgotten.found_memories:
+            break
     outcome = forgetting.told(forgotten, ctx.caller.scope)
     await forgetting.erase_request(ctx.services, ctx.message, outcome)
     return f"{outcome} Do not repeat what it was."
+
+
+def _readings(asked: str, about: str) -> list[str]:
+    """What to try in turn. The person's own words come before the model's rewording."""
+    if own := wording.what_to_forget(asked):
+        return [own, about] if terms(about) and about != own else [own]
+    is_theirs = not terms(about) or not set(terms(about)).isdisjoint(terms(asked))
+    return [about if is_theirs else asked]

@@ -4,11 +4,12 @@ from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 from typing import Any, Literal
 
-from sqlalchemy import JSON, Index, String, UniqueConstraint
+from sqlalchemy import JSON, Executable, Index, String, UniqueConstraint
 from sqlalchemy.orm import defer
 from sqlmodel import Field, Session, SQLModel, col, delete, select, update
 
 from core.store import audit, derivations, revisions
+from core.store.engine import Prepared, insert
 
 Kind = Literal["message", "fact", "card", "summary", "episode"]
 BeaconKind = Literal["person", "assistant", "topic"]
@@ -102,6 +103,19 @@ def save(session: Session, memories: Sequence[Memory]) -> list[Memory]:
     session.add_all(memories)
     session.flush()
     return list(memories)
+
+
+def add_once(session: Session, memory: Memory) -> int | None:
+    """The new row's id, or None if its owner has one with this external id. Every turn runs it."""
+    row = memory.model_dump(exclude={"id"})
+    row["revision"] = revisions.bump(session, revision_key(memory.owner))
+    added: int | None = _add(session, **row).scalar()
+    return added
+
+
+@Prepared
+def _add(session: Session) -> Executable:
+    return insert(session, Memory).on_conflict_do_nothing().returning(col(Memory.id))
 
 
 def change(session: Session, ids: Collection[int], values: dict[str, Any]) -> None:

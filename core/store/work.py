@@ -150,6 +150,16 @@ def by_key(session: Session, key: str) -> Work | None:
     return session.exec(select(Work).where(Work.key == key)).first()
 
 
+def is_queued(session: Session, order: str) -> bool:
+    """Whether work with this ordering key has yet to start."""
+    return _queued(session, order=order).first() is not None
+
+
+@Prepared
+def _queued(_: Session) -> Executable:
+    return select(Work.id).where(Work.order_key == bindparam("order"), Work.status == "queued")
+
+
 def unfinished(session: Session, kind: str, owners: Collection[str] | None = None) -> list[Work]:
     rows = select(Work).where(col(Work.status).in_(UNFINISHED), Work.kind == kind)
     return list(session.exec(rows if owners is None else rows.where(col(Work.owner).in_(owners))))
