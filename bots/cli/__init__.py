@@ -1,6 +1,7 @@
 """The `corvid` command. A subcommand's module loads only when it runs, so `--help` is quick."""
 
 import io
+import os
 import sys
 
 # name: ("module:attribute", summary). The attribute is a function or a typer app.
@@ -35,6 +36,8 @@ def main() -> None:
     from bots.cli.root import build_app
     from core.errors import CorvidError
 
+    # Our matrices are tiny, and OpenBLAS's idle threads spin after each product.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for terminals that lack a character
     try:
