@@ -17,7 +17,7 @@ from core.memory.recall.question import Question, is_about_past, is_about_self, 
 from core.memory.recall.relevance import relevant
 from core.memory.recall.signals import score, signals, standing
 from core.memory.recall.timeline import Timeline, is_outdated, visible
-from core.memory.recall.updates import SOME_SUPPORT, mark_restated, prefer_current
+from core.memory.recall.updates import SOME_SUPPORT, overtaken_last, prefer_current
 from core.search.embeddings import Vectors, from_bytes
 from core.search.keywords import Flags, Scores
 from core.search.shelves import Shelf
@@ -29,7 +29,6 @@ if TYPE_CHECKING:
 _SPARE = 15  # candidates beyond the limit: for copies, and for newer statements that rank low
 _BEACON_BONUS = 0.7
 _BEACONS = 2
-_MAX_COMPARED = 30
 
 
 @dataclass(frozen=True)
@@ -76,8 +75,7 @@ class Search:
         order = self._best_first(scores)
         rows = order[telling[order]][: limit + _SPARE].tolist()
         found = without_copies(self._load(rows, scores, telling, matched))
-        mark_restated(found[:_MAX_COMPARED], self.services.embedder)
-        return found
+        return overtaken_last(found, self.services.embedder)
 
     def _best_first(self, scores: Scores) -> NDArray[np.intp]:
         """Of two that score the same, the later one comes first."""

@@ -22,6 +22,8 @@ _RESTATED = 0.65  # this close, two statements are about the same thing
 _RIVALS = 0.35  # and this close, when each answers the question about as well
 _CHANGED = 0.25  # and this close, when the later one speaks of a change
 SOME_SUPPORT = 0.15  # with less, a later statement has nothing to do with the question
+_MAX_COMPARED = 30
+_OVERTAKEN_PENALTY = 2
 _LEAD = 0.01
 
 
@@ -43,13 +45,20 @@ def prefer_current(found: Sequence[Found], question: Question, embedder: Embedde
     return sorted(found, key=lambda item: -item.score)
 
 
-def mark_restated(found: Sequence[Found], embedder: Embedder) -> None:
-    """Mark the statements that a later one says differently, when no question picks a topic."""
+def overtaken_last(found: Sequence[Found], embedder: Embedder) -> list[Found]:
+    """Mark the statements that later ones replace, when no question picks a topic."""
+
+    def needed(newer: Found, older: Found) -> float:
+        is_change = _changes(newer) and newer.entry.topics & older.entry.topics
+        return _CHANGED if is_change else _RESTATED
+
     for older in found:
         older.is_overtaken = any(
-            _is_news(newer, older) and _closeness(newer, older, embedder) >= _RESTATED
-            for newer in found
+            _is_news(newer, older) and _closeness(newer, older, embedder) >= needed(newer, older)
+            for newer in found[:_MAX_COMPARED]
         )
+        older.score -= _OVERTAKEN_PENALTY * older.is_overtaken
+    return sorted(found, key=lambda item: -item.score)
 
 
 def _replaces(newer: Found, older: Found, question: Question, embedder: Embedder) -> bool:

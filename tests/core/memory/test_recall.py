@@ -112,6 +112,12 @@ async def test_the_newer_statement_leads_before_any_extraction(services, older, 
     assert (await best(services, query)).text == newer
 
 
+async def test_a_portrait_says_which_statement_came_earlier(services):
+    tell(services, "I live in Porto.", "I have moved to Ghent.")
+    found = await recalled(services, "What do you know about me?")
+    assert found == ["I have moved to Ghent.", "(said earlier) I live in Porto."]
+
+
 async def test_a_later_statement_casts_no_doubt_on_one_that_still_holds(services):
     tell(services, "I'm allergic to peanuts.", "I'm vegetarian.")
     assert "I'm allergic to peanuts." in await recalled(services, "Can I eat satay?")
