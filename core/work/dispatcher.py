@@ -75,6 +75,9 @@ class Dispatcher:
         except DatabaseUnavailable as error:
             self._services.health.report("database", False, str(error))
             await asyncio.sleep(1)
+        except Exception:
+            log.exception("Dispatching failed.")  # ending here would leave every message waiting
+            await asyncio.sleep(1)
         with suppress(TimeoutError):
             async with asyncio.timeout(self.poll_seconds):
                 await changed.wait()

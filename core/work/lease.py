@@ -17,8 +17,9 @@ from core.store.sharing import CHANNEL
 
 _RENEW_SECONDS = 1
 _HOLDER_GIVES_UP_SECONDS = 10
-_SERVER_GIVES_UP_SECONDS = 12
+_END_WHEN_SILENT = "SET idle_session_timeout = '12s'"
 
+_TAKE = "SELECT pg_advisory_lock(hashtextextended(%s, 0))"
 # A shared lock that is granted shows that nobody holds the lease, and bothers no other asker.
 _UNHELD = text(
     "SELECT name FROM unnest(CAST(:names AS text[])) AS name "
@@ -31,54 +32,57 @@ class LeaseLost(Exception):
 
 
 class Lease:
-    def __init__(self, connection: psycopg.AsyncConnection[Any]) -> None:
-        self._connection = connection
+    """Held inside `async with`. Meanwhile `hear` gets what other processes announce."""
 
-    @classmethod
-    async def take(cls, arguments: dict[str, Any], name: str) -> Self:
-        try:
-            connection = await psycopg.AsyncConnection.connect(**arguments, autocommit=True)
-        except psycopg.OperationalError as error:
-            raise LeaseLost from error
-        try:
-            await connection.execute(f"SET idle_session_timeout = '{_SERVER_GIVES_UP_SECONDS}s'")
-            await connection.execute("SELECT pg_advisory_lock(hashtextextended(%s, 0))", [name])
-            await connection.execute(f"LISTEN {CHANNEL}")
-        except BaseException as error:
-            await connection.close()
-            if isinstance(error, psycopg.OperationalError):
-                raise LeaseLost from error
-            raise
-        return cls(connection)
+    def __init__(self, arguments: dict[str, Any], name: str, hear: Callable[[str], None]) -> None:
+        self._arguments = arguments
+        self._name = name
+        self._hear = hear
+        self._renewed = asyncio.Event()
 
-    async def keep(self, hear: Callable[[str], None]) -> None:
-        """Pass on what other processes announce, until cancelled or `LeaseLost`."""
-        renewed = asyncio.Event()
+    async def __aenter__(self) -> Self:
         # In a task of its own, because psycopg is slow to cancel a query that gets no answer.
-        renewing = asyncio.create_task(self._renew(hear, renewed))
-        renewing.add_done_callback(lambda _: renewed.set())
+        self._session = asyncio.create_task(self._hold())
+        self._session.add_done_callback(lambda _: self._renewed.set())
         try:
-            while not renewing.done():
-                renewed.clear()
-                async with asyncio.timeout(_HOLDER_GIVES_UP_SECONDS):
-                    await renewed.wait()
+            await self._next_renewal()
+        except BaseException:
+            await self.__aexit__()
+            raise
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self._session.cancel()
+        await asyncio.wait([self._session], timeout=_RENEW_SECONDS)
+
+    async def keep(self) -> None:
+        """Ends only with `LeaseLost`."""
+        while True:
+            await self._next_renewal()
+
+    async def _next_renewal(self) -> None:
+        try:
+            async with asyncio.timeout(_HOLDER_GIVES_UP_SECONDS):
+                await self._renewed.wait()
         except TimeoutError:
             raise LeaseLost from None
-        finally:
-            renewing.cancel()
-        raise LeaseLost from renewing.result()
+        if self._session.done():
+            raise LeaseLost from self._session.result()
+        self._renewed.clear()
 
-    async def give_up(self) -> None:
-        await self._connection.close()
-
-    async def _renew(self, hear: Callable[[str], None], renewed: asyncio.Event) -> psycopg.Error:
+    async def _hold(self) -> psycopg.OperationalError:
         try:
-            while True:
-                async for notice in self._connection.notifies(timeout=_RENEW_SECONDS):
-                    hear(notice.payload)
-                await self._connection.execute("SELECT 1")
-                renewed.set()
-        except psycopg.Error as error:
+            connecting = psycopg.AsyncConnection.connect(**self._arguments, autocommit=True)
+            async with await connecting as connection:
+                await connection.execute(_END_WHEN_SILENT)
+                await connection.execute(_TAKE, [self._name])
+                await connection.execute(f"LISTEN {CHANNEL}")
+                while True:
+                    self._renewed.set()
+                    async for notice in connection.notifies(timeout=_RENEW_SECONDS):
+                        self._hear(notice.payload)
+                    await connection.execute("SELECT 1")
+        except psycopg.OperationalError as error:
             return error
 
 

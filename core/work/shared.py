@@ -1,11 +1,10 @@
 """Running the work table on PostgreSQL, in any number of processes on any number of machines."""
 
 import asyncio
-import logging
 import time
 from collections import Counter
 from collections.abc import Collection
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 from typing import TYPE_CHECKING
 
 from sqlmodel import Session
@@ -14,16 +13,14 @@ from core.store import work
 from core.store.database import DatabaseUnavailable
 from core.store.postgresql import connect_arguments
 from core.store.work import Work
-from core.work import lease
+from core.work import lease, tickets
 from core.work.dispatcher import MAX_AWAITED, MAX_BACKGROUND, MAX_PER_OWNER, Dispatcher, Takes
 from core.work.lease import Lease, LeaseLost
 
 if TYPE_CHECKING:
     from core.services import Services
-    from core.work.tickets import Tickets
 
-log = logging.getLogger(__name__)
-
+_ROOM = {"awaited": MAX_AWAITED, "background": MAX_BACKGROUND}
 _RECONNECT_SECONDS = 0.5
 # After the database restarts nobody holds a lease, and the living need a moment to take theirs.
 _GRACE_SECONDS = 2
@@ -37,52 +34,41 @@ class SharedDispatcher(Dispatcher):
     def __init__(self, services: "Services", takes: Takes) -> None:
         super().__init__(services, takes)
         self._arguments = connect_arguments(services.db.engine)
-        self._tickets: Tickets | None = None
         self._drawn: dict[int, asyncio.Future[asyncio.Task[None] | None]] = {}
         self._missing_since: dict[str, float] = {}
+        if takes != "own":
+            services.db.run(tickets.create_schema)
+        services.health.report("work", False, "Starting.")
 
     async def run(self) -> None:
-        try:
+        async with AsyncExitStack() as stack:
+            if self._takes == "all":
+                drawing = tickets.drawing(self._arguments, _ROOM, self._redeem)
+                await stack.enter_async_context(drawing)
+            stack.push_async_callback(self._shut_down)
             while True:
-                try:
+                with suppress(LeaseLost, DatabaseUnavailable):
                     await self._serve_a_lease()
-                except* (LeaseLost, DatabaseUnavailable):
-                    self._services.health.report("work", False, "Waiting for the database.")
+                self._services.health.report("work", False, "Waiting for the database.")
                 await asyncio.sleep(_RECONNECT_SECONDS)
-        finally:
-            await self._shut_down()
 
     async def _serve_a_lease(self) -> None:
-        held = await Lease.take(self._arguments, self.name)
-        try:
-            pin = self._services.work.pinned_to
+        services = self._services
+        async with Lease(self._arguments, self.name, services.work.hear) as held:
             # What the last lease left unfinished did not crash.
-            await self._services.db.call(work.requeue, self.name, crashed=False, pin=pin)
+            pin = services.work.pinned_to
+            await services.db.call(work.requeue, self.name, crashed=False, pin=pin)
             self._missing_since = {}
-            self._services.work.hear_all()  # announcements were missed meanwhile
-            async with asyncio.TaskGroup() as group:
-                dispatching = group.create_task(self._dispatch())
-                try:
-                    await held.keep(self._services.work.hear)
-                finally:
-                    dispatching.cancel()
-                    await self._cancel_running()
-        finally:
-            await held.give_up()
-
-    async def _dispatch(self) -> None:
-        if self._takes == "own":
-            return await super()._dispatch()
-        from core.work.tickets import Tickets
-
-        self._tickets = tickets = Tickets(self._arguments, self._redeem)
-        async with tickets.opened(), asyncio.TaskGroup() as group:
-            if self._takes == "all":
-                group.create_task(tickets.keep_drawing("awaited", MAX_AWAITED))
-                group.create_task(tickets.keep_drawing("background", MAX_BACKGROUND))
-                group.create_task(tickets.keep_sweeping())
-            self._services.health.report("work", True)
-            return await super()._dispatch()
+            services.work.hear_all()  # announcements may have been missed
+            services.health.report("work", True)
+            parts = [asyncio.create_task(held.keep()), asyncio.create_task(self._dispatch())]
+            try:
+                ended, _ = await asyncio.wait(parts, return_when=asyncio.FIRST_COMPLETED)
+                ended.pop().result()
+            finally:
+                for part in parts:
+                    part.cancel()
+                await asyncio.gather(self._cancel_running(), *parts, return_exceptions=True)
 
     async def _redeem(self, work_id: int) -> None:
         """The next step claims the work, so that tickets drawn together take one transaction."""
@@ -98,17 +84,17 @@ class SharedDispatcher(Dispatcher):
             await asyncio.wait([running])
 
     async def _start_ready(self) -> None:
-        if self._tickets is None:
-            return await super()._start_ready()
-        drawn = {work_id: started for work_id, started in self._drawn.items() if not started.done()}
-        claimed, unclaimed = await self._services.db.call(self._claim_drawn, set(drawn))
+        if self._takes == "own":
+            await super()._start_ready()
+            return
+        drawn = dict(self._drawn)
+        claimed, unclaimed = await self._services.db.call(self._claim_drawn, drawn.keys())
         running = {row.id: self._start(row) for row in claimed}
         for work_id, started in drawn.items():
-            with suppress(asyncio.InvalidStateError):
+            if not started.done():
                 started.set_result(running.get(work_id))
         if unclaimed:
-            await self._tickets.issue(unclaimed)
-        return None
+            await self._services.db.call(tickets.issue, unclaimed)
 
     def _claim_drawn(
         self, session: Session, drawn: Collection[int]
@@ -119,7 +105,6 @@ class SharedDispatcher(Dispatcher):
         shares = Counter(work.running_by_owner(session) if ready else {})
         lanes = {}
         for work_id, kind, owner, pinned_to in ready:
-            # Work that has no owner is nobody's flood.
             has_room = not owner or shares[owner, kind] < MAX_PER_OWNER
             if kind in kinds and has_room and not pinned_to:
                 shares[owner, kind] += 1
