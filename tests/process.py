@@ -48,7 +48,8 @@ class Running:
     async def health(self):
         assert self.process.poll() is None, self.output
         with suppress(httpx.TransportError):
-            async with httpx.AsyncClient() as client:
+            # Polled often, and loading certificates takes longer than the request.
+            async with httpx.AsyncClient(verify=False) as client:
                 return (await client.get(f"{self.url}/health")).json()
         return {"status": "unreachable", "parts": {}}
 

@@ -50,7 +50,10 @@ async def _store(turn: Turn) -> None:
     services = turn.services
     memory = listening.memory_of(services, turn.caller, turn.message, turn.question)
     memory.at = turn.job.created_at
-    listening.set_vector(services, memory, turn.vector if memory.text == turn.question else None)
+    if turn.vector is not None and memory.text == turn.question:
+        listening.set_vector(services, memory, turn.vector)
+    else:  # such as a turn that resumed after a crash
+        await listening.embed(services, memory)
     await services.db.call(listening.store, services, memory, turn.ref)
     if turn.state.answer and not memory.awaits_extraction:
         turn.state.answer.memory_extraction = {"facts": 0}

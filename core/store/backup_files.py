@@ -62,7 +62,10 @@ def copy(source: Path, key: str, draft: Path, draft_key: str) -> None:
         else:
             _copy_rows(source, key, draft, draft_key)
     except driver(key or draft_key).Error as error:
-        raise CorvidError(f"Cannot copy {source} to {draft.parent}: {error}.") from error
+        # A page that SQLCipher cannot decrypt gives the general error.
+        is_damaged = sqlite_code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_ERROR)
+        cause = "it is damaged" if is_damaged else error
+        raise CorvidError(f"Cannot copy {source} to {draft.parent}: {cause}.") from error
 
 
 def format_of(file: Path, key: str) -> str:

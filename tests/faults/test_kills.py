@@ -1,0 +1,194 @@
+"""SIGKILL, again and again, under a stream of Discord and Slack messages."""
+
+import asyncio
+import os
+import random
+import re
+import sqlite3
+import threading
+import time
+from collections import Counter
+from contextlib import closing
+
+import pytest
+
+from core.memory.recall.entries import SOURCE
+from core.store import indexing
+from core.store import turns as turns_store
+from core.store.memories import Memory
+from core.store.posts import Post
+from core.store.reminders import Reminder
+from core.store.turns import TurnRecord
+from core.store.work import UNFINISHED, Work
+from tests.faults.forked import Forked
+from tests.faults.traffic import Traffic
+from tests.servers.discord import EDIT, SEND
+from tests.stored import rows
+from tests.waiting import until
+
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.timeout(1800),
+    pytest.mark.parametrize("database_url", ["sqlite"], indirect=True),
+]
+
+KILLS = int(os.environ.get("FAULT_KILLS", 50))
+SEED = int(os.environ.get("FAULT_SEED", 1))
+MOMENTS = ["start", "discord edit", *["timer", "model", "discord post", "slack post"] * 2]
+
+
+@pytest.fixture
+def variables(environment, discord, slack, model, tmp_path):
+    """Both platforms, and `pay` installed as a package would install a tool."""
+    (package := tmp_path / "plugins" / "pay-1.dist-info").mkdir(parents=True)
+    (package / "METADATA").write_text("Name: pay\nVersion: 1\n")
+    (package / "entry_points.txt").write_text("[corvid.tools]\npay = tests.faults.traffic:pay\n")
+    settings = {
+        "PYTHONPATH": f"{environment['PYTHONPATH']}{os.pathsep}{package.parent}",
+        "CORVID_LLM_BASE_URL": model.openai_url,
+        "CORVID_LLM_MODEL": "test-model",
+        "CORVID_LIMITS__MESSAGES_PER_MINUTE": "0",
+        "CORVID_LIMITS__DAILY_TOKENS_PER_PERSON": "0",
+    }
+    others = {name: value for name, value in environment.items() if "GROQ" not in name}
+    return others | discord.env | slack.environment | settings
+
+
+class Killer:
+    def __init__(self, corvid, traffic, discord, slack, chance):
+        self.corvid, self.traffic, self.chance = corvid, traffic, chance
+        self.discord, self.slack = discord, slack
+
+    async def kill_at(self, moment):
+        if moment == "start":
+            await asyncio.sleep(self.chance.uniform(0, 1))
+        else:
+            await self.corvid.ready()
+            await self._send_until(self._arm(moment), moment)
+        self.corvid.kill()
+        self.traffic.on_model_call, self.slack.on_post = lambda: None, lambda post: None
+        await until(lambda: not (self.discord.gateway.connected or self.slack.link.is_connected))
+        if self.chance.random() < 0.7:
+            self.discord.nonces.clear()  # minutes pass
+
+    def _arm(self, moment):
+        """An event that is set when the moment has come."""
+        due, skip = threading.Event(), self.chance.randrange(3)
+        if moment.startswith("discord"):
+            return self.discord.stall(SEND if moment == "discord post" else EDIT, skip).hit
+        if moment == "slack post":
+            posts = iter([False] * skip)
+            self.slack.on_post = lambda _: next(posts, True) and (self.corvid.kill(), due.set())
+        elif moment == "model":
+            pause = self.chance.uniform(0, 0.08)  # about when tools run, and answers are saved
+            self.traffic.on_model_call = lambda: threading.Timer(pause, due.set).start()
+        else:
+            threading.Timer(self.chance.uniform(0.1, 2), due.set).start()
+        return due
+
+    async def _send_until(self, due, moment):
+        deadline = time.monotonic() + 120
+        while not due.is_set():
+            assert time.monotonic() < deadline, f"no {moment} came"
+            self.traffic.send()
+            self.traffic.send(*{"discord edit": ("discord", "slow")}.get(moment, ()))
+            await asyncio.to_thread(due.wait, 0.8)
+
+
+def unfinished(services):
+    return rows(services, Work, Work.status.in_(UNFINISHED), Work.kind.in_(("turn", "command")))
+
+
+async def test_every_accepted_message_gets_exactly_one_reply(
+    variables, discord, slack, model, services, tmp_path
+):
+    chance, ledger, landed = random.Random(SEED), tmp_path / "ledger", Counter()
+    ledger.touch()
+    traffic = Traffic(random.Random(SEED), discord, slack, ledger)
+    model.fallback = traffic.answer
+    moments = chance.sample(MOMENTS * (KILLS // len(MOMENTS) + bool(KILLS % len(MOMENTS))), KILLS)
+    with Forked(variables) as corvid:
+        killer = Killer(corvid, traffic, discord, slack, chance)
+        for moment in moments:
+            await killer.kill_at(moment)
+            landed.update(where_it_landed(services.settings.home) if moment != "start" else [])
+            corvid.start()
+        await corvid.ready()
+        await until(lambda: slack.all_acked() and not unfinished(services), 300)
+        assert "Traceback" not in corvid.output
+
+    accepted = accepted_cases(services, traffic)
+    set_aside = check_replies(services, traffic, accepted)
+    check_side_effects(services, ledger, accepted, set_aside)
+    check_index(services)
+    print(f"{KILLS} kills {dict(landed)}: {len(accepted)} accepted, {len(set_aside)} set aside")
+    assert landed["mid-turn"] >= KILLS * 0.6
+    assert landed["before a post's response"] >= KILLS * 0.3
+    assert len(set_aside) <= len(accepted) * 0.05
+
+
+def where_it_landed(home):
+    """Read-only, so that it is Corvid that recovers the log."""
+    places = {
+        "mid-turn": "work WHERE kind = 'turn' AND status = 'running'",
+        "before a post's response": "post WHERE message_id IS NULL",
+    }
+    with closing(sqlite3.connect(f"file:{home}/corvid.db?mode=ro", uri=True)) as db:
+        return [name for name, of in places.items() if db.execute(f"SELECT 1 FROM {of}").fetchall()]
+
+
+def accepted_cases(services, traffic):
+    """Slack sends an event until it is acknowledged. Discord's is lost unless it was committed."""
+    stored = {row.key.rpartition(":")[2] for row in rows(services, Work) if row.key}
+    accepted = [case for case in traffic.cases if (case.ts or case.post.id) in stored]
+    assert all(case in accepted for case in traffic.cases if case.platform == "slack")
+    return accepted
+
+
+def check_replies(services, traffic, accepted):
+    """Returns the numbers of the cases that got an apology."""
+    seen, texts, set_aside = traffic.words_seen(), traffic.texts(), set()
+    turns = {number_in(turn.question): turn for turn in rows(services, TurnRecord)}
+    assert len(turns) == len(rows(services, TurnRecord))
+    for case in accepted:
+        if case.kind == "command":
+            assert sum(bool(re.search(rf"case {case.number}\b", text)) for text in texts) == 1, case
+        elif (turn := turns[case.number]).error == "It crashed.":
+            set_aside.add(case.number)
+            assert (sum(turn.id in text for text in texts), seen[case.number]) == (1, []), case
+        else:
+            assert seen[case.number] == case.words, case
+    # The journal knows every post, and only a whole answer has buttons.
+    assert len(texts) == len(rows(services, Post))
+    answered = len(turns) - len(set_aside)
+    assert answered <= sum("Why?" in post.buttons for post in traffic.posts()) <= len(turns)
+    return set_aside
+
+
+def check_side_effects(services, ledger, accepted, set_aside):
+    done = Counter(map(int, ledger.read_text().split()))
+    done.update(number_in(reminder.text) for reminder in rows(services, Reminder))
+    asked = {case.number for case in accepted if case.kind in ("payment", "reminder", "command")}
+    assert set(done.values()) == {1}
+    assert done.keys() <= asked
+    # One that a kill interrupted is reported, and not tried again.
+    for number in asked - done.keys() - set_aside:
+        [turn] = rows(services, TurnRecord, TurnRecord.question.endswith(f"case {number}"))
+        assert "not repeated" in str(services.db.run(turns_store.events, turn.id))
+
+
+def check_index(services):
+    stored = rows(services, Memory)
+    said = Counter(memory.external_id for memory in stored if memory.kind == "message")
+    assert set(said.values()) == {1}
+    for shelf in services.index.open(SOURCE, {memory.owner for memory in stored}):
+        own = {memory.id for memory in stored if memory.owner == shelf.name}
+        anything = services.embedder.embed_sync(["case"])[0]
+        assert shelf.entries.keys() == own == shelf.vectors.nearest(anything, 1000, own).keys()
+    assert services.db.run(indexing.count_not_embedded_by, services.embedder.name) == 0
+    with services.db.engine.connect() as connection:
+        assert connection.exec_driver_sql("PRAGMA integrity_check").scalar() == "ok"
+
+
+def number_in(text):
+    return int(re.search(r"case (\d+)", text)[1])

@@ -1,0 +1,103 @@
+"""Numbered messages on both platforms, the model's answer to each, and what people then see."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+
+from core.tools.definition import tool
+from tests.servers.llm import Reply, call
+
+PEOPLE = 4  # on each platform
+WORDS = {"short": 3, "slow": 12, "long": 700, "slow-long": 700, "reminder": 3, "payment": 3}
+REQUESTS = {"reminder": "Remind me in 2 hours about", "payment": "Pay the invoice for"}
+_CASE = re.compile(r"case (\d+)")
+
+
+@tool(side_effects=True)
+def pay(ledger: str, invoice: int) -> str:
+    """Pay an invoice."""
+    with open(ledger, "a") as book:  # noqa: PTH123
+        print(invoice, file=book)
+    return "Paid."
+
+
+@dataclass
+class Case:
+    number: int
+    kind: str
+    platform: str
+    ts: str = ""  # on Slack
+    post: object = None  # on Discord
+
+    @property
+    def text(self):
+        if self.kind == "command":
+            return f"!remind in 3 hours case {self.number}"
+        return f"{REQUESTS.get(self.kind, 'I am working on')} case {self.number}"
+
+    @property
+    def words(self):
+        """Its answer. No word is in any other, so a part that is doubled or lost shows."""
+        return [f"n{self.number}w{word}" for word in range(WORDS[self.kind])]
+
+
+class Traffic:
+    def __init__(self, chance, discord, slack, ledger):
+        self.cases = []
+        self.on_model_call = lambda: None
+        self._chance, self._discord, self._slack, self._ledger = chance, discord, slack, ledger
+        self._on_discord = [discord.add_user(f"Person{n}") for n in range(PEOPLE)]
+        self._on_slack = [f"UP{n}" for n in range(PEOPLE)]
+        for user in self._on_slack:
+            slack.add_user(user, user.title())
+        slack.add_channel("CBUSY", "busy", self._on_slack)
+
+    def send(self, platform=None, kind=None):
+        pick = self._chance.choice
+        kind = kind or pick([*WORDS, "command"])
+        case = Case(len(self.cases), kind, platform or pick(["discord", "slack"]))
+        self.cases.append(case)
+        if case.platform == "slack":
+            case.ts = self._slack.mention(pick(self._on_slack), "CBUSY", case.text)
+        elif self._chance.random() < 0.3 or kind == "command":
+            case.post = self._discord.say_in_dm(pick(self._on_discord), case.text)
+        else:
+            case.post = self._discord.mention(
+                pick(self._on_discord), self._discord.general, case.text
+            )
+        return case
+
+    def answer(self, body):
+        """The model."""
+        asked = [m["content"] for m in body["messages"] if m["role"] == "user"][-1]
+        case = self.cases[int(_CASE.findall(asked)[-1])]
+        self.on_model_call()
+        if body["messages"][-1]["role"] != "tool":
+            if case.kind == "reminder":
+                return call("reminders", when="in 2 hours", text=f"case {case.number}")
+            if case.kind == "payment":
+                return call("pay", ledger=str(self._ledger), invoice=case.number)
+        step = max(len(case.words) // 6, 1)
+        starts = range(0, len(case.words), step)
+        chunks = [" ".join(case.words[start : start + step]) + " " for start in starts]
+        return Reply("".join(chunks), chunks=chunks, chunk_delay=0.3 * ("slow" in case.kind))
+
+    def words_seen(self):
+        """Each case's words, in the order that its readers see them."""
+        seen = defaultdict(list)
+        for post in self.posts():
+            for word in re.finditer(r"n(\d+)w\d+", _text_of(post)):
+                seen[int(word[1])].append(word[0])
+        return seen
+
+    def posts(self):
+        channels = list(self._discord.channels.values())
+        return [*self._slack.posts, *(p for c in channels for p in self._discord.replies(c))]
+
+    def texts(self):
+        return [_text_of(post) for post in self.posts()]
+
+
+def _text_of(post):
+    sections = [b["text"]["text"] for b in getattr(post, "blocks", []) if b["type"] == "section"]
+    return " ".join(sections) or post.text
