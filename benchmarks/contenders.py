@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -49,7 +49,9 @@ class Bot:
 
 
 @asynccontextmanager
-async def corvid(model_url: str, home: Path | None = None, **settings: str) -> AsyncIterator[Bot]:
+async def corvid(
+    model_url: str, home: Path | None = None, flags: Sequence[str] = (), **settings: str
+) -> AsyncIterator[Bot]:
     """With every default, but for the rate limit."""
     port = free_port()
     with tempfile.TemporaryDirectory() as folder:
@@ -61,7 +63,7 @@ async def corvid(model_url: str, home: Path | None = None, **settings: str) -> A
             "GROQ_BASE_URL": model_url,
             "PYTHONPATH": str(Path(__file__).parent.parent),
         }
-        command = [sys.executable, "-m", "bots.cli", "run", "--no-dashboard"]
+        command = [sys.executable, "-m", "bots.cli", "run", "--no-dashboard", *flags]
         async with _serving("Corvid", command, variables | settings, folder, port) as bot:
             yield bot
 

@@ -70,6 +70,10 @@ class Postgres:
         self._process.wait()
 
     @property
+    def pid(self):
+        return self._process.pid
+
+    @property
     def log(self):
         return (self._folder / "log").read_text()
 

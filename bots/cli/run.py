@@ -73,9 +73,9 @@ async def _serve(services: Services, with_dashboard: bool, works: bool, as_json:
 
 
 def require_postgresql(settings: Settings) -> None:
-    from core.store.engine import database_url
+    from core.store.engine import sqlite_file
 
-    if database_url(settings).get_backend_name() != "postgresql":
+    if sqlite_file(settings):
         raise CorvidError(
             "Workers need PostgreSQL: set CORVID_DATABASE_URL. "
             "`corvid migrate` moves this install's data there."

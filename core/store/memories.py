@@ -9,7 +9,7 @@ from sqlalchemy.orm import defer
 from sqlmodel import Field, Session, SQLModel, col, delete, select, update
 
 from core.store import audit, derivations, revisions
-from core.store.engine import Prepared, insert
+from core.store.engine import BIG_ID, Prepared, insert
 
 Kind = Literal["message", "fact", "card", "summary", "episode"]
 BeaconKind = Literal["person", "assistant", "topic"]
@@ -26,7 +26,7 @@ class Memory(SQLModel, table=True):
         {"sqlite_autoincrement": True},
     )
 
-    id: int = Field(default=None, primary_key=True)
+    id: int = Field(default=None, primary_key=True, sa_type=BIG_ID)
     owner: str  # an identity
     audience: str  # who could read the message that it came from
     shared: bool = False  # its owner shared it with channels
@@ -49,7 +49,7 @@ class Memory(SQLModel, table=True):
     last_used_at: datetime | None = None
     superseded_at: datetime | None = None
     # A turn that may not see the successor still treats this memory as current.
-    superseded_by: int | None = None
+    superseded_by: int | None = Field(default=None, sa_type=BIG_ID)
     pruned_at: datetime | None = None
     pinned: bool = False
     beacon_id: int | None = None  # a card's topic

@@ -1,17 +1,17 @@
 """Moving an install from SQLite to PostgreSQL."""
 
 from contextlib import closing
-from pathlib import Path
 
-from filelock import FileLock, Timeout
 from sqlalchemy import Connection, MetaData, Table, func, select, text
 from sqlmodel import Session
 
+from core.clock import Clock
 from core.errors import CorvidError
 from core.settings import Settings
 from core.store import work
 from core.store.database import Database
-from core.store.engine import database_url
+from core.store.engine import sqlite_file
+from core.store.occupancy import occupy
 from core.store.schema import METADATA
 
 _BATCH = 1000
@@ -19,13 +19,13 @@ _BATCH = 1000
 
 def move_to_postgresql(current: Settings, target: Settings) -> dict[str, int]:
     """Copy all or nothing, and return how many rows each table has."""
-    if database_url(target).get_backend_name() != "postgresql":
+    if sqlite_file(target):
         raise CorvidError("The target must be a PostgreSQL URL: postgresql://user@host/name.")
-    if database_url(current).get_backend_name() != "sqlite":
+    if not sqlite_file(current):
         current = current.model_copy(update={"database_url": None})
-    if not (file := Path(str(database_url(current).database))).is_file():
+    if (file := sqlite_file(current)) and not file.is_file():
         raise CorvidError(f"There is nothing to move: {file} does not exist.")
-    _refuse_if_running(current)
+    occupy(current, alone=True).close()  # what a running Corvid did next would be left behind
     with closing(Database(current)) as old, closing(Database(target)) as new:
         return new.run(_fill, old)
 
@@ -46,17 +46,6 @@ def copy_tables(
     return rows
 
 
-def _refuse_if_running(settings: Settings) -> None:
-    for file in (settings.home / "workers").glob("*.lock"):
-        try:
-            FileLock(file, timeout=0).acquire().lock.release()
-        except Timeout:
-            raise CorvidError(
-                "Corvid is running on this data folder. Stop it first, or what it does next "
-                "would be left behind."
-            ) from None
-
-
 def _fill(session: Session, old: Database) -> dict[str, int]:
     target = session.connection()
     target.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
@@ -64,7 +53,7 @@ def _fill(session: Session, old: Database) -> dict[str, int]:
     with old.engine.connect() as source:
         source.exec_driver_sql("BEGIN IMMEDIATE")  # nobody writes meanwhile
         rows = copy_tables(source, target)
-    for worker in work.workers(session):
+    for worker in work.workers(session, Clock().now()):
         work.release(session, worker, crashed=False)
     target.exec_driver_sql("ANALYZE")
     return rows

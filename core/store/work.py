@@ -192,9 +192,10 @@ def running_by_owner(session: Session) -> dict[tuple[str, str], int]:
     return {(owner, kind): count for owner, kind, count in counted}
 
 
-def workers(session: Session) -> list[str]:
-    """Everyone who holds unfinished work."""
-    rows = select(Work.worker).where(col(Work.status).in_(UNFINISHED)).distinct()
+def workers(session: Session, now: datetime) -> list[str]:
+    """Everyone who holds work that is running or due. Reminders for later are never read."""
+    is_due = (col(Work.status) == "queued") & (col(Work.due_at) <= now)
+    rows = select(Work.worker).where((col(Work.status) == "running") | is_due).distinct()
     return [worker for worker in session.exec(rows) if worker]
 
 

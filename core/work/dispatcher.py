@@ -124,7 +124,7 @@ class Dispatcher:
                 job.stopping.set()
 
     def _recover(self, session: Session, held: set[int]) -> list[int]:
-        workers = work.workers(session)
+        workers = work.workers(session, self._services.clock.now())
         for worker in self._dead_among(session, set(workers) - {self.name}):
             log.info("Taking over the work of a process that died.")
             work.release(session, worker, crashed=True)
