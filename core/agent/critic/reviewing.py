@@ -123,7 +123,8 @@ async def _ground(turn: "Turn", answer: str) -> Grounding:
     if not turn.evidence:
         return Grounding()
     texts = [full_text(evidence) for evidence in turn.evidence]
-    return await ground(turn.services, _asked(turn), answer, texts)
+    # With the asker's name, which an answer may use though no evidence has it.
+    return await ground(turn.services, f"{turn.caller.sender.name}: {_asked(turn)}", answer, texts)
 
 
 async def _scored(turn: "Turn", text: str, grounding: Grounding, background: bool) -> Review:

@@ -35,6 +35,13 @@ async def test_answer_that_fails_its_check_says_so(chat, model):
     assert "not backed" in answer.note
 
 
+async def test_naming_the_asker_is_not_an_unbacked_claim(chat, model):
+    chat.person("U1", name="Imogen")
+    model.queue(call("calculator", expression="6*7"), "Hi Imogen! It is 42.")
+    await chat.say("U1", "What is 6*7?")
+    assert chat.last_turn.grounded is True
+
+
 async def test_ask_a_human_notifies_once_and_quiets_the_thread(start, model):
     chat = await start(places={"help": {"staff_role": "S1"}})
     thread = chat.thread(chat.channel("help"))
