@@ -71,6 +71,7 @@ def _only_greets(turn: Turn) -> bool:
 def _without_a_model(turn: Turn, renews_at: str = "") -> Answer:
     """A provider's allowance comes back bit by bit, so it has no time of renewal."""
     say = partial(phrase, asked=turn.question)
+    turn.state.note = ""  # it spoke of the answer that a model would have given
     reason = say("spent") + (f" {say('renews').format(time=renews_at)}" if renews_at else "")
     if turn.options.mode == "summarize":
         return Answer(response=reason, source="passages")

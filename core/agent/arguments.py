@@ -1,42 +1,23 @@
-"""Help for a model that picks tools badly: the router picks, and the model fills in arguments."""
+"""Having a model fill in the arguments of a tool that is already chosen."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
 from core.agent.prompts import render
-from core.agent.router import rules
 from core.agent.turn import Turn
 from core.llm.types import ChatMessage, Priority, Request
 from core.tools.definition import Tool
-
-_REFERS_BACK = re.compile(r"\b(?:that|there|those|them|the (?:result|answer|total|sum))\b", re.I)
-
-
-@dataclass(frozen=True)
-class Part:
-    text: str
-    tool: str
-    refers_back: bool
-
-
-async def split_request(turn: Turn) -> list[Part]:
-    """The parts of the question that need a tool, each with the router's choice."""
-    services, parts = turn.services, []
-    texts, tools = rules.parts(turn.question), services.tools.available(turn.caller)
-    for text, vector in zip(texts, await services.embedder.embed(texts), strict=True):
-        if chosen := (await services.router.route(text, vector, tools)).tools:
-            parts.append(Part(text, chosen[0], bool(_REFERS_BACK.search(text))))
-    return parts
 
 
 async def fill_arguments(
     turn: Turn, tool: Tool, messages: Sequence[ChatMessage], priority: Priority = "waiting"
 ) -> dict[str, Any]:
     """The arguments of the one call that serves the last message, under the tool's schema."""
+    if turn.services.models.profile("action").small:
+        tool = _simplified(tool)
 
     class Arguments(BaseModel):
         model_config = ConfigDict(extra="allow")
@@ -52,3 +33,14 @@ async def fill_arguments(
         [system, *messages], "arguments", max_tokens=300, temperature=0, priority=priority
     )
     return (await turn.structured(request, Arguments)).model_dump()
+
+
+def _simplified(tool: Tool) -> Tool:
+    """Without its optional numbers and switches, which a small model fills with nonsense."""
+    required = tool.parameters.get("required", ())
+    properties = {
+        name: field
+        for name, field in tool.parameters.get("properties", {}).items()
+        if name in required or field.get("type") not in ("integer", "boolean")
+    }
+    return replace(tool, parameters=tool.parameters | {"properties": properties})

@@ -16,7 +16,11 @@ _MARKS = re.compile(r"\[\d+\]|^\s*\d+[.)]\s", re.MULTILINE)  # of citations and 
 _THOUSANDS = re.compile(r"(?<=\d)[.,\s'](?=\d{3}(?!\d))")
 _ADMITS_GAP = re.compile(
     r"\bI (?:(?:could|can|did|do)(?:n['’]?t|['’]t| ?not)|was unable to) (?:find|know|see|have)"
-    r"|\b(?:documents?|docs|sources?) (?:do|does)(?:n['’]t| not) (?:say|mention|cover)",
+    r"|\b(?:documents?|docs|sources?) (?:do|does)(?:n['’]t| not) (?:say|mention|cover)"
+    r"|\b(?:no (?:lo )?(?:sé|encontré|he encontrado)|não (?:sei|encontrei)|non (?:lo so|ho trovato)"
+    r"|je ne (?:sais|trouve) pas|je n['’]ai pas trouvé|ich weiß (?:es |leider )*nicht"
+    r"|weiß ich (?:leider )?nicht|ik weet het niet|nie wiem|bilmiyorum|не (?:знаю|наш[её]л))\b"
+    r"|[わ分]かりません|見つかりません|不知道|没有找到|모르겠",
     re.IGNORECASE,
 )
 

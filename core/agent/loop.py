@@ -1,17 +1,15 @@
 """The loop: model, tools, model, within a bound."""
 
-import json
 from dataclasses import dataclass
-from uuid import uuid4
 
 from core.agent import offer
-from core.agent.arguments import fill_arguments
+from core.agent.coaching.calls import coached_call
+from core.agent.coaching.retelling import coached_answer, has_failed
 from core.agent.prompting import opening_messages, result_text
 from core.agent.prompts import render
 from core.agent.tool_calls import run_calls
 from core.agent.turn import Turn
 from core.llm.types import ChatMessage, Completion, Priority, Request, Role, ToolCall
-from core.tools.definition import Tool
 
 
 @dataclass(frozen=True)
@@ -33,14 +31,21 @@ async def run_loop(turn: Turn, bounds: Bounds | None = None) -> Completion:
             await _answer_calls(turn, state.messages[-1].tool_calls)
         state.iterations += 1
         spent = state.iterations >= bounds.iterations or state.tool_rounds >= bounds.tool_rounds
-        if not spent and (tool := offer.chosen_by_router(turn)):
-            state.messages.append(await _call_with_filled_arguments(turn, tool))
-        else:
-            completion = await turn.stream(_request(turn, bounds.priority, must_answer=spent))
-            if spent or not completion.message.tool_calls:
-                return completion
-            state.messages.append(completion.message)
+        completion = await _coached(turn, spent) if offer.is_coached(turn) else None
+        completion = completion or await turn.stream(_request(turn, bounds.priority, spent))
+        if spent or not completion.message.tool_calls:
+            return completion
+        state.messages.append(completion.message)
         await turn.save()
+
+
+async def _coached(turn: Turn, must_answer: bool) -> Completion | None:
+    """For a small model: one call that works, and then an answer that keeps to its result."""
+    needs_call = not turn.state.tools_used or has_failed(turn.state.messages[-1])
+    if needs_call and not must_answer and (call := await coached_call(turn)):
+        return Completion(call, model="")
+    text = await coached_answer(turn)
+    return Completion(ChatMessage(role="assistant", content=text), model="") if text else None
 
 
 def _request(turn: Turn, priority: Priority, must_answer: bool) -> Request:
@@ -65,9 +70,3 @@ async def _answer_calls(turn: Turn, calls: list[ToolCall]) -> None:
             text = await offer.widen(turn, call.arguments)
         turn.state.messages.append(ChatMessage(role="tool", tool_call_id=call.id, content=text))
     turn.state.tool_rounds += bool(real)
-
-
-async def _call_with_filled_arguments(turn: Turn, tool: Tool) -> ChatMessage:
-    arguments = await fill_arguments(turn, tool, turn.state.messages[1:])
-    call = ToolCall(id=uuid4().hex[:9], name=tool.name, arguments=json.dumps(arguments))
-    return ChatMessage(role="assistant", tool_calls=[call])

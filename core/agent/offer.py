@@ -23,8 +23,7 @@ def first_tools(turn: Turn) -> list[str]:
 
 
 def specs(turn: Turn) -> list[ToolSpec]:
-    helped = turn.options.router_help
-    if helped and _is_small(turn) and turn.route.sure:
+    if is_coached(turn) and turn.route.sure:
         return []
     usable = available(turn)
     offered = [usable[name] for name in turn.state.offered if name in usable]
@@ -32,16 +31,6 @@ def specs(turn: Turn) -> list[ToolSpec]:
         ToolSpec(name=t.name, description=t.description, parameters=t.parameters) for t in offered
     ]
     return [MORE_TOOLS, *own] if len(own) < len(usable) else own
-
-
-def chosen_by_router(turn: Turn) -> Tool | None:
-    """For a small model, the tool that the router is sure of, until a call of it has worked."""
-    route = turn.route
-    if not (route.sure and route.tools and _is_small(turn)):
-        return None
-    last = turn.state.messages[-1]
-    has_worked = last.role == "tool" and not last.content.startswith('{"ok": false')
-    return None if has_worked else available(turn).get(route.tools[0])
 
 
 async def widen(turn: Turn, need: str) -> str:
@@ -75,5 +64,8 @@ def available(turn: Turn) -> dict[str, Tool]:
     return {tool.name: tool for tool in turn.services.tools.available(turn.caller)}
 
 
-def _is_small(turn: Turn) -> bool:
-    return turn.services.models.profile("action").small
+def is_coached(turn: Turn) -> bool:
+    """Whether code stands in for the judgement that a small model lacks."""
+    is_small = turn.services.models.profile("action").small
+    is_plain = turn.options.mode == "chat" and not turn.state.images
+    return is_small and is_plain and turn.options.router_help

@@ -21,24 +21,29 @@ def as_data(text: str) -> str:
     return _DATA_TAG.sub("&lt;", text)
 
 
+def instructions_for(turn: Turn) -> str:
+    asked = turn.options.instructions
+    return turn.caller.instructions if asked is None else asked
+
+
 def system_message(turn: Turn) -> ChatMessage:
-    caller, asked = turn.caller, turn.options.instructions
+    caller = turn.caller
     today = turn.services.clock.now().astimezone(ZoneInfo(caller.timezone))
     content = render(
         "system",
         persona=turn.services.settings.agent.system_prompt,
         collections=caller.collections and turn.options.mode != "summarize",
-        instructions=caller.instructions if asked is None else asked,
+        instructions=instructions_for(turn),
         today=f"{today:%A %Y-%m-%d}",
     )
     return ChatMessage(role="system", content=content)
 
 
-def opening_messages(turn: Turn) -> list[ChatMessage]:
+def opening_messages(turn: Turn, with_passages: bool = True) -> list[ChatMessage]:
     """The system prompt, the recent turns, what was gathered, and the question."""
     text = turn.question or ("What is this?" if turn.message.attachments else "Hello")
     question = spoken(turn, turn.caller.sender.name, text)
-    gathered = _gathered(turn)
+    gathered = _gathered(turn, with_passages)
     # A small model loses track of data that stands in a message of its own.
     if gathered and turn.services.models.profile("action").small:
         gathered, question = "", f"{gathered}\n\n{question}"
@@ -65,7 +70,7 @@ def numbered(turn: Turn, source: Evidence) -> str:
     return f"[{citable.index((source.text, source.source)) + 1}] {_headed(source)}"
 
 
-def _gathered(turn: Turn) -> str:
+def _gathered(turn: Turn, with_passages: bool) -> str:
     def of_kind(*kinds: str) -> list[Evidence]:
         return [one for one in turn.evidence if one.kind in kinds]
 
@@ -74,7 +79,7 @@ def _gathered(turn: Turn) -> str:
         "remarks": turn.state.remarks,
         "memories": [f"{one.date}: {one.text}" if one.date else one.text for one in memories],
         "files": [_headed(one) for one in of_kind("attachment")],
-        "passages": [numbered(turn, one) for one in of_kind("document")],
+        "passages": [numbered(turn, one) for one in of_kind("document") if with_passages],
     }
     safe = {name: list(map(as_data, texts)) for name, texts in blocks.items()}
     has_correction = any("correction" in one.source for one in of_kind("document"))

@@ -50,6 +50,7 @@ class SavedCase(SQLModel, table=True):
     id: int = Field(default=None, primary_key=True)
     created_at: datetime
     turn_id: str
+    private: bool  # as its turn was when it was saved
     case: dict[str, Any] = Field(sa_type=JSON)
 
     @property

@@ -7,10 +7,10 @@ from typing import Literal
 from pydantic import BaseModel
 
 from core.agent import offer
-from core.agent.arguments import split_request
 from core.agent.planning.aspects import aspects_of
 from core.agent.planning.findings import is_same_query
 from core.agent.planning.gathering import SEARCH_TOOLS
+from core.agent.planning.parts import routed_parts
 from core.agent.planning.state import SEARCH, Run, Step
 from core.agent.prompting import as_data, opening_messages
 from core.agent.prompts import render
@@ -132,10 +132,10 @@ async def _proposed_by_code(turn: Turn, run: Run) -> list[Proposal]:
         return [Proposal(title=title, tool=SEARCH, input=query) for title, query in aspects]
     if run.kind == "goal":
         return []
-    parts = await split_request(turn)
+    parts = await routed_parts(turn)
     return [
-        Proposal(title=part.text, tool=part.tool, after=[number] if part.refers_back else [])
-        for number, part in enumerate(parts)
+        Proposal(title=part.text, tool=part.tool, after=[number] * part.refers_back)
+        for number, part in enumerate(parts if len(parts) > 1 else ())
     ]
 
 
@@ -144,7 +144,10 @@ def _as_step(run: Run, proposal: Proposal) -> Step:
     if run.is_report and tool in (*SEARCH_TOOLS, ""):
         tool = SEARCH
     given = proposal.input.strip() or (proposal.title if tool == SEARCH else "")
-    return Step(title=titled(proposal.title), tool=tool, input=given, required=proposal.required)
+    request = proposal.title.strip()
+    return Step(
+        title=titled(request), request=request, tool=tool, input=given, required=proposal.required
+    )
 
 
 def _repeats(step: Step, other: Step) -> bool:

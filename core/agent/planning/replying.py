@@ -2,6 +2,7 @@
 
 from core.agent import offer
 from core.agent.checking import checked
+from core.agent.coaching.retelling import retell
 from core.agent.loop import Bounds, run_loop
 from core.agent.planning import findings
 from core.agent.planning.state import Run, Step
@@ -16,6 +17,8 @@ _FINDINGS_TOKENS = 1500
 async def reply(turn: Turn, run: Run) -> Answer:
     """Where the plan left a gap, the loop gets one more round of tools to fill it."""
     state = turn.state
+    if offer.is_coached(turn):
+        return (await checked(turn, await _part_by_part(turn, run))).answer
     if not state.messages:
         state.evidence = state.evidence[: run.recalled]
         state.messages = opening_messages(turn)
@@ -33,8 +36,7 @@ async def reply(turn: Turn, run: Run) -> Answer:
         )
         repeatable = (tool for tool in offer.available(turn).values() if not tool.side_effects)
         state.offered = [tool.name for tool in repeatable if tool.name in turn.route.tools]
-    may_look_further = run.rejected and not turn.services.models.profile("action").small
-    completion = await run_loop(turn, Bounds(3, 1) if may_look_further else Bounds(1, 0))
+    completion = await run_loop(turn, Bounds(3, 1) if run.rejected else Bounds(1, 0))
     return (await checked(turn, completion.message.content)).answer
 
 
@@ -42,6 +44,16 @@ def so_far(run: Run) -> str:
     """The results as they are, for a run that ends without a model."""
     found = [step for step in run.steps if step.findings]
     return "\n".join(f"- {step.title}: {' '.join(step.findings[0].text.split())}" for step in found)
+
+
+async def _part_by_part(turn: Turn, run: Run) -> str:
+    """Asked for several answers at once, a small model gives the first."""
+    turn.state.evidence = [
+        *turn.evidence[: run.recalled],
+        *findings.select(run.steps, _FINDINGS_TOKENS),
+    ]
+    steps = [step for step in run.steps if step.tool and step.status != "dropped"]
+    return "\n\n".join([await retell(turn, s.request, s.findings, s.result) for s in steps])
 
 
 def _has_news(step: Step) -> bool:

@@ -5,6 +5,7 @@ from functools import partial
 
 from core.agent.planning import drafting, episodes, goals, reflection, replying, report
 from core.agent.planning.execution import close_open_steps, execute
+from core.agent.planning.parts import is_one_request
 from core.agent.planning.state import SEARCH, Kind, Limits, Run, Step
 from core.agent.turn import Stopped, Turn
 from core.budget import Thrift
@@ -45,11 +46,13 @@ def _kind_for(turn: Turn) -> Kind | None:
             raise CorvidError("Say what to look into.")
         turn.state.route = Route(decision="autonomous_task", tools=turn.route.tools, sure=False)
         return mode
-    is_task = turn.route.decision == "autonomous_task"
+    # Where there are only documents to read, a plan has nothing to add to a search of them.
+    is_task = turn.route.decision == "autonomous_task" and not turn.caller.collections
     if is_short_of_tokens or turn.state.images:
         turn.state.note = _REDUCED if is_task and is_short_of_tokens else ""
         return None
-    return "task" if is_task else "parts" if turn.route.several_parts else None
+    has_parts = turn.route.several_parts and not is_one_request(turn.question)
+    return "task" if is_task else "parts" if has_parts else None
 
 
 def _limits(turn: Turn, kind: Kind) -> Limits:

@@ -24,6 +24,7 @@ class Limits(BaseModel):
 
 class Step(BaseModel):
     title: str
+    request: str = ""  # the title in full
     tool: str | None = None  # None for a reasoning step
     input: str = ""  # a query, or the tool's arguments as JSON
     after: list[int] = []  # the positions of the steps whose results it needs

@@ -4,8 +4,11 @@ import json
 from contextlib import suppress
 from typing import Any
 
+from core.agent import offer
 from core.agent.arguments import fill_arguments
+from core.agent.coaching.retelling import result_title
 from core.agent.planning import findings
+from core.agent.planning.parts import with_result
 from core.agent.planning.state import Run, Step
 from core.agent.prompting import as_data, opening_messages
 from core.agent.prompts import render
@@ -76,10 +79,13 @@ def _as_planned(step: Step, tool: Tool) -> dict[str, Any] | None:
 
 
 async def _filled(turn: Turn, run: Run, step: Step, tool: Tool) -> dict[str, Any]:
-    task = render("step_arguments", step=step, earlier=earlier_results(run, step))
-    is_small = turn.services.models.profile("action").small
-    # Shown the whole question, a small model mixes up the figures of its parts.
-    context = [] if is_small else opening_messages(turn)[1:]
+    earlier, context = earlier_results(run, step), opening_messages(turn, with_passages=False)[1:]
+    if offer.is_coached(turn):
+        # Shown the whole question, a small model mixes up the figures of its parts.
+        for at in step.after:
+            step.request = with_result(step.request, summary(run.steps[at]))
+        earlier, context = [], []
+    task = render("step_arguments", step=step, earlier=earlier)
     messages = [*context, ChatMessage(role="user", content=task)]
     return await fill_arguments(turn, tool, messages, run.priority)
 
@@ -95,7 +101,9 @@ def _take_result(run: Run, step: Step, tool: Tool, result: ToolResult) -> None:
         step.result = "" if step.findings else "Nothing relevant was found."
         return
     topic = f"{run.goal} {step.title}"
-    pieces = citable[:3] or [Evidence(kind="tool", source=tool.name, text=result.output)]
+    title = result_title(tool.name, step.arguments or {})
+    plain = Evidence(kind="tool", source=tool.name, title=title, text=result.output)
+    pieces = citable[:3] or [plain]
     for piece in pieces:
         text = findings.compress(piece.text, topic, 3 * RESULT_TOKENS // len(pieces))
         step.findings.append(piece.model_copy(update={"text": text, "score": 1.0}))

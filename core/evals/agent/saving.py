@@ -35,16 +35,17 @@ async def save_case(
 ) -> SavedCase:
     """By default the case expects the tools that the turn called."""
     case = await case_from_turn(services, turn_id, allow_private)
+    record = _usable(await services.db.call(turns.get, turn_id), allow_private)
     if expect_tools is None:
-        record = await services.db.call(turns.get, turn_id)
-        expect_tools = record.tools.split(",") if record else []
+        expect_tools = record.tools.split(",")
     case.category = category.strip() or "saved"
     case.expect_text = [[text.strip()] for text in expect_text if text.strip()]
     case.expect_tools = [[name] for name in expect_tools if name]
     if not (case.expect_text or case.expect_tools):
         raise CorvidError("A case must expect some text or a tool, or it could never fail.")
     fields = case.model_dump(mode="json", exclude_defaults=True)
-    saved = SavedCase(created_at=services.clock.now(), turn_id=turn_id, case=fields)
+    now = services.clock.now()
+    saved = SavedCase(created_at=now, turn_id=turn_id, private=record.private, case=fields)
     return await services.db.call(_add, saved)
 
 
@@ -108,7 +109,9 @@ def _prompted(events: Sequence[Event], persona: str | None) -> dict[str, Any]:
         return {}
     system, *texts = [message.get("content", "") for message in messages]
     usual = render("system", persona=persona, collections=(), instructions="", today="")
-    own = [line for line in system.splitlines()[:-1] if line not in usual.splitlines()]
+    usual += "\n" + render("retell", persona=persona, instructions="")
+    lines = (line for line in system.splitlines() if not line.startswith("Today is "))
+    own = [line for line in lines if line not in usual.splitlines()]
     history = [
         Exchange(question=question, answer=reply.get("content", ""))
         for question, reply in zip(texts, messages[2:], strict=False)

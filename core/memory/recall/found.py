@@ -14,6 +14,8 @@ _MAX_TOKENS_EACH = 150
 _TOKENS_FOR_DATE = 8
 _READ_CHARACTERS = 20_000
 
+OUTDATED_MARKS = _SUPERSEDED, _OVERTAKEN = "(no longer true) ", "(said earlier) "
+
 
 @dataclass
 class Found:
@@ -78,9 +80,9 @@ def _label(item: Found) -> str:
     # Two statements of the same day have the same date, so the model must be told which stands.
     status = ""
     if item.is_superseded:
-        status = "(no longer true) "
+        status = _SUPERSEDED
     elif item.is_overtaken:
-        status = "(said earlier) "
+        status = _OVERTAKEN
     return f"{status}{item.memory.speaker}: " if item.memory.speaker else status
 
 

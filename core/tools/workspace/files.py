@@ -19,14 +19,14 @@ _GENERATED = {".git", ".venv", "__pycache__", "node_modules", "target"}
 
 
 def listing(folder: Folder, path: str, *, recursive: bool) -> ToolOutput:
-    entries = list(islice(_walk(folder, path, recursive), _MAX_ENTRIES + 1))
+    entries = list(islice(walk(folder, path, recursive), _MAX_ENTRIES + 1))
     lines = sorted(_describe(*entry) for entry in entries[:_MAX_ENTRIES])
     if truncated := len(entries) > _MAX_ENTRIES:
         lines.append(f"[Only {_MAX_ENTRIES} entries are shown. List a subfolder, or use find.]")
     return ToolOutput("\n".join(lines) or "The folder is empty.", truncated=truncated)
 
 
-def _walk(folder: Folder, path: str, recursive: bool) -> Iterator[tuple[str, os.stat_result]]:
+def walk(folder: Folder, path: str, recursive: bool) -> Iterator[tuple[str, os.stat_result]]:
     """Shallow entries come first, so that one deep folder can't crowd out the rest."""
     pending = deque(folder.entries(path))
     while pending:
