@@ -90,7 +90,7 @@ class Assistant(PlatformChanges):
             await self._tell(message, f"Add the {command.argument} after `{name}`.")
         elif not await self.wants(message):
             refusal = (await self.services.directory.screen(message)).refusal
-            await self._tell(message, refusal or "I have left this thread to the team.")
+            await self._tell(message, refusal or "I have been asked to stay quiet here.")
         else:
             await self._admit(message, TurnOptions(mode=command.mode), always_reply=True)
 

@@ -3,6 +3,7 @@
 import re
 from unicodedata import east_asian_width
 
+from linkify_it import LinkifyIt  # type: ignore[import-untyped]
 from markdown_it import MarkdownIt
 from markdown_it.parser_inline import ParserInline
 from markdown_it.rules_block import StateBlock
@@ -55,15 +56,22 @@ def _whole_table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     return True
 
 
+class _BareLinks(LinkifyIt):  # type: ignore[misc]
+    def test_schema_at(self, text: str, name: str, position: int) -> int:
+        """The colon in "see https://example.com/a: it says" is not part of the address."""
+        length = super().test_schema_at(text, name, position)
+        return len(text[position : position + length].rstrip(":"))
+
+
 class Grammar(MarkdownIt):
     def __init__(self) -> None:
         super().__init__("js-default", {"linkify": True, "maxNesting": MAX_NESTING})
         self.inline = _Inline()
         self.block.ruler.at("table", _whole_table, {"alt": ["paragraph"]})
         self.disable("reference")  # "[1]: source" lines are citations, and must stay visible
-        if self.linkify:  # "setup.py" is a file, not a site in Paraguay
-            self.linkify.set({"fuzzy_link": False, "fuzzy_email": False})
-            self.linkify.add("//", None)
+        # "setup.py" is a file, not a site in Paraguay.
+        self.linkify = _BareLinks(options={"fuzzy_link": False, "fuzzy_email": False})
+        self.linkify.add("//", None)
 
     # Addresses stay as written: each dialect decides what may become a link.
     def validateLink(self, url: str) -> bool:

@@ -130,8 +130,9 @@ class Directory:
         identities = people.meet(session, sender)
         if sender.platform not in CHAT_PLATFORMS:
             return _Stored(identities, {}, [])
-        if sender.space:  # or else their roles are unknown
-            identities[0].has_admin_role = rules.has_admin_role(self._settings.access, sender)
+        by_role = rules.has_admin_role(self._settings.access, sender)
+        if sender.space and by_role != identities[0].has_admin_role:  # no space, no word on roles
+            people.change(session, [sender.identity], {"has_admin_role": by_role})
         owners = [identity.id for identity in identities]
         switches = controls.read(session, [*owners, *rules.control_subjects(typed_in)])
         if not widen:

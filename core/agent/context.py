@@ -54,7 +54,7 @@ async def gather_context(turn: Turn) -> None:
         await attachments.add_attached_text(turn, {old.id for old in recent[:2]})
     turn.add_evidence(Evidence(kind="context", text=fact) for fact in message.context)
     turn.add_evidence(await _memories(turn, vector))
-    turn.add_evidence(await _passages(turn, vector, recent[0] if recent else None))
+    turn.add_evidence(await _passages(turn, vector, recent))
     turn.emit(Recalled(evidence=list(turn.evidence), duration_ms=_ms_since(started)))
 
 
@@ -84,9 +84,7 @@ async def _memories(turn: Turn, vector: Vector | None) -> list[Evidence]:
     )
 
 
-async def _passages(
-    turn: Turn, vector: Vector | None, previous: TurnRecord | None
-) -> list[Evidence]:
+async def _passages(turn: Turn, vector: Vector | None, recent: list[TurnRecord]) -> list[Evidence]:
     """Nobody has to ask for a document search. A short follow-up borrows the last question."""
     caller, route = turn.caller, turn.route
     is_sum_or_task = route.sure and route.tools[:1] in (
@@ -102,12 +100,17 @@ async def _passages(
         return await search(turn.services, caller.scope, query, vector, _PASSAGES, collections=sets)
 
     found = await find(turn.question, vector)
+    cited = [old for old in recent if conversation.without_citations(old.answer) != old.answer]
+    if cited and caller.collections and caller.place.kind == "thread":
+        # A help desk's thread stays on its subject, even if a follow-up says "it still fails".
+        last = next((old for old in cited if old.identity == caller.identity), cited[0])
+        subject = f"{last.question}\n{conversation.without_citations(last.answer)}"
+        return [*found, *(await find(subject, None))[: 1 if found else _PASSAGES]]
     is_short_question = (
         "?" in turn.question and len(turn.question.split()) <= _SHORT_FOLLOW_UP_WORDS
     )
-    cited = previous and conversation.without_citations(previous.answer) != previous.answer
-    if not found and previous and cited and is_short_question:
-        return await find(f"{previous.question} {turn.question}", None)
+    if not found and cited and cited[0] is recent[0] and is_short_question:
+        return await find(f"{recent[0].question} {turn.question}", None)
     return found
 
 

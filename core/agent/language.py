@@ -12,6 +12,7 @@ ENGLISH = "en"
 _UNLISTED = "other"
 _SAMPLE_CHARACTERS = 1500
 _WORD = re.compile(r"[^\W\d_]+")
+_OPENS_LINE = re.compile(r"(?<=\n\n)[¿¡]?\w")  # as the body of a post does, after its title
 _NOT_PROSE = re.compile(r"```.*?```|`[^`\n]*`|https?://\S+", re.DOTALL)
 
 # Words that are also English ("a", "in", "no", "die", "come") stand in no list.
@@ -42,10 +43,11 @@ _WORDS = {language: frozenset(words.split()) for language, words in _COMMON.item
 
 def language_of(text: str) -> str | None:
     """A label that texts in one language share, or None if the text gives no sign."""
-    words = _WORD.findall(_NOT_PROSE.sub(" ", text[:_SAMPLE_CHARACTERS]))
+    prose = _NOT_PROSE.sub(" ", text[:_SAMPLE_CHARACTERS])
+    words = _WORD.findall(_OPENS_LINE.sub(lambda first: first[0].lower(), prose))
     if script := _other_script("".join(words)):
         return script
-    # Capitals are mostly names, such as Los Angeles and Rio de Janeiro, unless they open the text.
+    # Capitals are mostly names, such as Los Angeles and Rio de Janeiro, unless they open a line.
     plain = [word.lower() for i, word in enumerate(words) if i == 0 or word.islower()]
     votes = {name: len(common.intersection(plain)) for name, common in _WORDS.items()}
     best = max(votes, key=votes.__getitem__)

@@ -25,7 +25,7 @@ def is_courtesy(text: str) -> bool:
 
 
 def _language_of_courtesy(text: str) -> str | None:
-    if "?" in text:
+    if "?" in text or "？" in text:
         return None
     said = set(words(text)) - _FILLERS
     if not said:

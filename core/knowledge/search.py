@@ -12,6 +12,7 @@ import numpy as np
 from sqlalchemy import select as select_columns
 from sqlmodel import Session, col, select
 
+from core.agent.language import is_foreign, language_of
 from core.audience import Scope
 from core.events import Evidence
 from core.knowledge.chunking import embedding_text
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
 _SPARE = 7  # candidates beyond the limit that are read closely
 _MEANING, _KEYWORDS, _SENTENCE, _PHRASES = 1.9, 0.2, 0.75, 0.55
 _RELEVANT = 0.46
+# Across languages no keyword matches. And where documents are all there is, a doubtful one helps.
+_WORTH_A_LOOK = 0.35
 # "Who made you?" matches a word in many a passage. Only a name or a code can do without meaning.
 _SOME_MEANING = 0.2
 _NAME_OR_CODE = re.compile(r"\w \W?[A-Z]\w|\d|\w[_.]\w")
@@ -88,11 +91,14 @@ async def search(
     if vector is None:
         vector = await services.index.vector_for(query)
     matches = await asyncio.to_thread(_match, services, shelves, query, vector, collections)
-    if strict and matches.support.max(initial=0) < _RELEVANT:
+    least = _WORTH_A_LOOK if collections or is_foreign(query) else _RELEVANT
+    if strict and matches.support.max(initial=0) < least:
         return []
     hits = await asyncio.to_thread(_read_closely, services, query, matches, limit + _SPARE)
     hits = _in_order([hit for hit in hits if scope.admits_document(hit.document.audience)])
-    return [_as_evidence(hit) for hit in (_relevant(hits) if strict else hits)[:limit]]
+    if strict:
+        hits = _near_best([hit for hit in hits if _bears_on(hit, query, bool(collections))])
+    return [_as_evidence(hit) for hit in hits[:limit]]
 
 
 def _match(
@@ -164,8 +170,13 @@ def _in_order(hits: list[_Hit]) -> list[_Hit]:
     return list(firsts.values())
 
 
-def _relevant(hits: list[_Hit]) -> list[_Hit]:
-    hits = [hit for hit in hits if hit.support >= _RELEVANT]
+def _bears_on(hit: _Hit, query: str, is_tied: bool) -> bool:
+    if not _WORTH_A_LOOK <= hit.support < _RELEVANT:
+        return hit.support >= _RELEVANT
+    return is_tied or (is_foreign(query) and language_of(query) != language_of(hit.chunk.text))
+
+
+def _near_best(hits: list[_Hit]) -> list[_Hit]:
     best = max((hit.score for hit in hits if not hit.corrects), default=0)
     return [hit for hit in hits if hit.score >= best - _BEHIND_BEST]
 

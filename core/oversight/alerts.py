@@ -26,6 +26,7 @@ _THRIFT_NEWS = {
     Thrift.FALLBACK_MODEL: "Today's tokens are nearly gone, so I answer with the fallback model.",
     Thrift.NO_MODEL: "Today's tokens are gone. Until midnight UTC I answer with passages only.",
 }
+_PROVIDER_REFUSES = "The provider's allowance is used up. Until it returns I answer with passages."
 
 
 async def send_alerts(job: Job) -> dict[str, Any]:
@@ -34,6 +35,8 @@ async def send_alerts(job: Job) -> dict[str, Any]:
     alerts = {}
     if thrift := await services.budget.thrift():
         alerts[f"quota:{now:%Y%m%d}:{thrift.value}"] = _THRIFT_NEWS[thrift]
+    if thrift and not (services.models.quota_left() or services.models.quota_left("fallback")):
+        alerts = {f"quota:{now:%Y%m%d}:provider": _PROVIDER_REFUSES}
     for part in await services.db.call(health.all_parts):
         if not part.ok and part.seen_at - part.since >= DOWN_TOO_LONG:
             news = f"{part.part} has been down since {part.since:%d %B, %H:%M} UTC. {part.detail}"

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from sqlmodel import Session, col, literal, or_, select
 
+from core.access.directory import note_place
 from core.knowledge.citations import as_literal
 from core.llm.tokens import clip
 from core.messages import Address
@@ -78,6 +79,8 @@ async def send_weekly_list(job: Job) -> dict[str, Any]:
             is_settled = False
         elif current.visibility == "open":
             spaces.setdefault(f"{place.platform}:{place.space}", []).append(turn)
+        else:
+            await services.db.call(note_place, current)
     for space, own in spaces.items():
         text = _list(await by_topic(services, own))
         is_settled &= await tell_admins(services, text, f"unanswered:{job.id}:{space}", space)

@@ -4,8 +4,15 @@ import asyncio
 from datetime import timedelta
 from typing import Any
 
+from sqlalchemy import String, cast
+from sqlmodel import Session, col, delete, func, literal, select
+
 from core.features import Feature, JobKind
 from core.store import audit, posts, turns, work
+from core.store.controls import Control
+from core.store.derivations import Derivation
+from core.store.turns import TurnRecord
+from core.store.work import Work
 from core.work.job import Job, Later
 
 # Keys must outlive the longest period of a job, or that job would run twice in it.
@@ -20,9 +27,20 @@ async def delete_old_traces(job: Job) -> dict[str, Any]:
         await db.call(turns.remove, ids)
         deleted += len(ids)
     await db.call(posts.delete_older, before)
+    await db.call(_delete_leftovers)
     await db.call(work.delete_finished, now - _KEEP_WORK)
     await job.services.scrub()
     return {"turns_deleted": deleted}
+
+
+def _delete_leftovers(session: Session) -> None:
+    """What was kept about threads with no turn left, and about commands that are long done."""
+    as_conversation = literal("thread:") + func.replace(Control.subject, "/", ":")
+    is_alive = select(TurnRecord.id).where(TurnRecord.conversation == as_conversation).exists()
+    session.exec(delete(Control).where(col(Control.name) == "following", ~is_alive))
+    known = select(literal("work:") + cast(col(Work.id), String))
+    child = col(Derivation.child)
+    session.exec(delete(Derivation).where(child.startswith("work:"), child.not_in(known)))
 
 
 async def scrub(job: Job) -> None:

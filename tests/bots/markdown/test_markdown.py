@@ -155,3 +155,8 @@ def test_nesting_past_the_parsers_limit_loses_nothing(render, text):
 @both
 def test_blank_text_is_no_message(render):
     assert render(" \n") == []
+
+
+@pytest.mark.parametrize("render", [for_discord, for_slack])
+def test_a_colon_after_an_address_stays_outside_the_link(render):
+    assert render("See https://example.com/a: it says") == ["See <https://example.com/a>: it says"]

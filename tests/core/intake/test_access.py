@@ -99,3 +99,9 @@ async def test_admin_pauses_blocks_and_instructs_with_no_restart(start, model):
     assert "blocked" in (await chat.say("ana", "hi")).text
     await chat.command("boss", "admin", "unblock ana", general)
     assert (await chat.say("ana", "hi")).text == "Hello."
+
+
+async def test_a_named_admin_who_leaves_without_ever_speaking_is_out(start):
+    chat = await start(access={"admins": ["slack:boss"]})
+    await chat.assistant.person_left("slack", "boss", "T1")
+    assert "has left" in (await chat.say("boss", "hi")).text

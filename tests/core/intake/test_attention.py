@@ -1,7 +1,9 @@
 import pytest
 
 from core.messages import Remark
+from core.store import work
 from tests.servers.llm import prompt_text
+from tests.waiting import until
 
 
 async def answered(chat, user, text, place, **fields):
@@ -65,3 +67,22 @@ async def test_help_desk_follows_its_author_until_the_end(start, ending):
     if ending == "staff":
         assert not await answered(chat, "mod", "Looking into it", post)
     assert not await answered(chat, "ana", "Any news?", post, solved=ending == "solved")
+
+
+async def test_stop_sends_it_away_from_a_thread_that_it_started(chat):
+    thread = chat.thread(chat.channel("general"))
+    root = {"replied_to": Remark(id="root", user_id="bot", name="", text="", is_own=True)}
+    assert await answered(chat, "ana", "Name a bird", thread, **root)
+    await chat.command("ana", "stop", place=thread)
+    assert any("stay out" in post.text for post in chat.posts)
+    assert not await answered(chat, "ana", "Anyone else?", thread, **root)
+
+
+async def test_a_thread_is_let_go_with_its_last_trace(chat, clock):
+    threads = [chat.thread(chat.channel("general"), name) for name in ("old", "new")]
+    for thread in threads:
+        await chat.say("ana", "Name a bird", thread)
+        clock.advance(days=20)
+    work_id = await chat.services.work.enqueue("retention", {})
+    await until(lambda: chat.services.db.run(work.get, work_id).status == "done")
+    assert [await answered(chat, "ana", "Another?", thread) for thread in threads] == [False, True]

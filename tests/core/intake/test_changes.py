@@ -51,3 +51,10 @@ async def test_deleting_a_thread_leaves_the_rest_of_its_channel(chat):
     await chat.assistant.place_deleted(chat.thread(general, "a"))
     assert b"Quillfeather" not in stored_bytes(chat)
     assert chat.last_turn.question == "Define Inkwing"
+
+
+async def test_a_failed_look_up_does_not_hide_a_channels_past(chat):
+    general = chat.channel("general")
+    await chat.say("ana", "hi", general)
+    await chat.say("ana", "hi", general.model_copy(update={"name": "", "visibility": "private"}))
+    assert [chat.turn_of(message).private for message in chat.said] == [False, True]

@@ -1,8 +1,10 @@
 import pytest
 
 from core.audience import channel_audience
+from core.events import TextDelta
 from core.knowledge.library import Library
 from tests.servers.llm import Reply, prompt_text
+from tests.waiting import until
 
 POLICY = b"# Refund policy\n\nCustomers can get a refund within 30 days of purchase."
 QUESTION = "What is our refund policy?"
@@ -63,3 +65,14 @@ async def test_tied_channel_shows_only_grounded_answers(start, model, question, 
     assert [draft in version.text for version in reply.versions] == [is_shown]
     assert ("Ask a human" in reply.buttons) != is_shown
     assert "web_search" not in str(model.chat_requests)
+
+
+async def test_stop_shows_no_unchecked_draft_in_a_tied_channel(start, model):
+    chat = await start(places={"help": {"documents": ["public"]}})
+    model.fallback = Reply("Refunds are free " * 100, chunk_delay=0.1)
+    await chat.send("ana", QUESTION, chat.channel("help"))
+    drafted = []
+    chat.services.watchers[chat.last_turn.id] = drafted.append
+    await until(lambda: any(isinstance(event, TextDelta) for event in drafted))
+    await chat.command("ana", "stop")
+    assert sorted(post.text for post in chat.posts) == ["Stopped.", "Stopping."]

@@ -57,3 +57,14 @@ async def test_weekly_list_groups_open_channels_questions_by_topic(chat, model):
     title, passwords, theme = chat.told()[0].splitlines()[:-2]
     assert title == "**Unanswered this week: 3**"
     assert ("password" in passwords, "1 like it" in passwords, "dark theme" in theme) == (True,) * 3
+
+
+async def test_weekly_list_waits_out_a_failing_platform(chat, model, clock):
+    await chat.command("ana", "memory", "pause")
+    model.fallback = "No lo sé."
+    await chat.say("ana", "¿Hay un tema oscuro?", chat.channel("general"))
+    chat.faults.append((ConnectionError(), False))
+    work_id = await chat.services.work.enqueue("unanswered", {})
+    await until(lambda: chat.services.db.run(work.get, work_id).due_at > clock.now())
+    clock.advance(hours=1)
+    assert "tema oscuro" in (await until(chat.told))[0]
