@@ -40,6 +40,7 @@ PAGES = {
     "Chat": ("chat", {}),
     "Overview, 7 days": ("overview", {}),
     "Overview, 30 days": ("overview", {"period": "30 days"}),
+    "Overview, 30 days of one platform": ("overview", {"period": "30 days", "on": "discord"}),
     "Traces": ("traces", {}),
     "Traces, a search that reads every turn": ("traces", {"q": "zeppelin"}),
     "Traces, two rare filters": ("traces", {"errors": "true", "feedback": "Disliked"}),
@@ -125,7 +126,8 @@ def fill(services: Services) -> None:
 
 def seconds_to_load(page: str, query: dict[str, str]) -> float:
     app = AppTest.from_file(Path(dashboard.__file__).with_name("app.py"), default_timeout=300)
-    app.run().switch_page(f"views/{page}.py")
+    app.switch_page("views/chat.py").run()  # AppTest's own start is no part of a page
+    app.switch_page(f"views/{page}.py")
     app.query_params.update(query)
     started = time.perf_counter()
     app.run()

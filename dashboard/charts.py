@@ -13,6 +13,7 @@ Point = tuple[int, str, float | None]  # a bucket, a series and a value
 
 _HEIGHT = 200
 _MOST_LABELS = 7
+_COLOURS = {"liked": "#2fa39a", "disliked": "#cf6a8c"}
 
 
 def over_time(
@@ -27,7 +28,7 @@ def over_time(
     pattern = "%H:%M" if period.width < timedelta(days=1) else "%d %b"
     labels = [f"{period.start_of(number):{pattern}}" for number in range(period.buckets)]
     values = [
-        {"when": labels[min(bucket, period.buckets - 1)], "series": name, "value": value}
+        {"when": labels[bucket], "series": name, "value": value}
         for bucket, name, value in points
         if value is not None
     ]
@@ -36,6 +37,7 @@ def over_time(
     is_share = number_format.endswith("%")
     legend = {"orient": "bottom", "title": None, "offset": 6} if len(names) > 1 else None
     exact = {"~s": ","}.get(number_format, number_format)
+    colours = {"range": [*_COLOURS.values()]} if names == [*_COLOURS] else {}
     encoding = {
         "x": _axis("when", "ordinal", {"values": shown, "labelAngle": 0}, {"domain": labels}),
         "y": _axis(
@@ -44,7 +46,7 @@ def over_time(
             {"format": number_format, "tickCount": 4},
             {"domain": [0, 1]} if is_share else {},
         ),
-        "color": {"field": "series", "scale": {"domain": names}, "legend": legend},
+        "color": {"field": "series", "scale": {"domain": names, **colours}, "legend": legend},
         "tooltip": [{"field": "when"}, {"field": "series"}, {"field": "value", "format": exact}],
     }
     shape = {"type": mark, "point": {"size": 24}} if mark == "line" else {"type": mark}
@@ -63,7 +65,7 @@ def histogram(title: str, counts: dict[str, int]) -> None:
         "y": _axis("turns", "quantitative", None, {}),
         "tooltip": [{"field": "score"}, {"field": "turns", "format": ","}],
     }
-    _draw(title, values, {"type": "bar"}, encoding, 110)
+    _draw(title, values, {"type": "bar"}, encoding, 90)
 
 
 def _axis(
@@ -75,4 +77,6 @@ def _axis(
 def _draw(title: str, values: list[Any], mark: Any, encoding: Any, height: int) -> None:
     # Data at the top of a specification would go through pandas, which is slow to load.
     layer = {"data": {"values": values}, "mark": mark, "encoding": encoding}
-    st.vega_lite_chart(spec={"layer": [layer]}, height=height, width="stretch", alt=title)
+    st.vega_lite_chart(
+        spec={"layer": [layer], "padding": {"bottom": 2}}, height=height, width="stretch", alt=title
+    )

@@ -73,6 +73,11 @@ def marked(text: str, sentences: Sequence[str]) -> Markup:
     return block("plain", *parts, text[done:], *others)
 
 
+def folded(summary: str, *parts: str) -> Markup:
+    shape = Markup("<details><summary>{}</summary>{}</details>")
+    return shape.format(summary, block("unfolded", *parts))
+
+
 def bar(share: float, tone: str, start: float = 0) -> Markup:
     """A bar that begins at `start` and covers `share` of its track."""
     shape = (
@@ -117,6 +122,8 @@ def duration(ms: float | None) -> str:
 
 
 def money(usd: float) -> str:
+    if 0 < usd < 0.0001:
+        return "under $0.0001"
     return f"${usd:.4f}" if 0 < usd < 0.1 else f"${usd:,.2f}"
 
 

@@ -68,23 +68,24 @@ _SUMS: dict[str, ColumnElement[Any]] = {
 def activity(
     session: Session, viewer: Viewer, period: Period, filters: Filters, split: Split
 ) -> Activity:
-    where = list(conditions(session, viewer, replace(filters, since=period.start)))
-    cell = (period.bucket_of_turn(session), getattr(Turn, split))
-    found, run = Activity(), session.connection().execute
-    for bucket, group, *sums in run(select(*cell, *_SUMS.values()).where(*where).group_by(*cell)):
+    """The period, and not the filters, says when."""
+    where = list(conditions(session, viewer, replace(filters, since=None)))
+    found, by = Activity(), getattr(Turn, split)
+    totals = select(by, *_SUMS.values()).where(*where).group_by(by)
+    for bucket, group, *sums in period.rows(session, totals):
         for figures in found.all_of(bucket, group):
             for name, value in zip(_SUMS, sums, strict=True):
                 setattr(figures, name, getattr(figures, name) + value)
     # SQLite has no percentile, and a histogram adds up over buckets and groups alike.
-    spread = (*cell, _rounded_latency(session).label("ms"))
+    spread = (by, _rounded_latency(session).label("ms"))
     timed = select(*spread, func.count()).where(*where, col(Turn.latency_ms).is_not(None))
-    for bucket, group, ms, count in run(timed.group_by(*spread)):
+    for bucket, group, ms, count in period.rows(session, timed.group_by(*spread)):
         for figures in found.all_of(bucket, group):
             figures.latencies[ms] += count
-    people = func.count(col(Turn.identity).distinct())
-    for bucket, count in run(select(cell[0], people).where(*where).group_by(cell[0])):
+    people = select(func.count(col(Turn.identity).distinct())).where(*where)
+    for bucket, count in period.rows(session, people):
         found.buckets[bucket].people = count
-    found.total.people = run(select(people).where(*where)).scalar_one()
+    found.total.people = session.scalar(people.where(col(Turn.created_at) >= period.start)) or 0
     return found
 
 

@@ -55,14 +55,13 @@ class Agreement:
 
 
 def axes(session: Session, viewer: Viewer, period: Period, filters: Filters) -> dict[str, Axis]:
-    where = conditions(session, viewer, replace(filters, since=period.start))
+    where = conditions(session, viewer, replace(filters, since=None))
     sums: list[ColumnElement[Any]] = []
     for score in (getattr(Turn, f"score_{name}") for name in AXES):
         sums += [func.sum(score), *(func.count().filter(score >= low) for low in BAND_STARTS)]
-    bucket = period.bucket_of_turn(session)
-    rows = select(bucket, *sums).where(*where, col(Turn.score).is_not(None)).group_by(bucket)
+    rows = select(*sums).where(*where, col(Turn.score).is_not(None))
     found, width = {name: Axis() for name in AXES}, 1 + len(BAND_STARTS)
-    for number, *values in session.connection().execute(rows):
+    for number, *values in period.rows(session, rows):
         for position, axis in enumerate(found.values()):
             total, *at_least = values[position * width : (position + 1) * width]
             if at_least[0]:
@@ -78,7 +77,7 @@ def agreement(session: Session, viewer: Viewer, filters: Filters) -> Agreement:
     both = (col(Turn.score).is_not(None), col(Turn.feedback).is_not(None))
     rows = select(*sides, func.count()).where(*conditions(session, viewer, filters), *both)
     counted = session.connection().execute(rows.group_by(*sides))
-    return Agreement(Counter({(bool(good), thumb > 0): count for good, thumb, count in counted}))
+    return Agreement(Counter({(bool(good), thumb == 1): count for good, thumb, count in counted}))
 
 
 def review_queue(session: Session, viewer: Viewer, filters: Filters, page: int = 1) -> Page[Shown]:

@@ -1,9 +1,8 @@
-"""Paging, time series and text search, in SQL that both databases run."""
+"""Paging, rounding and text search, in SQL that both databases run."""
 
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import datetime, timedelta
 from typing import Any, Generic, TypeVar
 
 from sqlalchemy import (
@@ -13,7 +12,6 @@ from sqlalchemy import (
     SQLColumnExpression,
     cast,
     func,
-    literal_column,
     select,
 )
 from sqlmodel import Session
@@ -24,8 +22,6 @@ Row = TypeVar("Row")
 
 PAGE_SIZE = 25
 MAX_SEARCH_CHARACTERS = 200
-
-_JULIAN_DAY_OF_1970 = 2440587.5
 
 
 @dataclass(frozen=True)
@@ -55,17 +51,6 @@ def paged(
 def whole(session: Session, number: Any) -> ColumnElement[int]:
     """Rounded down. The number must not be negative."""
     return cast(func.floor(number) if is_postgresql(session) else number, Integer)
-
-
-def bucket(session: Session, moment: Any, start: datetime, width: timedelta) -> ColumnElement[int]:
-    """How many whole widths after `start` a moment is."""
-    seconds: ColumnElement[float]
-    if is_postgresql(session):
-        seconds = func.date_part(literal_column("'epoch'"), moment)
-    else:
-        # Half a millisecond outweighs the rounding of a Julian day.
-        seconds = (func.julianday(moment) - _JULIAN_DAY_OF_1970) * 86400 + 0.0005
-    return whole(session, (seconds - start.timestamp()) * (1 / width.total_seconds()))
 
 
 def search_words(text: str) -> list[str]:

@@ -1,8 +1,8 @@
 """Whether Corvid is running and well, and what is left of today's budgets."""
 
+from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any
 
 from sqlmodel import Session, col, func, or_, select
 
@@ -50,15 +50,15 @@ def has_ended(session: Session, work_id: int) -> bool:
 def jobs(session: Session) -> list[JobState]:
     """Each kind of work, by how it last went."""
     unfinished = col(Work.status).in_(work.UNFINISHED)
-    backlog = select(Work.kind, func.count(), func.max(Work.error)).where(unfinished)
-    waiting = {kind: rest for kind, *rest in session.exec(backlog.group_by(Work.kind))}
+    backlog = session.exec(select(Work.kind, Work.error).where(unfinished)).all()
+    waiting = Counter(kind for kind, _ in backlog)
+    retried = {kind: error for kind, error in backlog if error}
     states = []
     for kind in sorted(session.exec(select(Work.kind).distinct())):
         last = _last_ended(session, kind)
-        count, retried_error = waiting.get(kind, (0, None))
-        problem: Any = retried_error or (last and (last.error or last.result.get("waiting")))
+        problem = last.error or last.result.get("waiting") if last else None
         ended = last.finished_at if last else None
-        states.append(JobState(kind, int(count or 0), ended, problem))
+        states.append(JobState(kind, waiting[kind], ended, retried.get(kind, problem)))
     return states
 
 
@@ -99,5 +99,8 @@ def _allowance(name: str, spent: int, limit: int | None, told_left: float = 1) -
 
 
 def _last_ended(session: Session, kind: str) -> Work | None:
-    rows = select(Work).where(Work.kind == kind, col(Work.finished_at).is_not(None))
-    return session.exec(rows.order_by(col(Work.id).desc()).limit(1)).first()
+    ended = select(func.max(Work.id)).where(
+        Work.kind == kind, col(Work.status).in_(("done", "failed"))
+    )
+    last = session.exec(ended).one()
+    return work.get(session, last) if last else None

@@ -23,10 +23,18 @@ class TurnRecord(SQLModel, table=True):
     __table_args__ = (
         Index("ix_turn_conversation", "conversation", "created_at"),
         Index("ix_turn_identity", "identity", "created_at"),
+        # The dashboard's sums read this alone, and none of the turns' text.
+        Index(
+            "ix_turn_figures",
+            *("created_at", "platform", "model", "identity", "status", "latency_ms", "score"),
+            *("feedback", "prompt_tokens", "completion_tokens", "cost_usd"),
+        ),
+        # The choices of its filters. With `tools` first, SQLite never prefers it to the above.
+        Index("ix_turn_kinds", "tools", "model", "platform"),
     )
 
     id: str = Field(primary_key=True)  # the trace id, and the reference shown in chat
-    created_at: datetime = Field(index=True)
+    created_at: datetime
     work_id: int | None = Field(default=None, sa_type=BIG_ID)
     message_ref: str = Field(default="", index=True)
     platform: str

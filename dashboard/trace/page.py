@@ -32,8 +32,8 @@ def show_trace(viewer: Viewer, turn_id: str) -> None:
         actions.show_corrections(viewer, trace)
         _answer_and_evidence(trace)
         replays.show(viewer, trace)
-        checks.show_revisions(trace)
     _steps_and_scores(trace)
+    checks.show_revisions(trace)
     if trace.turn.status == "running":
         waiting.redraw_when(lambda: viewer.db.run(traces.has_grown, trace))
 
@@ -68,8 +68,6 @@ def _steps_and_scores(trace: Trace) -> None:
     left, right = st.columns([3, 2])
     with left, st.card("Steps"):
         text.show(steps.waterfall(trace) or text.quiet("No steps are stored."))
-        with st.container(gap="xsmall"):
-            steps.show_details(trace)
-    with right, st.card("Critic", height="content"):
+    with right, st.card("Critic"):
         text.show(checks.scores(trace))
         checks.show_issues(trace)

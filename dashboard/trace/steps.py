@@ -1,48 +1,30 @@
-"""A turn's steps: the waterfall, and what went into and came out of each."""
+"""A turn's steps as a waterfall. Each opens to show what went into it and what came out."""
 
 import json
 from collections.abc import Sequence
 from typing import Any
 
-import streamlit as st
 from markupsafe import Markup
 
 from core import events as ev
 from core.insight.traces import Trace
 from dashboard import text
 
-_MOST_STEPS = 200
 _STATUS_TONES = {"done": "good", "failed": "poor", "running": "accent"}
 
 
-def steps_of(trace: Trace) -> Sequence[ev.Event]:
-    """A tool's start is part of its result, and a plan is shown as it last stood."""
-    last_plan = trace.of(ev.Planned)[-1:]
-    return [
-        event
-        for event in trace.events
-        if not isinstance(event, ev.ToolStarted | ev.Done)
-        and (not isinstance(event, ev.Planned) or event is last_plan[0])
-    ][:_MOST_STEPS]
-
-
 def waterfall(trace: Trace) -> Markup:
-    steps = steps_of(trace)
+    steps = _steps_of(trace)
     total = max([1, trace.turn.latency_ms or 0, *(step.at_ms for step in steps)])
     lines = []
     for step in steps:
         name, tone = _name_and_tone(step)
         bar = text.bar(step.duration_ms / total, tone, (step.at_ms - step.duration_ms) / total)
-        took = text.quiet(text.duration(step.duration_ms))
-        lines.append(text.block("step", text.block("", name), bar, took))
+        line = text.block(
+            "step", text.block("", name), bar, text.quiet(text.duration(step.duration_ms))
+        )
+        lines.append(text.folded(line, *_details(step, trace.steps_hidden)))
     return text.joined(lines)
-
-
-def show_details(trace: Trace) -> None:
-    for step in steps_of(trace):
-        if not isinstance(step, ev.Critiqued | ev.Revised):
-            with st.expander(text.literal(_name_and_tone(step)[0])):
-                _show_step(step, trace.steps_hidden)
 
 
 def evidence_list(evidence: Sequence[ev.Evidence], hidden: bool = False) -> Markup:
@@ -55,14 +37,26 @@ def evidence_list(evidence: Sequence[ev.Evidence], hidden: bool = False) -> Mark
     return text.joined(entries)
 
 
+def _steps_of(trace: Trace) -> Sequence[ev.Event]:
+    """A tool's start is part of its result, and a plan stands where it was made, as it ended."""
+    plans = trace.of(ev.Planned)
+    steps: list[ev.Event] = []
+    for event in trace.events:
+        if plans and event is plans[0]:
+            steps.append(event.model_copy(update={"steps": plans[-1].steps}))
+        elif not isinstance(event, ev.Planned | ev.ToolStarted | ev.Done):
+            steps.append(event)
+    return steps
+
+
 def _name_and_tone(step: ev.Event) -> tuple[str, str]:
     match step:
         case ev.Routed():
-            return f"Route: {step.route.decision.replace('_', ' ')}", "quiet"
+            return f"Route: {step.route.decision.replace('_', ' ')}", "muted"
         case ev.Recalled():
-            return f"Recall: {len(step.evidence) or 'nothing'} found", "quiet"
+            return f"Recall: {len(step.evidence) or 'nothing'} found", "muted"
         case ev.Planned():
-            return f"Plan: {text.counted(len(step.steps), 'step')}", "quiet"
+            return f"Plan: {text.counted(len(step.steps), 'step')}", "muted"
         case ev.ModelCalled():
             return f"Model: {step.purpose}", "poor" if step.error else "accent"
         case ev.ToolFinished():
@@ -74,28 +68,41 @@ def _name_and_tone(step: ev.Event) -> tuple[str, str]:
     return "Check", "fair"
 
 
-def _show_step(step: ev.Event, hidden: bool) -> None:
+def _details(step: ev.Event, hidden: bool) -> list[Markup]:
     match step:
         case ev.Routed(route=route):
             doubt = "" if route.sure else "unsure, so the model chose"
             parts = "several parts" * route.several_parts
-            text.show(text.quiet(f"confidence {route.confidence:.0%}", doubt, parts))
-            text.show(*map(text.tag, route.tools or ["no tools"]))
+            facts = text.quiet(f"confidence {route.confidence:.0%}", doubt, parts)
+            return [facts, *map(text.tag, route.tools or ["no tools"])]
         case ev.Recalled():
             nothing = text.quiet("No memory or passage was close enough to the question.")
-            text.show(evidence_list(step.evidence, hidden) or nothing)
+            return [evidence_list(step.evidence, hidden) or nothing]
         case ev.Planned():
-            text.show(*(_plan_step(one, hidden) for one in step.steps))
+            return [_plan_step(one, hidden) for one in step.steps]
         case ev.ModelCalled():
-            _show_model_call(step, hidden)
+            return _model_call(step, hidden)
         case ev.ToolFinished():
             outcome = ("Result", step.output) if step.ok else ("Error", step.error or "")
             notes = text.quiet("reused" * step.cached, "cut short" * step.truncated)
-            text.show(
-                _part("Arguments", _json(step.arguments), hidden), _part(*outcome, hidden), notes
-            )
+            return [
+                _part("Arguments", _json(step.arguments), hidden),
+                _part(*outcome, hidden),
+                notes,
+            ]
         case ev.ApprovalAsked():
-            text.show(_part("Arguments", _json(step.arguments), hidden))
+            return [_part("Arguments", _json(step.arguments), hidden)]
+        case ev.Revised():
+            return [_part("Why", step.reason, hidden)]
+        case ev.Critiqued():
+            return [_figures_of_check(step), _part("Draft", step.draft, hidden)]
+    return []
+
+
+def _figures_of_check(check: ev.Critiqued) -> Markup:
+    scores = check.critique.scores if check.critique else {}
+    axes = (f"{axis} {score:.0%}" for axis, score in scores.items())
+    return text.quiet(f"grounding check {text.percent(check.grounding.grounding)}", *axes)
 
 
 def _plan_step(step: ev.PlanStep, hidden: bool) -> Markup:
@@ -104,27 +111,28 @@ def _plan_step(step: ev.PlanStep, hidden: bool) -> Markup:
     return text.block("entry", text.plain(step.title, hidden), status, tool)
 
 
-def _show_model_call(call: ev.ModelCalled, hidden: bool) -> None:
+def _model_call(call: ev.ModelCalled, hidden: bool) -> list[Markup]:
     tokens = f"{call.prompt_tokens:,} tokens in, {call.completion_tokens:,} out"
-    text.show(text.quiet(call.model, tokens, text.money(call.cost_usd) if call.cost_usd else ""))
+    facts = text.quiet(call.model, tokens, text.money(call.cost_usd) if call.cost_usd else "")
     if hidden:
-        text.show(_part("Prompt and reply", "", hidden))
-        return
+        return [facts, _part("Prompt and reply", "", hidden)]
+    parts = [facts, *map(_message, call.messages)]
+    if call.tools:
+        names = ", ".join(tool["name"] for tool in call.tools)
+        parts.append(
+            text.folded(text.quiet(f"Tools offered: {names}"), text.plain(_json(call.tools)))
+        )
     outcomes = {
         "Reasoning": call.reasoning,
         "Reply": _with_calls(call.reply, call.tool_calls),
         "Error": call.error,
     }
-    text.show(*(_part(name, body) for name, body in outcomes.items() if body))
-    prompt, tools = st.tabs(["Prompt", f"Tools offered ({len(call.tools)})"])
-    with prompt:
-        text.show(*map(_message, call.messages))
-    tools.code(_json(call.tools), "json", wrap_lines=True)
+    return parts + [_part(name, body) for name, body in outcomes.items() if body]
 
 
 def _message(message: dict[str, Any]) -> Markup:
     body = _with_calls(message.get("content", ""), message.get("tool_calls", []))
-    return _part(message.get("role", ""), body)
+    return _part(f"Prompt, {message['role']}", body)
 
 
 def _with_calls(content: str, calls: Sequence[dict[str, Any]]) -> str:

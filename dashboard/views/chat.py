@@ -8,6 +8,7 @@ from core.events import ToolStarted
 from core.insight import chat, traces, turns
 from core.insight.traces import Trace
 from core.insight.viewer import Viewer
+from core.llm.targets import resolve_roles
 from core.store.turns import TurnRecord
 from dashboard import controls, rows, text, visit, waiting
 from dashboard.trace import checks, steps
@@ -34,7 +35,7 @@ def show() -> None:
             sent += filter(None, [visit.wait(chat.send(viewer, typed, afresh=not sent))])
     said = [row.turn for row in viewer.db.run(turns.by_ids, viewer, sent[-_MOST_SHOWN:])]
     if not said:
-        _welcome()
+        _welcome(viewer)
         return
     # Turns run in order, so the first that has not ended is the one being worked on.
     watched = next((turn for turn in said if turn.status == "running"), said[-1])
@@ -64,7 +65,7 @@ def _follow(viewer: Viewer, trace: Trace) -> None:
     )
 
 
-def _welcome() -> None:
+def _welcome(viewer: Viewer) -> None:
     st.space("large")
     with st.container(horizontal_alignment="center"):
         st.image(_BIRD, width=56)
@@ -83,11 +84,17 @@ def _welcome() -> None:
                     on_click=st.session_state.update,
                     kwargs={"starter": question},
                 )
-        st.space("small")
-        st.caption(
-            "`corvid setup` connects a Groq key for better answers, and Discord or Slack.",
-            text_alignment="center",
-        )
+        if _is_embedded(viewer):
+            st.space("small")
+            st.caption(
+                "The embedded model is small and slow. `corvid setup` connects Groq for better "
+                "answers, and Discord or Slack.",
+                text_alignment="center",
+            )
+
+
+def _is_embedded(viewer: Viewer) -> bool:
+    return resolve_roles(viewer.services.settings.llm)["action"].endpoint.provider == "embedded"
 
 
 def _exchange(viewer: Viewer, turn: TurnRecord, trace: Trace | None) -> None:
@@ -98,7 +105,7 @@ def _exchange(viewer: Viewer, turn: TurnRecord, trace: Trace | None) -> None:
         text.show(text.plain(turn.question))
     with st.chat_message("assistant", avatar=_BIRD):
         if turn.status == "running":
-            text.show(text.block("pulse", _doing(trace)))
+            text.show(text.block("pulse", _doing(viewer, trace)))
             if st.button("Stop", f"stop_{turn.id}", type="tertiary", icon=":material/stop:"):
                 chat.stop(viewer, turn.id)
         else:
@@ -106,12 +113,12 @@ def _exchange(viewer: Viewer, turn: TurnRecord, trace: Trace | None) -> None:
             _footer(viewer, turn)
 
 
-def _doing(trace: Trace | None) -> str:
+def _doing(viewer: Viewer, trace: Trace | None) -> str:
     last = trace.events[-1] if trace and trace.events else None
     if isinstance(last, ToolStarted):
         return last.status or f"Using {last.name}…"
-    if last and visit.viewer().services.models.profile("action").provider == "embedded":
-        return "Thinking… The embedded model is slow, and its first answer waits for it to load."
+    if last and _is_embedded(viewer):
+        return "Thinking… On first use, the embedded model takes some minutes to download and load."
     return "Thinking…"
 
 

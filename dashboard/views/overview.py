@@ -115,7 +115,7 @@ def _health(viewer: Viewer) -> None:
         for part in parts
     ]
     absent = [name for name in CHAT_PLATFORMS if all(name != part.part for part in parts)]
-    hint = text.quiet("corvid setup connects it.")
+    hint = text.quiet("Run corvid setup to connect it.")
     lines += [(name, text.tag("off"), hint) for name in absent if parts]
     text.show(text.table((), lines) if lines else text.quiet("No Corvid process reports in."))
     if jobs := viewer.db.run(status.jobs):

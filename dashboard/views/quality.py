@@ -59,7 +59,10 @@ def _agreement(agreement: Agreement) -> None:
     rated = f"of {text.counted(counts.total(), 'rated answer')}"
     text.show(text.figure("", text.percent(agreement.share), rated, kappa))
     sides = {True: f"{quality.GOOD_SCORE:.0%} or more", False: "Lower"}
-    lines = [(name, counts[good, True], counts[good, False]) for good, name in sides.items()]
+    lines = [
+        (name, f"{counts[good, True]:,}", f"{counts[good, False]:,}")
+        for good, name in sides.items()
+    ]
     text.show(text.table(("Critic score", "Liked", "Disliked"), lines))
 
 
