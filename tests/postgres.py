@@ -23,7 +23,10 @@ ON_BOTH = (
     "tests/core/store/test_migrations.py::test_a_migration",
     "tests/core/store/test_migrations.py::test_an_interrupted",
     "tests/core/work/test_dispatcher.py",
-    "tests/core/test_budget.py",
+    "tests/core/intake/test_access.py",
+    "tests/core/knowledge/test_search.py",
+    "tests/core/memory/test_importing.py",
+    "tests/core/turns/test_recovery.py",
 )
 
 

@@ -13,6 +13,8 @@ from core.store.encryption import connect, driver, why_unreadable
 from core.store.faults import sqlite_code
 
 SIDE_FILES = ("-wal", "-shm", "-journal")
+# A missing table, and a page that SQLCipher cannot decrypt, give the general error.
+_BAD_CONTENT = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_ERROR)
 
 
 def beside(file: Path, suffix: str) -> Path:
@@ -62,22 +64,22 @@ def copy(source: Path, key: str, draft: Path, draft_key: str) -> None:
         else:
             _copy_rows(source, key, draft, draft_key)
     except driver(key or draft_key).Error as error:
-        # A page that SQLCipher cannot decrypt gives the general error.
-        is_damaged = sqlite_code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_ERROR)
-        cause = "it is damaged" if is_damaged else error
+        cause = "it is damaged" if sqlite_code(error) in _BAD_CONTENT else error
         raise CorvidError(f"Cannot copy {source} to {draft.parent}: {cause}.") from error
 
 
 def format_of(file: Path, key: str) -> str:
     """Raises unless the file is a Corvid database that this key opens."""
-    sqlite = driver(key)
     try:
         with closing(connect(file, key)) as connection:
-            return str(connection.execute("SELECT * FROM alembic_version").fetchone()[0])
-    except (sqlite.Error, TypeError) as error:
+            if found := connection.execute("SELECT * FROM alembic_version").fetchone():
+                return str(found[0])
+    except driver(key).Error as error:
         if sqlite_code(error) == sqlite3.SQLITE_NOTADB:
             raise CorvidError(why_unreadable(file, key)) from error
-        raise CorvidError(f"{file} is not a Corvid database, or it is damaged.") from error
+        if sqlite_code(error) not in _BAD_CONTENT:
+            raise CorvidError(f"Cannot read {file}: {error}.") from error
+    raise CorvidError(f"{file} is not a Corvid database, or it is damaged.")
 
 
 def is_sound(file: Path, key: str) -> bool:

@@ -51,8 +51,8 @@ def load(settings: Settings, draft: Path) -> Path | None:
             kept = back_up(settings, new_name(settings.backups, "before-restore"))
         migrations.migrate(file)
         migrations.migrate(server)
-        for table in METADATA.sorted_tables:
-            server.execute(text(f'TRUNCATE "{table.name}" RESTART IDENTITY'))
+        tables = ", ".join(f'"{name}"' for name in METADATA.tables)
+        server.execute(text(f"TRUNCATE {tables} RESTART IDENTITY"))
         copy_tables(file, server)
         server.commit()
     return kept

@@ -1,5 +1,6 @@
 """The one table of all work: turns, commands, reminders and background jobs."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Any, Literal
@@ -15,6 +16,7 @@ from core.store.sharing import take_turns
 Status = Literal["queued", "running", "done", "failed", "cancelled"]
 
 UNFINISHED = ("queued", "running")
+_MAX_EXCUSES = 3
 
 
 class Work(SQLModel, table=True):
@@ -210,9 +212,24 @@ def requeue(
 
 def release(session: Session, worker: str, crashed: bool) -> None:
     """Let others have all that a worker held."""
+    if crashed:
+        _excuse_bystanders(session, worker)
     requeue(session, worker, crashed, pin=None)
     pinned = (col(Work.worker) == worker, col(Work.status) == "queued")
     session.exec(update(Work).where(*pinned).values(worker=None))
+
+
+def _excuse_bystanders(session: Session, worker: str) -> None:
+    """A last attempt that crashed beside others of its kind may be blameless, so it gets more."""
+    held = select(Work).where(Work.status == "running", Work.worker == worker)
+    rows = session.exec(held.with_for_update()).all()
+    suspects = Counter(row.kind for row in rows if row.attempts <= MAX_ATTEMPTS)
+    for row in rows:
+        excused = row.result.get("excused", 0)
+        if row.attempts == MAX_ATTEMPTS and suspects[row.kind] > 1 and excused < _MAX_EXCUSES:
+            change(
+                session, row.id, {"attempts": row.attempts - 1, "result": {"excused": excused + 1}}
+            )
 
 
 def is_held(session: Session, work_id: int, worker: str | None) -> bool:

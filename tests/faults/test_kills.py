@@ -34,6 +34,8 @@ pytestmark = [
 
 KILLS = int(os.environ.get("FAULT_KILLS", 50))
 SEED = int(os.environ.get("FAULT_SEED", 1))
+BACKLOG = 6  # the stream waits for a slow machine
+WAITING = "work WHERE kind = 'turn' AND status IN ('queued', 'running')"
 MOMENTS = ["start", "discord edit", *["timer", "model", "discord post", "slack post"] * 2]
 
 
@@ -58,12 +60,14 @@ class Killer:
     def __init__(self, corvid, traffic, discord, slack, chance):
         self.corvid, self.traffic, self.chance = corvid, traffic, chance
         self.discord, self.slack = discord, slack
+        self.home = corvid.environment["CORVID_HOME"]
 
     async def kill_at(self, moment):
         if moment == "start":
             await asyncio.sleep(self.chance.uniform(0, 1))
         else:
             await self.corvid.ready()
+            await until(lambda: count(self.home, WAITING) < BACKLOG, 240)
             await self._send_until(self._arm(moment), moment)
         self.corvid.kill()
         self.traffic.on_model_call, self.slack.on_post = lambda: None, lambda post: None
@@ -90,8 +94,9 @@ class Killer:
         deadline = time.monotonic() + 120
         while not due.is_set():
             assert time.monotonic() < deadline, f"no {moment} came"
-            self.traffic.send()
-            self.traffic.send(*{"discord edit": ("discord", "slow")}.get(moment, ()))
+            if count(self.home, WAITING) < BACKLOG:
+                self.traffic.send()
+                self.traffic.send(*{"discord edit": ("discord", "slow")}.get(moment, ()))
             await asyncio.to_thread(due.wait, 0.8)
 
 
@@ -128,13 +133,17 @@ async def test_every_accepted_message_gets_exactly_one_reply(
 
 
 def where_it_landed(home):
-    """Read-only, so that it is Corvid that recovers the log."""
     places = {
         "mid-turn": "work WHERE kind = 'turn' AND status = 'running'",
         "before a post's response": "post WHERE message_id IS NULL",
     }
+    return [name for name, among in places.items() if count(home, among)]
+
+
+def count(home, among):
+    """Read-only, so that it is Corvid that folds the log into the database."""
     with closing(sqlite3.connect(f"file:{home}/corvid.db?mode=ro", uri=True)) as db:
-        return [name for name, of in places.items() if db.execute(f"SELECT 1 FROM {of}").fetchall()]
+        return db.execute(f"SELECT count(*) FROM {among}").fetchone()[0]
 
 
 def accepted_cases(services, traffic):

@@ -107,7 +107,8 @@ async def test_restore_brings_back_every_row_and_keeps_what_it_replaces(
 
 async def test_restore_can_be_undone(stopped, make_services, backup):
     kept = restore(stopped, backup)
-    assert kept_words(services := make_services()) == ["before"]
+    services = make_services()
+    assert kept_words(services) == ["before"]
     assert note(services, "new").id == 302
     await services.aclose()
     assert kept.parent == stopped.backups

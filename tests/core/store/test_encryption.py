@@ -66,7 +66,8 @@ async def test_encrypting_changing_the_key_and_going_back(services, make_service
     for old, new in [("", KEY), (KEY, "second"), ("second", "")]:
         assert change_key(services.settings, old, new)
         assert (b"bees" in all_bytes(services.settings.home)) == (not new)
-        assert notes(opened := make_services(encryption_key=new or None)) == ["bees"]
+        opened = make_services(encryption_key=new or None)
+        assert notes(opened) == ["bees"]
         await opened.aclose()
     assert note(make_services(), "new").id == 3
 
@@ -80,7 +81,8 @@ async def test_a_backup_needs_its_key_and_a_plain_one_is_encrypted_on_its_way_in
         restore(plain, back_up(secret, tmp_path / "secret.db"))
     kept = restore(secret, back_up(plain, tmp_path / "plain.db"))
     assert b"from " not in all_bytes(secret.home) + kept.read_bytes()
-    assert notes(opened := make_services(encryption_key=KEY)) == ["from plain"]
+    opened = make_services(encryption_key=KEY)
+    assert notes(opened) == ["from plain"]
     await opened.aclose()
     restore(secret, tmp_path / "secret.db")
     assert notes(make_services(encryption_key=KEY)) == ["from secret"]
