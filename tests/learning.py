@@ -7,6 +7,7 @@ from sqlmodel import select
 
 from core.store import memories, work
 from core.store.audit import AuditEvent
+from core.store.schema import METADATA
 from tests.chat import Chat
 from tests.servers.llm import prompt_text
 from tests.waiting import until
@@ -73,9 +74,15 @@ class LearningChat(Chat):
         return self.services.db.run(lambda session: session.exec(rows).all())
 
     def on_disk(self, word):
-        """The files of the data folder whose bytes hold a word."""
+        """The files of the data folder whose bytes hold a word, and the tables whose rows do."""
         files = (path for path in self.services.settings.home.rglob("*") if path.is_file())
-        return [path.name for path in files if word.lower().encode() in _bytes(path).lower()]
+        contents = {path.name: _bytes(path) for path in files} | self.services.db.run(_tables)
+        return [name for name, data in contents.items() if word.lower().encode() in data.lower()]
+
+
+def _tables(session):
+    rows = {name: session.execute(table.select()) for name, table in METADATA.tables.items()}
+    return {name: repr([tuple(row) for row in found]).encode() for name, found in rows.items()}
 
 
 def _bytes(path):
