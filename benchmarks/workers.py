@@ -20,9 +20,9 @@ from tests.process import Running
 from tests.servers.llm import ModelServer, Reply
 from tests.waiting import until
 
-TURNS = 1000
+TURNS = 300
 AT_ONCE = 20
-PEOPLE = 200
+PEOPLE = 60
 ANSWER = "A reply of an ordinary length. " * 20
 
 
@@ -58,15 +58,13 @@ def stored_bytes(url: str) -> int:
 
 async def costs(bot: Bot, worker: Running, server: Postgres, url: str) -> None:
     await ask_many(bot, PEOPLE)
-    alone = [await bot.ask(direct_question(number), f"person{number}") for number in range(50)]
+    alone = [await bot.ask(direct_question(number), f"person{number}") for number in range(30)]
     print(f"a turn alone, p50: {statistics.median(alone) * 1000:.0f} ms", flush=True)
     pids = {"run": bot.process.pid, "worker": worker.process.pid, "PostgreSQL": server.pid}
-    size = stored_bytes(url)
     before = {name: cpu_seconds(pid) for name, pid in pids.items()}
     await ask_many(bot, TURNS)
     for name, pid in pids.items():
         print(f"CPU a turn, {name}: {(cpu_seconds(pid) - before[name]) / TURNS * 1000:.1f} ms")
-    print(f"stored a turn: {(stored_bytes(url) - size) / TURNS / 1000:.1f} kB")
     print(f"worker's memory: {psutil.Process(pids['worker']).memory_info().rss / 2**20:.0f} MB")
     ours = "SELECT count(*) FROM pg_stat_activity WHERE application_name = 'corvid'"
     print(f"connections of both processes: {scalar(url, ours)}", flush=True)
@@ -93,8 +91,11 @@ async def main() -> None:
             model.url, flags=["--no-work"], CORVID_DATABASE_URL=url
         ) as bot:
             worker = await start_worker(bot, stack)
+            empty = await asyncio.to_thread(stored_bytes, url)
             await costs(bot, worker, server, url)
             await takeover(bot, worker, model, stack)
+            each = (stored_bytes(url) - empty) / scalar(url, "SELECT count(*) FROM turn")
+            print(f"stored a turn: {each / 1000:.1f} kB")
 
 
 if __name__ == "__main__":

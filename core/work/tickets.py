@@ -8,7 +8,7 @@ ticket that is lost is issued again, and one too many does no harm.
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 from importlib.metadata import version
 from typing import Any
@@ -66,10 +66,19 @@ def issue(session: Session, lanes: Mapping[int, str]) -> None:
 
 def _enter_schema(session: Session) -> Connection:
     take_turns(session, "tickets")
-    # No wait for the disk, since a lost ticket is issued again.
-    settings = f"SET LOCAL search_path = {_SCHEMA}; SET LOCAL synchronous_commit = off"
-    session.connection().exec_driver_sql(settings)
+    session.connection().exec_driver_sql(
+        f"SET LOCAL search_path = {_SCHEMA};"
+        "SET LOCAL synchronous_commit = off;"  # a lost ticket is issued again
+        "SET LOCAL idle_in_transaction_session_timeout = '10s'"  # every process waits for this lock
+    )
     return session.connection()
+
+
+class _Manager(JobManager):
+    async def finish_job(self, job: Job, status: Status, delete_job: bool) -> None:
+        # Or an outage logs a traceback for each running turn. The sweep gets what is left.
+        with suppress(ProcrastinateException):
+            await super().finish_job(job, status, delete_job)
 
 
 @asynccontextmanager
@@ -78,6 +87,7 @@ async def drawing(
 ) -> AsyncIterator[None]:
     """Draw tickets and pass them to `redeem`. Each takes up room in its lane until that returns."""
     app = App(connector=PsycopgConnector())
+    app.job_manager = _Manager(app.connector)
     app.task(name=_TASK)(redeem)
     pool = AsyncConnectionPool(
         kwargs=arguments,
@@ -115,7 +125,8 @@ async def _keep_going(part: Callable[[], Awaitable[None]]) -> None:
         try:
             await part()
         except (ProcrastinateException, psycopg.Error) as error:
-            log.warning("Procrastinate starts again after %s.", type(error.__cause__ or error).__name__)
+            cause = type(error.__cause__ or error).__name__
+            log.warning("Procrastinate starts again after %s.", cause)
         await asyncio.sleep(0 if task.cancelling() else _RETRY_SECONDS)
 
 
