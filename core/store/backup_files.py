@@ -64,7 +64,7 @@ def copy(source: Path, key: str, draft: Path, draft_key: str) -> None:
         else:
             _copy_rows(source, key, draft, draft_key)
     except driver(key or draft_key).Error as error:
-        cause = "it is damaged" if sqlite_code(error) in _BAD_CONTENT else error
+        cause = error if is_sound(source, key) else "it is damaged"
         raise CorvidError(f"Cannot copy {source} to {draft.parent}: {cause}.") from error
 
 

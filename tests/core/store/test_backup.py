@@ -123,6 +123,20 @@ def test_restore_is_refused_while_corvid_runs(stopped, make_services, backup):
     assert "after" in notes(running)
 
 
+@pytest.mark.slow
+async def test_postgresql_is_restored_only_when_no_machine_uses_it(
+    stopped, make_services, postgres_url, backup, tmp_path
+):
+    here = make_services(database_url=postgres_url, encryption_key="a long key").settings
+    note(worker := make_services(database_url=postgres_url, home=tmp_path / "far"), "replaced")
+    with pytest.raises(CorvidError, match="Corvid is running"):
+        restore(here, backup)
+    await worker.aclose()
+    kept = restore(here, backup)
+    assert kept_words(make_services(database_url=postgres_url)) == ["before"]
+    assert b"replaced" not in kept.read_bytes()
+
+
 def cut_short(file):
     file.write_bytes(file.read_bytes()[:20_000])
 
