@@ -149,7 +149,8 @@ def get(session: Session, work_id: int) -> Work | None:
 
 
 def by_key(session: Session, key: str) -> Work | None:
-    return session.exec(select(Work).where(Work.key == key)).first()
+    """The row cannot be claimed or changed by others until this transaction ends."""
+    return session.exec(select(Work).where(Work.key == key).with_for_update()).first()
 
 
 def is_queued(session: Session, order: str) -> bool:

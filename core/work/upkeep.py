@@ -40,7 +40,9 @@ def _delete_leftovers(session: Session) -> None:
     session.exec(delete(Control).where(col(Control.name) == "following", ~is_alive))
     known = select(literal("work:") + cast(col(Work.id), String))
     child = col(Derivation.child)
-    session.exec(delete(Derivation).where(child.startswith("work:"), child.not_in(known)))
+    # With NOT IN, PostgreSQL would compare every pair once the table outgrows its memory.
+    orphans = select(child).where(child.startswith("work:")).except_(known)
+    session.exec(delete(Derivation).where(child.in_(orphans)))
 
 
 async def scrub(job: Job) -> None:
