@@ -122,11 +122,13 @@ async def test_every_accepted_message_gets_exactly_one_reply(
         await until(lambda: slack.all_acked() and not unfinished(services), 300)
         assert "Traceback" not in corvid.output
 
-    accepted = accepted_cases(services, traffic)
+    accepted, whispers = accepted_cases(services, traffic), len(traffic.repeated_whispers())
+    print(f"{KILLS} kills {dict(landed)}: {len(accepted)} accepted, {whispers} whispers repeated")
     set_aside = check_replies(services, traffic, accepted)
     check_side_effects(services, ledger, accepted, set_aside)
     check_index(services)
-    print(f"{KILLS} kills {dict(landed)}: {len(accepted)} accepted, {len(set_aside)} set aside")
+    print(f"{len(set_aside)} set aside")
+    assert whispers <= landed["before a post's response"]
     assert landed["mid-turn"] >= KILLS * 0.6
     assert landed["before a post's response"] >= KILLS * 0.3
     assert len(set_aside) <= len(accepted) * 0.05

@@ -92,7 +92,18 @@ class Traffic:
 
     def posts(self):
         channels = list(self._discord.channels.values())
-        return [*self._slack.posts, *(p for c in channels for p in self._discord.replies(c))]
+        repeated = {post.ts for post in self.repeated_whispers()}
+        on_slack = [post for post in self._slack.posts if post.ts not in repeated]
+        return [*on_slack, *(post for one in channels for post in self._discord.replies(one))]
+
+    def repeated_whispers(self):
+        """Slack cannot be asked about a message that only one person sees, so it is sent again."""
+        posts = self._slack.posts
+        return [
+            post
+            for position, post in enumerate(posts)
+            if post.only_for and any(later.text == post.text for later in posts[position + 1 :])
+        ]
 
     def texts(self):
         return [_text_of(post) for post in self.posts()]
