@@ -83,7 +83,7 @@ def bar(share: float, tone: str, start: float = 0) -> Markup:
     shape = (
         '<div class="track"><div class="{}" style="margin-left:{:.1%};width:{:.1%}"></div></div>'
     )
-    return Markup(shape).format(tone, min(max(start, 0), 0.99), min(max(share, 0), 1))
+    return Markup(shape).format(tone, min(max(start, 0), 0.97), min(max(share, 0), 1))
 
 
 def meter(label: str, figure: str, share: float, tone: str, note: str = "") -> Markup:

@@ -36,9 +36,9 @@ def audit_log(
         rows = rows.where(AuditEvent.work_id == work_id)
 
     def shown(event: AuditEvent, person: str, is_public: bool) -> tuple[AuditEvent, bool]:
-        if not event.detail or is_public or memories_of(person) in viewer.revealed:
-            return event, False
-        return AuditEvent(**event.model_dump(exclude={"detail"})), True
+        hidden = not (is_public or memories_of(person) in viewer.revealed)
+        fields = event.model_dump(exclude={"audience", "detail"} if hidden else None)
+        return AuditEvent(**fields), hidden and bool(event.detail)
 
     return paged(session, rows, page, shown)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import streamlit as st
 
 from core.events import ToolStarted
-from core.insight import chat, traces, turns
+from core.insight import activity, chat, traces, turns
 from core.insight.traces import Trace
 from core.insight.viewer import Viewer
 from core.llm.targets import resolve_roles
@@ -117,7 +117,7 @@ def _doing(viewer: Viewer, trace: Trace | None) -> str:
     last = trace.events[-1] if trace and trace.events else None
     if isinstance(last, ToolStarted):
         return last.status or f"Using {last.name}…"
-    if last and _is_embedded(viewer):
+    if last and _is_embedded(viewer) and not viewer.db.run(activity.models_used):
         return "Thinking… On first use, the embedded model takes some minutes to download and load."
     return "Thinking…"
 

@@ -1,0 +1,222 @@
+import pytest
+
+from core.agent.router.training import lessons
+from core.insight.viewer import ACTOR
+from core.store import evaluations
+from core.store.evaluations import EvalResult, EvalRun
+from tests.insight import add_turn, troubled_turn
+from tests.servers.llm import call, prompt_text
+from tests.waiting import until
+
+HANDBOOK = b"# Holidays\n\nEveryone has 28 days of paid holiday a year."
+
+
+@pytest.mark.parametrize(
+    ("page", "query", "advice"),
+    [
+        ("chat", {}, "Ask Corvid something"),
+        ("overview", {}, "Corvid is not running"),
+        ("traces", {}, "No turns yet"),
+        ("traces", {"turn": "nonsense"}, "deleted after 30 days"),
+        ("quality", {}, "No scored answers"),
+        ("quality", {"tab": "Review queue"}, "Nothing to review"),
+        ("quality", {"tab": "Unanswered"}, "No unanswered questions"),
+        ("quality", {"tab": "Evaluations"}, "No evaluation runs"),
+        ("memory", {}, "Nothing is remembered"),
+        ("memory", {"tab": "Upkeep"}, "these jobs wait"),
+        ("memory", {"tab": "Audit log"}, "No entries"),
+        ("documents", {}, "No documents yet"),
+    ],
+)
+async def test_an_empty_page_says_what_to_do(tab, page, query, advice):
+    assert advice in await tab.open(page, **query)
+
+
+async def test_a_newcomer_starts_in_chat_and_a_team_on_the_overview(new_tab, services):
+    assert "Ask Corvid something" in await new_tab().run()
+    add_turn(services)
+    assert "Today's tokens" in (await new_tab().run())
+
+
+async def test_chat_answers_with_its_trace_for_whoever_typed(new_tab, chat, model):
+    model.queue(call("calculator", expression="2850*0.15"), "That is 427.5.")
+    await (tab := new_tab()).open("chat")
+    await tab.press("What is 15% of 2850?")
+    await chat.settle()
+    shown = await tab.run()
+    assert "That is 427.5." in shown and "Tool: calculator" in shown
+    tab.app.feedback[0].set_value(0)
+    await tab.run()
+    assert "2850?" in (listed := await tab.open("traces")) and "disliked" in listed
+    assert "2850?" not in await new_tab().open("traces")
+
+    await tab.open("chat")
+    await tab.press("New chat")
+    tab.app.chat_input[0].set_value("Tell me a joke")
+    await tab.run()
+    await chat.settle()
+    assert "427.5" not in prompt_text(model.chat_requests[-1])
+
+
+async def test_chat_keeps_a_message_while_corvid_is_stopped_and_refuses_a_huge_one(tab, start):
+    await tab.open("chat")
+    tab.app.chat_input[0].set_value("word " * 50_000)
+    await tab.run()
+    assert "Shorten it" in tab.app.error[0].value
+    tab.app.chat_input[0].set_value("hi")
+    assert "Corvid is not running" in await tab.run()
+    await (await start()).settle()
+    assert "Hello." in await tab.run()
+
+
+async def test_the_overview_sums_what_the_address_asks_for(new_tab, services):
+    add_turn(services, model="large", latency_ms=1200, prompt_tokens=4000, cost_usd=0.25)
+    add_turn(services, model="small", latency_ms=300, prompt_tokens=321, platform="discord")
+    everything = await new_tab().open("overview", split="By model")
+    assert all(part in everything for part in ("4,321", "$0.25", "p95 1.2 s", "<td>small</td>"))
+    assert "p95 300 ms" in await new_tab().open("overview", on="discord", period="24 hours")
+
+
+async def test_traces_are_filtered_by_the_address(new_tab, services):
+    add_turn(services, question="About apples", feedback=-1, score=0.4, tools=",weather,")
+    pears = add_turn(services, question="About pears", score=0.9)
+    for query in (
+        {"q": "APPLES"},
+        {"feedback": "Disliked"},
+        {"tool": "weather"},
+        {"score": ["0", "50"]},
+    ):
+        shown = await new_tab().open("traces", **query)
+        assert "About apples" in shown and "About pears" not in shown, query
+    assert "About pears" in await new_tab().open("traces", q=f"(reference {pears})", errors="true")
+    assert "No turn matches" in await new_tab().open("traces", q="plums", score="x", day="never")
+
+
+async def test_a_trace_shows_every_step_and_marks_what_is_unsupported(tab, chat):
+    shown = await tab.open("traces", turn=await troubled_turn(chat, "kite", chat.channel("help")))
+    for part in ("Route: needs search", "Prompt, system", "Thinking of kite.", "2850*0.15"):
+        assert part in shown
+    for part in ("Faithfulness", "Wrong about kite.", "Revision kept", "472.5"):
+        assert part in shown
+    assert "<mark>The kite festival opened in Lisbon in 1987" in tab.html
+
+
+async def test_a_private_trace_is_sent_no_text_until_it_is_revealed(tab, chat):
+    shown = await tab.open("traces", turn=await troubled_turn(chat, "kite"))
+    assert "kite" not in shown and "Tool: calculator" in shown and "60%" in shown
+    assert "kite" in await tab.press("Reveal")
+    assert [event.actor for event in chat.audited("revealed")] == [ACTOR]
+    assert "kite" not in await tab.press("Hide private text")
+    assert "revealed" in await tab.open("memory", tab="Audit log", access="true")
+
+
+async def test_a_forgotten_turn_keeps_its_scores(tab, chat):
+    turn_id = await troubled_turn(chat, "kite", chat.channel("help"))
+    await chat.services.erase([chat.said[-1].ref])
+    shown = await tab.open("traces", turn=turn_id)
+    assert "Forgotten turn" in shown and "Faithfulness" in shown and "kite" not in shown
+
+
+async def test_a_correction_edits_the_reply_and_clears_the_queue(tab, chat):
+    turn_id = await troubled_turn(chat, "kite", chat.channel("help"))
+    reply = next(post for post in chat.posts if "427.5" in post.text)
+    assert "kite" in await tab.open("quality", tab="Review queue")
+    await tab.open("traces", turn=turn_id)
+    assert "needs from 1 to" in await tab.act("correct_answer", "Post correction", The=" ")
+    await tab.act("correct_answer", "Post correction", The="It is 427.5, and no more.")
+    await until(lambda: reply.text == "It is 427.5, and no more.")
+    assert "It is 427.5, and no more." in await tab.run()
+    assert "Nothing to review" in await tab.open("quality", tab="Review queue")
+
+
+async def test_the_router_learns_from_a_corrected_route(tab, chat):
+    await chat.say("ana", "Brolly today?", chat.channel("help"))
+    await tab.open("traces", turn=chat.last_turn.id)
+    route = {"Decision": "needs_search", "Tools": ["weather"]}
+    assert "Corrected route" in await tab.act("correct_route", "Save route", **route)
+    (lesson,) = await lessons(chat.services, reveal=False)
+    assert (lesson.corrected, lesson.verdict.tools) == (True, ["weather"])
+
+
+async def test_a_replay_stands_beside_the_answer(tab, chat, model):
+    await tab.open(
+        "traces", turn=(turn_id := await troubled_turn(chat, "kite", chat.channel("help")))
+    )
+    model.queue("Just 427.5, replayed.")
+    await tab.act("replay", "Start replay", Model="test-model", Instructions="Be terse.")
+    await until(lambda: chat.services.db.run(evaluations.replays, turn_id)[0].status != "queued")
+    assert "Just 427.5, replayed." in await tab.run()
+    assert model.chat_requests[-1]["model"] == "test-model"
+    assert "Be terse." in prompt_text(model.chat_requests[-1])
+
+
+async def test_a_case_is_saved_listed_and_removed(tab, chat):
+    await tab.open("traces", turn=await troubled_turn(chat, "kite", chat.channel("help")))
+    await tab.act("save_as_case", "Save case", A="427.5")
+    assert "expects calculator, 427.5" in await tab.open("quality", tab="Evaluations")
+    await tab.press("Remove")
+    assert chat.services.db.run(evaluations.saved_cases) == []
+
+
+async def test_quality_shows_scores_and_each_models_latest_run(new_tab, chat):
+    await troubled_turn(chat, "kite")
+    await chat.press("ana", next(post for post in chat.posts if post.buttons), "👎")
+    assert "of 1 rated answer" in await new_tab().open("quality")
+    cost, now = {"tokens": 1, "seconds": 1}, chat.services.clock.now()
+    for passed in (False, True):
+        run = EvalRun(
+            created_at=now,
+            suite="s",
+            model="m",
+            router_help=True,
+            cases=1,
+            passed=int(passed),
+            **cost,
+        )
+        result = EvalResult(case_id="a", category="maths", passed=passed, **cost)
+        chat.services.db.run(evaluations.add_run, run, [result])
+    shown = await new_tab().open("quality", tab="Evaluations")
+    assert '<td>maths</td><td><span class="tag good">100%' in shown
+    assert "1 fixed, 0 broken" in shown
+
+
+async def test_a_memory_is_revealed_edited_and_deleted(tab, chat):
+    await chat.tell("ana", "I live in Porto.", "city", "Porto")
+    await chat.job("extract")
+    assert "Porto" not in await tab.open("memory")
+    assert "Porto" in await tab.press("Reveal")
+    await tab.act(f"edit_{chat.number_of('ana', 'Porto')}", "Save", What="I live in Ghent.")
+    assert chat.texts("ana", "fact", "message") == ["I live in Ghent."]
+    tab.widget("segmented_control", "Kind").set_value("Messages")
+    await tab.run()
+    await tab.act(f"delete_{chat.number_of('ana', 'Ghent')}", "Delete for good")
+    assert chat.on_disk("Ghent") == []
+    assert [event.actor for event in chat.audited("forgotten")] == [ACTOR]
+
+
+async def test_upkeep_runs_on_demand_and_says_what_it_changed(tab, chat):
+    place = chat.channel("pets")
+    await chat.tell("ana", "My dog is called Rex.", "dog", "Rex", place, topic="pets")
+    await chat.job("extract")
+    chat.taught.clear()
+    await chat.tell("ana", "My dog Rex is a beagle.", "breed", "beagle", place, topic="pets")
+    await chat.job("extract")
+    await tab.open("memory", tab="Upkeep")
+    await tab.press("Run now")
+
+    async def has_run():
+        return "1 merged" in await tab.open("memory", tab="Upkeep")
+
+    await until(has_run)
+    tab.app.session_state[f"run_{chat.audited('merged')[0].work_id}"] = True
+    assert "My dog is called Rex. My dog Rex is a beagle." in await tab.open("memory", tab="Upkeep")
+
+
+async def test_a_document_is_uploaded_found_and_removed(new_tab):
+    await (tab := new_tab()).open("documents")
+    tab.app.file_uploader[0].upload("handbook.md", HANDBOOK).upload("broken.pdf", b"%PDF-1.4 no")
+    shown = await tab.press("Add")
+    assert "handbook.md: added." in shown and "read broken.pdf" in shown
+    found = await new_tab().open("documents", tab="Try a search", ask="How many days of holiday?")
+    assert "Close enough to be used" in found and "28 days" in found
+    assert "No documents yet" in await tab.act("remove_1", "Remove for good")

@@ -1,0 +1,116 @@
+"""The dashboard as a process, and in Chromium."""
+
+import shutil
+import subprocess
+import sys
+from contextlib import suppress
+
+import aiohttp
+import httpx
+import pytest
+from playwright.async_api import async_playwright, expect
+
+from tests.insight import scores
+from tests.process import Running
+from tests.servers.llm import call
+from tests.waiting import free_port, until
+
+pytestmark = pytest.mark.slow
+
+OFFLINE = [
+    *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
+    *("--disable-background-networking", "--disable-component-update"),
+]
+PATIENCE_MS = 120_000
+
+
+async def serving(port):
+    def answers():
+        with suppress(httpx.TransportError):
+            return httpx.get(f"http://127.0.0.1:{port}/_stcore/health").is_success
+
+    await until(answers, 240)
+    return f"http://127.0.0.1:{port}"
+
+
+@pytest.mark.parametrize("command", [["dashboard"], ["bots.cli", "dashboard"]])
+def test_it_does_not_listen_beyond_loopback_without_a_password(environment, command):
+    variables = environment | {"CORVID_DASHBOARD_HOST": "0.0.0.0"}
+    ended = subprocess.run([sys.executable, "-m", *command], env=variables, capture_output=True)
+    assert ended.returncode == 1
+    assert b"Set CORVID_ADMIN_PASSWORD" in ended.stderr
+
+
+async def test_it_prints_nothing_and_ends_with_its_parent(environment):
+    variables = environment | {"CORVID_DASHBOARD_PORT": str(port := free_port())}
+    command = [sys.executable, "-P", "-m", "dashboard", "--with-parent"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with subprocess.Popen(command, env=variables, **pipes) as process:
+        await serving(port)
+        assert process.communicate(timeout=60)[0] == b""
+
+
+async def test_other_sites_are_refused(environment):
+    with Running(environment, "dashboard") as corvid:
+        url = await serving(corvid.dashboard_port)
+        async with aiohttp.ClientSession() as client:
+
+            async def connects(**headers):
+                with suppress(aiohttp.WSServerHandshakeError):
+                    async with client.ws_connect(f"{url}/_stcore/stream", headers=headers):
+                        return True
+
+            assert await connects(Origin=url)
+            assert not await connects(Origin="http://localhost:9")
+            assert not await connects(Origin="http://other.test", Host="other.test")
+
+
+@pytest.fixture
+async def page():
+    if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("Chromium is not installed")
+    expect.set_options(timeout=PATIENCE_MS)
+    async with async_playwright() as playwright:
+        browser = await playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
+        page = await browser.new_page(viewport={"width": 1360, "height": 900})
+        page.set_default_timeout(PATIENCE_MS)
+        yield page
+        await browser.close()
+
+
+async def test_from_chat_to_trace_to_review(environment, model, page):
+    planted = f"<img src='{model.url}/a.png'> ![b]({model.url}/b.png)"
+    answer = f"15% of 2850 is 427.5. The kite festival opened in Lisbon in 1987. {planted}"
+    model.queue(call("calculator", expression="2850*0.15"), answer)
+    model.on_schema("Scores", scores(0.5, planted))
+    requested = []
+    page.on("request", lambda request: requested.append(request.url))
+    with Running(environment | {"CORVID_ADMIN_PASSWORD": "open sesame"}, "run") as corvid:
+        await page.goto(url := await serving(corvid.dashboard_port))
+        await page.get_by_role("textbox", name="Admin password").fill("open sesame")
+        await page.get_by_role("button", name="Sign in").click()
+        await page.get_by_role("button", name="What is 15% of 2850?").click()
+        await expect(page.locator(".stChatMessage").get_by_text("<img src=")).to_be_visible()
+        await expect(page.get_by_text("Tool: calculator")).to_be_visible()
+
+        await page.reload()  # the visit, and the chat with it, outlive this
+        await page.get_by_role("link", name="Full trace").click()
+        await expect(page.locator("mark").first).to_contain_text("The kite festival")
+        await page.get_by_text("Tool: calculator").click()
+        await expect(page.get_by_text('"expression": "2850*0.15"').last).to_be_attached()
+        async with page.expect_download() as download:
+            await page.get_by_role("button", name="JSON").click()
+        assert "kite festival" in (await (await download.value).path()).read_text()
+
+        await page.get_by_role("link", name="Quality").click()
+        await page.get_by_role("tab", name="Review queue").click()
+        await page.locator("[class*=st-key-row-]").click()
+        await page.get_by_role("button", name="Correct answer").click()
+        await page.get_by_label("The right answer").fill("It is 427.5.")
+        await page.get_by_role("button", name="Post correction").click()
+        await expect(page.get_by_text("The correction is stored.")).to_be_visible()
+        await page.goto(f"{url}/quality?tab=Review+queue")
+        await expect(page.get_by_text("Nothing to review")).to_be_visible()
+
+        assert [one for one in requested if not one.startswith((url, "data:", "blob:"))] == []
+        assert "kite" not in corvid.output and "Traceback" not in corvid.output
