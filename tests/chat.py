@@ -100,7 +100,7 @@ class Chat:
         """Wait until nothing that someone waits for is running or due."""
 
         def busy(session):
-            awaited = Work.kind.in_(("turn", "command"))
+            awaited = Work.kind.in_(("turn", "command", "introduce"))
             due = (Work.status == "queued") & (Work.due_at <= self.services.clock.now())
             return session.exec(
                 select(Work.id).where(awaited, due | (Work.status == "running"))

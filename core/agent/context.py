@@ -101,10 +101,7 @@ async def _passages(turn: Turn, vector: Vector | None, recent: list[TurnRecord])
 
     found = await find(turn.question, vector)
     cited = [old for old in recent if conversation.without_citations(old.answer) != old.answer]
-    if cited and caller.collections and caller.place.kind == "thread":
-        # A help desk's thread stays on its subject, even if a follow-up says "it still fails".
-        last = next((old for old in cited if old.identity == caller.identity), cited[0])
-        subject = f"{last.question}\n{conversation.without_citations(last.answer)}"
+    if caller.collections and caller.place.kind == "thread" and (subject := _subject(turn, cited)):
         return [*found, *(await find(subject, None))[: 1 if found else _PASSAGES]]
     is_short_question = (
         "?" in turn.question and len(turn.question.split()) <= _SHORT_FOLLOW_UP_WORDS
@@ -112,6 +109,14 @@ async def _passages(turn: Turn, vector: Vector | None, recent: list[TurnRecord])
     if not found and cited and cited[0] is recent[0] and is_short_question:
         return await find(f"{recent[0].question} {turn.question}", None)
     return found
+
+
+def _subject(turn: Turn, cited: list[TurnRecord]) -> str:
+    """What a help desk's thread is about, since a follow-up may say only "it still fails"."""
+    if not cited:
+        return "".join(turn.state.remarks[:1])
+    last = next((old for old in cited if old.identity == turn.caller.identity), cited[0])
+    return f"{last.question}\n{conversation.without_citations(last.answer)}"
 
 
 def _ms_since(started: float) -> float:

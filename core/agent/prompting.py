@@ -41,7 +41,8 @@ def system_message(turn: Turn) -> ChatMessage:
 
 def opening_messages(turn: Turn, with_passages: bool = True) -> list[ChatMessage]:
     """The system prompt, the recent turns, what was gathered, and the question."""
-    text = turn.question or ("What is this?" if turn.message.attachments else "Hello")
+    unasked = "Please help with the above." if turn.state.remarks else "Hello"
+    text = turn.question or ("What is this?" if turn.message.attachments else unasked)
     question = spoken(turn, turn.caller.sender.name, text)
     gathered = _gathered(turn, with_passages)
     # A small model loses track of data that stands in a message of its own.

@@ -176,7 +176,10 @@ class Models:
             return [self._target("vision")]
         target = self._target(request.role)
         target = target.with_model(request.model or target.model)
-        fallback = None if request.role == "fallback" else fallback_for(target, self._roles)
+        fallback = fallback_for(target, self._roles)
+        if request.role == "fallback":  # asked for to spare the main model, not to rule it out
+            main = self._roles["action"]
+            fallback = None if main.origin == target.origin else main
         return [target, fallback] if fallback else [target]
 
     def _target(self, role: Role) -> Target:

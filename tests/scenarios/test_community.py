@@ -118,6 +118,13 @@ async def test_a_post_is_followed_until_staff_reply_or_it_is_solved(town, model)
     assert town.discord.pings == []
 
 
+async def test_a_mention_answers_a_post_that_was_made_while_corvid_was_down(town):
+    await town.stop()
+    thread = town.discord.add_forum_post(town.ana, town.forum, *RESET).channel
+    await town.start(town.settings)
+    assert "24 hours" in (await town.say(town.helper, thread, "@Corvid")).text
+
+
 async def test_only_what_the_site_backs_is_shown_in_any_language(town, model):
     spanish = (
         "Abre Ajustes y pulsa Restablecer para cambiar la contraseña. El enlace dura {} horas [1]."
@@ -204,7 +211,11 @@ async def test_the_quota_runs_out_step_by_step(town, model):
     assert "fallback model" in town.told(town.mod)[-1]
 
     limit = "Rate limit reached on tokens per day (TPD): Limit 200000. Try again in 2h1m."
-    model.refuse = lambda body: Failure(429, limit, "rate_limit_exceeded", retry_after=7260)
+    spent = Failure(429, limit, "rate_limit_exceeded", retry_after=7260)
+    model.refuse = lambda body: None if body["model"] == main else spent
+    assert (await town.post(town.ana, *RESET)).text.startswith(PASSWORD)
+
+    model.refuse = lambda body: spent
     passages = await town.post(town.bo, "Aide", "Comment est-ce que je change mon mot de passe ?")
     assert all(text in passages.text for text in ("épuisé", PASSWORD, "/password"))
     await town.run_job("alerts")

@@ -30,7 +30,7 @@ async def test_a_dm_gets_a_reply_and_a_stored_trace(discord, bot, model, ada):
     model.queue("Hello, Ada.")
     reply = await answer_to(discord, discord.say_in_dm(ada, "hi"))
 
-    assert reply.text == "Hello, Ada."
+    assert reply.text.splitlines()[0] == "Hello, Ada."
     assert list(reply.buttons) == ["👍", "👎", "Why?"]
     [turn] = bot.db.run(lambda session: session.exec(select(TurnRecord)).all())
     assert turn.identity == f"discord:{ada.id}"

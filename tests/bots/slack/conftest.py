@@ -6,6 +6,7 @@ import pytest
 from bots.slack import SlackBot, SlackOutlet
 from core.assistant import Assistant
 from core.settings.slack import SlackSettings
+from core.store.people import Identity
 from tests.servers.slack import SlackServer
 from tests.waiting import until
 
@@ -27,12 +28,20 @@ async def outlet(slack):
     await outlet.aclose()
 
 
+def have_had_the_notice(session, users, now):
+    """So that the one-time notice about memory is not among the posts that a test counts."""
+    for identity in (f"slack:{user}" for user in users):
+        if session.get(Identity, identity) is None:
+            session.add(Identity(id=identity, person=identity, introduced_at=now))
+
+
 @pytest.fixture
 def make_bot(make_services, slack):
     def make(**overrides):
         services = make_services(**{"slack": slack.settings, **overrides})
         services.outlets["slack"] = outlet = SlackOutlet(services.settings.slack)
         outlet.edit_interval_seconds = 0.02
+        services.db.run(have_had_the_notice, slack.users, services.clock.now())
         assistant = Assistant(services)
         return SlackBot(assistant), assistant
 

@@ -203,14 +203,14 @@ async def test_the_token_is_not_sent_to_a_linked_files_host(slack, outlet, model
         await outlet.download(linked, 100)
 
 
-async def test_a_channel_is_described_as_it_is_now_and_as_private_when_unknown(slack, outlet):
+async def test_a_channel_is_described_as_it_is_now_or_not_at_all(slack, outlet):
     assert (await outlet.describe(GENERAL)).visibility == "open"
     slack.channels["CGENERAL"]["is_pending_ext_shared"] = True
     shared = await outlet.describe(GENERAL)
     assert shared.visibility == "shared"
     slack.broken["conversations.info"] = "missing_scope"
-    assert (await outlet.describe(GENERAL)).visibility == "private"
-    assert (await outlet.describe(shared)).visibility == "shared"
+    with pytest.raises(CorvidError, match="did not say"):
+        await outlet.describe(GENERAL)
     slack.broken["conversations.info"] = "channel_not_found"
     assert await outlet.describe(GENERAL) is None
 
