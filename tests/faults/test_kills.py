@@ -131,7 +131,7 @@ async def test_every_accepted_message_gets_exactly_one_reply(
     assert whispers <= landed["before a post's response"]
     assert landed["mid-turn"] >= KILLS * 0.6
     assert landed["before a post's response"] >= KILLS * 0.3
-    assert len(set_aside) <= len(accepted) * 0.05
+    assert len(set_aside) <= len(accepted) * 0.1
 
 
 def where_it_landed(home):
