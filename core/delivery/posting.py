@@ -5,6 +5,7 @@ from dataclasses import replace
 from hashlib import sha256
 from typing import TYPE_CHECKING
 
+from core.delivery.abridging import abridged
 from core.messages import Address
 from core.outlet import File, Reply, Undeliverable
 from core.store import posts
@@ -13,8 +14,7 @@ from core.store.posts import Post
 if TYPE_CHECKING:
     from core.services import Services
 
-MAX_INLINE_CHARACTERS = 12_000  # a longer answer goes as its opening, with a file
-_OPENING_CHARACTERS = 1500
+MAX_INLINE_CHARACTERS = 12_000  # a longer answer goes as a summary, with a file
 _FILE_POSITION = 1000  # after any text: a file can be posted, but not edited in
 
 
@@ -130,8 +130,6 @@ def _digest(part: Reply) -> str:
 
 
 def _shortened(reply: Reply, draft: bool) -> Reply:
-    opening = reply.text[:_OPENING_CHARACTERS]
-    paragraphs = opening.rpartition("\n\n")[0]
-    text = paragraphs if len(paragraphs) > _OPENING_CHARACTERS // 3 else f"{opening}…"
     file = reply.file or File("answer.md", reply.text.encode())
+    text = abridged(reply.text[:MAX_INLINE_CHARACTERS] if draft else reply.text)
     return replace(reply, text=text, file=None if draft else file)

@@ -1,7 +1,10 @@
 import asyncio
 
+import pytest
+
 from core.assistant import Assistant
 from core.delivery import amend, send
+from core.delivery.abridging import abridged
 from core.messages import Message
 from core.outlet import Reply as Shown
 from core.outlet import Undeliverable
@@ -32,13 +35,22 @@ async def test_deleted_draft_is_posted_afresh(chat, model):
     assert [post.text for post in chat.posts] == ["Rooks nest in colonies."]
 
 
-async def test_very_long_answer_comes_as_its_opening_with_a_file(chat, model):
-    text = "\n\n".join(f"Paragraph {number} about crows." * 9 for number in range(80))
+async def test_very_long_answer_comes_as_a_summary_with_a_file(chat, model):
+    sections = (f"## Part {n}\n\n```sh\n# no heading\n```\n\n" + "On crows. " * 500 for n in "ABC")
+    text = "\n\n".join(["Crows are clever.", *sections]).strip()
     model.queue(Reply(text, chunks=[text]))
     await chat.say("ana", "Tell me everything")
-    opening, file = chat.posts
-    assert text.startswith(opening.text)
+    summary, file = chat.posts
+    assert summary.text == "Crows are clever.\n\n- Part A\n- Part B\n- Part C"
     assert file.versions[-1].file.data.decode() == text
+
+
+@pytest.mark.parametrize(
+    "text", ["Crows. Rooks.\n\n" * 2000, "鴉" * 20_000, "```\n" + "x = 1\n" * 4000], ids=range(3)
+)
+def test_any_long_text_has_a_short_summary(text):
+    assert abridged(text)[:3] == text[:3]
+    assert len(abridged(text)) < 2000
 
 
 async def test_lost_response_is_found_and_not_posted_again(chat, model):
