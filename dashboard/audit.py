@@ -17,7 +17,7 @@ _JOBS = {
 
 
 def show_log(viewer: Viewer, name: str, **which: Any) -> None:
-    found = viewer.db.run(history.audit_log, viewer, controls.page_of(name), **which)
+    found = viewer.db.run(history.audit_log, viewer, controls.page_of(name, which), **which)
     if not found.rows:
         text.empty("No entries", "Each change to a memory is recorded, and so is each reveal.")
         return

@@ -86,7 +86,10 @@ def row(key: object) -> DeltaGenerator:
     return st.container(key=f"line-{key}", horizontal=True, vertical_alignment="center")
 
 
-def page_of(name: str) -> int:
+def page_of(name: str, view: object = None) -> int:
+    """The chosen page of a list. It is the first again whenever `view` changes."""
+    if st.session_state.get(f"{name}_view") != view:
+        st.session_state.update({f"{name}_view": view, f"{name}_page": 1})
     return int(st.session_state.get(f"{name}_page", 1))
 
 

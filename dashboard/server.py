@@ -7,7 +7,6 @@ from contextlib import suppress
 from pathlib import Path
 from secrets import token_urlsafe
 from typing import Any
-from urllib.parse import urlsplit
 
 import streamlit as st
 from starlette.datastructures import MutableHeaders
@@ -21,6 +20,8 @@ from core.errors import CorvidError
 from core.knowledge.reader import MAX_FILE_BYTES
 from core.logs import configure_logging
 from core.settings import Settings
+from dashboard import visit
+from dashboard.text import literal
 from dashboard.visit import COOKIE
 
 log = logging.getLogger(__name__)
@@ -60,8 +61,6 @@ def _flattened(tree: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, An
 
 def _report(error: Exception) -> bool:
     """Streamlit's own report would quote the error, and with it someone's message."""
-    from dashboard.text import literal
-
     if isinstance(error, CorvidError):
         st.error(literal(str(error)))
     else:
@@ -80,10 +79,8 @@ class _Guard:
         if scope["type"] == "lifespan":
             return await self._app(scope, receive, send)
         request = HTTPConnection(scope)
-        origin = request.headers.get("origin")
-        # Streamlit would ask an outside service whether such an origin is this machine.
-        if origin and urlsplit(origin).netloc != request.headers.get("host"):
-            refusal = PlainTextResponse("Requests from other sites are refused.", 403)
+        if reason := _refusal(request):
+            refusal = PlainTextResponse(reason, 403)
             is_socket = scope["type"] == "websocket"
             return await (WebSocketClose() if is_socket else refusal)(scope, receive, send)
 
@@ -93,6 +90,18 @@ class _Guard:
             await send(message)
 
         return await self._app(scope, receive, send_with_headers)
+
+
+def _refusal(request: HTTPConnection) -> str | None:
+    origin = request.headers.get("origin")
+    # Streamlit would ask an outside service whether such an origin is this machine.
+    if origin and origin.partition("://")[2] != request.headers.get("host"):
+        return "Requests from other sites are refused."
+    # It would also keep files in memory for anyone who has the password form open.
+    is_upload = "/_stcore/upload_file/" in request.scope["path"]
+    if is_upload and visit.password() and not visit.of_cookie(request.cookies.get(COOKIE, "")):
+        return "Sign in first."
+    return None
 
 
 def _add_headers(request: HTTPConnection, headers: MutableHeaders) -> None:

@@ -63,8 +63,12 @@ def current() -> Visit | None:
     """None until the password is given, if there is one."""
     if password() is None:
         return begin()
+    return of_cookie(_browser())
+
+
+def of_cookie(cookie: str) -> Visit | None:
     with _process().lock:
-        return _process().visits.get(_browser())
+        return _process().visits.get(cookie)
 
 
 def required() -> Visit:

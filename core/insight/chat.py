@@ -1,10 +1,15 @@
 """The dashboard's own conversation with Corvid."""
 
+from sqlmodel import Session, col, select
+
 from core.insight.viewer import Hidden, Viewer
 from core.messages import Message
-from core.store import controls, turns, work
+from core.store import controls, posts, turns, work
+from core.store.posts import Notice
 
 USER = "admin"
+
+_IDENTITY = f"dashboard:{USER}"
 
 
 async def send(viewer: Viewer, text: str, afresh: bool) -> str | None:
@@ -30,6 +35,16 @@ def stop(viewer: Viewer, turn_id: str) -> None:
     if (turn := viewer.db.run(turns.get, turn_id)) and turn.work_id:
         now = viewer.services.clock.now()
         viewer.db.run(work.change, turn.work_id, {"stop_asked": True, "due_at": now})
+
+
+def notices(session: Session) -> list[str]:
+    """The reminders that were set in Chat and have fallen due."""
+    rows = select(Notice.text).where(Notice.identity == _IDENTITY)
+    return list(session.exec(rows.order_by(col(Notice.id))))
+
+
+def dismiss_notices(viewer: Viewer) -> None:
+    viewer.db.run(posts.take_notices, _IDENTITY)
 
 
 def _check_own(viewer: Viewer, turn_id: str) -> None:

@@ -48,6 +48,12 @@ def show_answer(trace: Trace) -> None:
         text.show(text.quiet("Still being written.") if waiting else text.prose(trace.turn.answer))
 
 
+def report(trace: Trace) -> Markup:
+    """The full text, when the answer is a summary of it."""
+    texts = (done.answer.report for done in trace.of(Done) if done.answer.report)
+    return text.joined(text.folded(text.strong("Full report"), text.prose(one)) for one in texts)
+
+
 def show_evidence(trace: Trace) -> None:
     nothing = text.quiet("None: no tool, document or memory went into this answer.")
     text.show(evidence_list(trace.evidence, trace.steps_hidden) or nothing)

@@ -59,6 +59,7 @@ def _answer_and_evidence(trace: Trace) -> None:
     answer, evidence = st.columns([3, 2])
     with answer, st.card("Answer"):
         checks.show_answer(trace)
+        text.show(checks.report(trace))
         text.show(checks.verdict(trace))
     with evidence, st.card("Evidence", key="evidence"):
         checks.show_evidence(trace)

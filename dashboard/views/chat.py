@@ -30,6 +30,7 @@ def show() -> None:
         if sent:
             st.button("New chat", icon=":material/add:", type="tertiary", on_click=sent.clear)
     waiting.warn_if_stopped(viewer, "messages wait for their answer")
+    _notices(viewer)
     if typed := st.chat_input("Message Corvid") or st.session_state.pop("starter", None):
         with controls.reporting():
             sent += filter(None, [visit.wait(chat.send(viewer, typed, afresh=not sent))])
@@ -52,6 +53,13 @@ def show() -> None:
             _live_trace(trace)
         if watched.status == "running":
             _follow(viewer, trace)
+
+
+def _notices(viewer: Viewer) -> None:
+    if due := viewer.db.run(chat.notices):
+        with st.container(border=True, horizontal=True, vertical_alignment="center"):
+            text.show(*map(text.prose, due))
+            st.button("Dismiss", type="tertiary", on_click=chat.dismiss_notices, args=(viewer,))
 
 
 def _follow(viewer: Viewer, trace: Trace) -> None:
@@ -109,7 +117,7 @@ def _exchange(viewer: Viewer, turn: TurnRecord, trace: Trace | None) -> None:
             if st.button("Stop", f"stop_{turn.id}", type="tertiary", icon=":material/stop:"):
                 chat.stop(viewer, turn.id)
         else:
-            text.show(text.prose(turn.answer))
+            text.show(text.prose(turn.answer), checks.report(trace) if trace else "")
             _footer(viewer, turn)
 
 

@@ -56,7 +56,7 @@ def _listing(viewer: Viewer) -> None:
         text.empty("No documents yet", advice)
         return
     name = controls.search_box("Filter by name", "name")
-    found = viewer.db.run(documents.listing, viewer, name, controls.page_of("documents"))
+    found = viewer.db.run(documents.listing, viewer, name, controls.page_of("documents", name))
     st.caption(text.counted(found.total, "document"))
     with st.container(gap=None):
         for document in found.rows:

@@ -57,7 +57,8 @@ def _people(viewer: Viewer) -> None:
 
 def _memories(viewer: Viewer, person: Person, name: str, words: str) -> None:
     kind, advice = _KINDS[name]
-    found = viewer.db.run(memory.memories, viewer, person, kind, words, controls.page_of("memory"))
+    page = controls.page_of("memory", (person.id, kind, words))
+    found = viewer.db.run(memory.memories, viewer, person, kind, words, page)
     if not found.rows:
         text.empty(f"No {name.lower()}" + " match" * bool(words), _NO_MATCH if words else advice)
     with st.container(gap=None):

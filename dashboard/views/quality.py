@@ -67,7 +67,7 @@ def _agreement(agreement: Agreement) -> None:
 
 
 def _queue(viewer: Viewer, filters: Filters) -> None:
-    found = viewer.db.run(quality.review_queue, viewer, filters, controls.page_of("queue"))
+    found = viewer.db.run(quality.review_queue, viewer, filters, controls.page_of("queue", filters))
     if not found.rows:
         advice = "Answers wait here when they are disliked, score low or fail the grounding check."
         text.empty("Nothing to review", advice)

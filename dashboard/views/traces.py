@@ -1,5 +1,6 @@
 """Traces: find a turn, and open it."""
 
+from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 from functools import partial
 from typing import get_args
@@ -30,7 +31,8 @@ def show() -> None:
     if turn_id := viewer.db.run(turns.by_reference, filters.text):
         found = Page(viewer.db.run(turns.by_ids, viewer, [turn_id]), 1)
     else:
-        found = viewer.db.run(turns.listing, viewer, filters, controls.page_of("turns"))
+        page = controls.page_of("turns", (replace(filters, since=None), st.session_state["time"]))
+        found = viewer.db.run(turns.listing, viewer, filters, page)
     _summary(viewer, filters, found.total)
     if not found.rows:
         advice = "Loosen a filter. A search reads private turns only once they are revealed."

@@ -1,11 +1,14 @@
 import pytest
 
+from core import outlet
 from core.agent.router.training import lessons
+from core.delivery import send
 from core.insight.viewer import ACTOR
+from core.messages import Message
 from core.store import evaluations
 from core.store.evaluations import EvalResult, EvalRun
 from tests.insight import add_turn, troubled_turn
-from tests.servers.llm import call, prompt_text
+from tests.servers.llm import Reply, call, prompt_text
 from tests.waiting import until
 
 HANDBOOK = b"# Holidays\n\nEveryone has 28 days of paid holiday a year."
@@ -67,6 +70,34 @@ async def test_chat_keeps_a_message_while_corvid_is_stopped_and_refuses_a_huge_o
     assert "Corvid is not running" in await tab.run()
     await (await start()).settle()
     assert "Hello." in await tab.run()
+
+
+async def test_a_turn_that_is_stopped_says_so(tab, chat, model):
+    model.queue(Reply("Too late.", delay=60))
+    await tab.open("chat")
+    await tab.press("I keep bees, and I live in Ghent.")
+    await until(lambda: model.chat_requests)
+    await tab.press("Stop")
+    await chat.settle()
+    assert "Stopped." in await tab.run()
+
+
+async def test_a_reminder_waits_in_chat_until_it_is_dismissed(tab, services):
+    address = Message.direct("", "admin", "dashboard").address
+    await send(services, address, outlet.Reply("Water the ferns."), "reminder:1")
+    assert "Water the ferns." in await tab.open("chat")
+    assert "Water the ferns." not in await tab.press("Dismiss")
+
+
+async def test_a_new_search_starts_on_the_first_page(tab, services, clock):
+    for number in range(80):
+        clock.advance(seconds=1)
+        add_turn(services, question=f"Number {number}. {'even' * (number % 2 == 0)}")
+    await tab.open("traces")
+    tab.app.pagination[0].set_value(4)
+    assert "Number 0." in await tab.run()
+    tab.app.text_input[0].set_value("even")
+    assert "Number 78." in await tab.run()
 
 
 async def test_the_overview_sums_what_the_address_asks_for(new_tab, services):

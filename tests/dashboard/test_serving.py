@@ -87,6 +87,7 @@ async def test_from_chat_to_trace_to_review(environment, model, page):
     page.on("request", lambda request: requested.append(request.url))
     with Running(environment | {"CORVID_ADMIN_PASSWORD": "open sesame"}, "run") as corvid:
         await page.goto(url := await serving(corvid.dashboard_port))
+        assert httpx.put(f"{url}/_stcore/upload_file/a/b").text == "Sign in first."
         await page.get_by_role("textbox", name="Admin password").fill("open sesame")
         await page.get_by_role("button", name="Sign in").click()
         await page.get_by_role("button", name="What is 15% of 2850?").click()
@@ -111,6 +112,12 @@ async def test_from_chat_to_trace_to_review(environment, model, page):
         await expect(page.get_by_text("The correction is stored.")).to_be_visible()
         await page.goto(f"{url}/quality?tab=Review+queue")
         await expect(page.get_by_text("Nothing to review")).to_be_visible()
+
+        await page.get_by_role("link", name="Documents").click()
+        notes = {"name": "notes.md", "mimeType": "text/markdown", "buffer": b"Lunch is at noon."}
+        async with page.expect_response("**/upload_file/**") as upload:
+            await page.locator("input[type=file]").set_input_files(notes)
+        assert (await upload.value).ok
 
         assert [one for one in requested if not one.startswith((url, "data:", "blob:"))] == []
         assert "kite" not in corvid.output and "Traceback" not in corvid.output
