@@ -115,7 +115,7 @@ async def test_sending_a_key_twice_posts_once(chat):
 
 async def test_amending_a_long_answer_removes_its_spare_parts(chat, model):
     model.queue("word " * 1000)
-    await chat.say("ana", "Go on at length", chat.channel("general"))
+    await chat.say("ana", "Go on at length")
     assert len(chat.posts) == 3
     assert await amend(chat.services, chat.last_turn.id, Shown("Corrected."))
     assert [post.text for post in chat.posts] == ["Corrected."]
