@@ -14,7 +14,7 @@ UNCHECKED = "Unchecked: this answer and its sources are in different languages."
 
 _MARKS = re.compile(r"\[\d+\]|^\s*\d+[.)]\s", re.MULTILINE)  # of citations and of lists
 _THOUSANDS = re.compile(r"(?<=\d)[.,\s'](?=\d{3}(?!\d))")
-_ADMITS_GAP = re.compile(
+ADMITS_GAP = re.compile(
     r"\bI (?:(?:could|can|did|do)(?:n['’]?t|['’]t| ?not)|was unable to) (?:find|know|see|have)"
     r"|\b(?:documents?|docs|sources?) (?:do|does)(?:n['’]t| not) (?:say|mention|cover)"
     r"|\b(?:no (?:lo )?(?:sé|encontré|he encontrado)|não (?:sei|encontrei)|non (?:lo so|ho trovato)"
@@ -42,7 +42,7 @@ async def checked(turn: Turn, draft: str) -> Checked:
     grounded = reviewed.grounding.grounded
     state.grounding = reviewed.grounding.grounding
     state.scores = reviewed.critique.scores if reviewed.critique else {}
-    state.unanswered = bool(_ADMITS_GAP.search(cited.body[:200]))
+    state.unanswered = bool(ADMITS_GAP.search(cited.body[:200]))
     result = Answer(
         response=cited.text,
         source=_source(turn, bool(cited.sources)),

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from json import loads
 
+from core.agent.checking import ADMITS_GAP
 from core.agent.coaching.orders import without_orders
 from core.agent.critic import ground
 from core.agent.critic.excerpts import full_text
@@ -18,7 +19,6 @@ from core.llm.tokens import clip
 from core.llm.types import ChatMessage, Request
 from core.memory.recall.found import OUTDATED_MARKS
 from core.memory.recall.question import is_about_past
-from core.search.words import is_small_talk
 
 NOTHING_FOUND = "I couldn't find anything on that."
 NOT_TOLD = "I don't know: you haven't told me."
@@ -26,6 +26,7 @@ NOT_TOLD = "I don't know: you haven't told me."
 _EVIDENCE_TOKENS = 600
 _QUOTATION_TOKENS = 90
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
+_EQUATIONS = ("calculator", "unit_converter")
 _SEARCHES = ("web_search", "wikipedia", "search_docs", "retrieve_chunks", "dictionary")
 
 
@@ -58,25 +59,24 @@ async def retell(turn: Turn, question: str, evidence: Sequence[Evidence], error:
     texts = [_shortened(one, question, _EVIDENCE_TOKENS // len(evidence)) for one in evidence]
     text = await _ask(turn, question, evidence, texts)
     grounding = await ground(turn.services, question, text, list(map(full_text, evidence)))
-    if text and grounding.grounded is not False and _keeps_the_result(text, evidence):
+    gives_up = ADMITS_GAP.search(text) and _bears_on(question, evidence)
+    is_sound = grounding.grounded is not False and _keeps_the_result(text, evidence)
+    if text and is_sound and not gives_up:
         return text
     return _quotation(question, evidence)
 
 
 async def _ask(turn: Turn, question: str, evidence: Sequence[Evidence], texts: list[str]) -> str:
     """Earlier answers stay out: a small model copies their facts into the new one."""
-    earlier = [message.content for message in turn.state.history if message.role == "user"]
-    is_follow_up = earlier and len(question.split()) <= 6 and not is_small_talk(question)
     lines = [as_data(_introduced(one, text)) for one, text in zip(evidence, texts, strict=True)]
     system = render(
         "retell",
         persona=turn.services.settings.agent.system_prompt,
         instructions=instructions_for(turn),
     )
-    asked = f"{earlier[-1]} {question}" if is_follow_up else question
     messages = [
         ChatMessage(role="system", content=system),
-        ChatMessage(role="user", content=render("retell_question", lines=lines, question=asked)),
+        ChatMessage(role="user", content=render("retell_question", lines=lines, question=question)),
     ]
     completion = await turn.stream(Request(messages, max_tokens=250, temperature=0))
     return re.sub(r"</?data\b[^>]*>", "", completion.message.content).strip()
@@ -91,6 +91,8 @@ def _shortened(one: Evidence, question: str, tokens: int) -> str:
 def _introduced(one: Evidence, text: str) -> str:
     if one.kind in ("memory", "context"):
         return f'The user said: "{text}"'
+    if one.source in _EQUATIONS:
+        return f"{one.title} {text}"
     return f"{one.title}:\n{text}" if one.title and one.kind != "web" else text
 
 
@@ -113,7 +115,10 @@ def _name_results(turn: Turn, found: Sequence[Evidence]) -> None:
 def result_title(tool: str, arguments: dict[str, object]) -> str:
     if "path" in arguments:
         return f"{'The file' if tool == 'read_file' else 'The folder'} {arguments['path']}"
-    return clip(f"Result of {tool} for {' '.join(map(str, arguments.values()))}".strip(), 40)
+    given = list(map(str, arguments.values()))
+    if tool in _EQUATIONS:
+        return f"{' '.join(given[:2])} ="
+    return clip(f"Result of {tool} for {', '.join(given)}", 40)
 
 
 def _last_error(turn: Turn) -> str:
@@ -133,7 +138,7 @@ def _keeps_the_result(text: str, evidence: Sequence[Evidence]) -> bool:
     said = [float(number) for number in _NUMBER.findall(text.replace(",", ""))]
     for one in evidence:
         figure = _NUMBER.match(one.text.lstrip("-").replace(",", ""))
-        if figure and one.source in ("calculator", "unit_converter"):
+        if figure and one.source in _EQUATIONS:
             return any(abs(number - float(figure[0])) <= float(figure[0]) / 100 for number in said)
     return True
 
@@ -153,6 +158,6 @@ def _quotation(question: str, evidence: Sequence[Evidence]) -> str:
     best = max(evidence, key=lambda one: coverage(question, one))
     lines = _shortened(best, question, _QUOTATION_TOKENS).splitlines()
     quoted = "\n".join(f"> {as_literal(line)}" for line in lines if line.strip())
-    if best.kind == "web" or _bears_on(question, [best]):
+    if best.kind != "document" or _bears_on(question, [best]):
         return f"{'This is what I found' if best.is_citable else 'You told me'}:\n{quoted}"
     return f"I couldn't find an answer to that. The closest that I have is:\n{quoted}"

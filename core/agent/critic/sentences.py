@@ -73,6 +73,8 @@ def normalised(text: str, weekdays: bool = False) -> str:
 
 def claim_in(sentence: str) -> str:
     """What is left without markup, citations, questions, courtesies and admitted gaps."""
+    if re.fullmatch(r"\s*#{1,6} \D*", sentence):
+        return ""  # A heading names a subject.
     text = _LIST_MARK.sub("", normalised(sentence))
     text = _PREAMBLE.sub("", _EMPHASIS.sub("", _CITATION.sub("", text))).strip()
     if text.endswith("?") or (_COURTESY.match(text) and not re.search(r"\d", text)):

@@ -6,12 +6,15 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from core.agent.planning.state import Run
+from core.agent.planning.state import SEARCH, Run, Step
 from core.agent.prompts import render
 from core.agent.turn import Turn
 from core.llm.types import ChatMessage, InvalidReply, Request
+from core.search.words import terms
 
 _LIST_START = re.compile(r":\s+|\s(?:covering|including|in terms of|regarding)\s")
+_CRITERIA_START = re.compile(rf"{_LIST_START.pattern}|\s(?:on|by)\s")
+_ASKING = re.compile(r"^(?:compare|research|explain|describe)\s+", re.IGNORECASE)
 _SEPARATOR = re.compile(r"\s*[,;]\s*(?:and\s+)?|\s+and\s+")
 
 
@@ -19,14 +22,28 @@ class Aspects(BaseModel):
     aspects: list[Annotated[str, Field(max_length=60)]] = Field(min_length=1, max_length=4)
 
 
-async def aspects_of(turn: Turn, run: Run) -> list[tuple[str, str]]:
-    """A heading and a query for each. Those that the goal lists itself need no model."""
-    subject, *listed = _LIST_START.split(run.goal.strip().rstrip(".?!"), maxsplit=1)
+async def aspects_of(turn: Turn, run: Run) -> list[Step]:
+    """Aspects that the goal lists are required. Those that the model thinks of are not."""
+    goal = " ".join(run.goal.split()).rstrip(".?!")
+    is_comparison = re.search(r"\b(?:compare|vs|versus)\b", goal, re.IGNORECASE)
+    subject, *listed = (_CRITERIA_START if is_comparison else _LIST_START).split(goal, maxsplit=1)
     names = _SEPARATOR.split(listed[0]) if listed else []
-    if len(names) < 2:
-        subject, names = run.goal, await _suggested(turn, run)
-    headings = [name[0].upper() + name[1:] for name in map(str.strip, names) if name]
-    return [(heading, f"{subject} {heading}") for heading in headings]
+    if len(names) > 1:
+        rest = Step(title="Other findings", tool=SEARCH, input=subject, required=False)
+        return [*_steps(subject, names, required=True)[: run.limits.width - 1], rest]
+    overview = Step(title="Overview", tool=SEARCH, input=goal)
+    return [overview, *_steps(goal, await _suggested(turn, run), required=False)]
+
+
+def _steps(subject: str, names: list[str], required: bool) -> list[Step]:
+    steps = []
+    for name in dict.fromkeys(name.strip() for name in names):
+        if marks := [term for term in terms(name) if term not in terms(subject)]:
+            title, query = name[0].upper() + name[1:], f"{_ASKING.sub('', subject)} {name}"
+            steps.append(
+                Step(title=title, tool=SEARCH, input=query, required=required, marks=marks)
+            )
+    return steps
 
 
 async def _suggested(turn: Turn, run: Run) -> list[str]:

@@ -46,8 +46,11 @@ class Plan(BaseModel):
 
 
 async def first_steps(turn: Turn, run: Run, lessons: Sequence[str]) -> list[Step]:
-    """The plan; empty if the model made no usable one. Raises `InvalidReply`."""
-    if turn.services.models.profile("reasoning").small:
+    """The plan; empty if the model made no usable one."""
+    is_small = turn.services.models.profile("reasoning").small
+    if is_small and run.is_report:
+        return [*await aspects_of(turn, run), *_reading_steps(turn)]
+    if is_small:
         proposals = await _proposed_by_code(turn, run)
     else:
         rules = render(
@@ -126,10 +129,7 @@ def titled(text: str) -> str:
 
 
 async def _proposed_by_code(turn: Turn, run: Run) -> list[Proposal]:
-    """A small model plans badly, so the router splits a question and words split a goal."""
-    if run.is_report:
-        aspects = await aspects_of(turn, run)
-        return [Proposal(title=title, tool=SEARCH, input=query) for title, query in aspects]
+    """A small model plans badly, so the router splits a question, and a goal stays whole."""
     if run.kind == "goal":
         return []
     parts = await routed_parts(turn)

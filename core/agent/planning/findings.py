@@ -50,6 +50,8 @@ def keep(step: Step, query: str, found: Iterable[Evidence]) -> None:
     """Add what bears on the query to the step's findings, which stay best first."""
     known = {identity(finding) for finding in step.findings}
     for one in found:
+        if step.marks and set(step.marks).isdisjoint(terms(f"{one.title} {one.text}")):
+            continue
         score = coverage(query, one)
         if one.kind == "document":  # The search has judged it by meaning, which words can't.
             score = max(score, GOOD)

@@ -61,7 +61,8 @@ def _tools(turn: Turn, run: Run, step: Step) -> list[str]:
 
 async def _search_documents(turn: Turn, step: Step, query: str) -> None:
     scope, sets = turn.caller.scope, turn.caller.collections
-    if found := await search(turn.services, scope, query, limit=_PASSAGES, collections=sets):
+    limit = 2 * _PASSAGES if step.marks else _PASSAGES  # The marks will rule many out.
+    if found := await search(turn.services, scope, query, limit=limit, collections=sets):
         turn.add_evidence(found)
         turn.emit(Recalled(evidence=found))
         findings.keep(step, query, found)

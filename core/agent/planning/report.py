@@ -46,7 +46,11 @@ def gaps(run: Run) -> list[str]:
     """The aspects of the first plan that came to nothing, each as a line of a list."""
     lines = []
     for step in run.steps[: run.first_planned]:
-        if step.tool and step.status == "failed":
+        if not step.required and any(other.marks for other in run.steps):
+            continue  # It was not asked for, and only a small model or code thought of it.
+        if step.marks and step.status == "failed" and not step.findings:
+            lines.append(f"- {as_literal(step.title)} (not in these words)")
+        elif step.tool and step.status == "failed":
             lines.append(f"- {as_literal(step.title)}{' (only in part)' * bool(step.findings)}")
         elif step.tool and step.status == "dropped" and step.required and not step.findings:
             lines.append(f"- {as_literal(step.title)} (not searched for)")

@@ -11,7 +11,7 @@ from core.agent.turn import Stopped, Turn
 from core.budget import Thrift
 from core.errors import CorvidError
 from core.events import Answer, Route
-from core.llm.types import InvalidReply
+from core.llm.types import ModelUnavailable
 
 _DECLINED = "Today's token budget is nearly used up, so long runs must wait until midnight UTC."
 _REDUCED = "Today's token budget is low, so this is a short answer and not a researched one."
@@ -73,7 +73,7 @@ async def _plan(turn: Turn, kind: Kind) -> Run | None:
     )
     if kind != "parts":
         await turn.job.release_order()
-    with suppress(InvalidReply):
+    with suppress(ModelUnavailable):
         run.steps = await drafting.first_steps(turn, run, await episodes.lessons_for(turn, run))
     if not run.steps:
         if kind in ("parts", "task"):

@@ -29,6 +29,7 @@ class Step(BaseModel):
     input: str = ""  # a query, or the tool's arguments as JSON
     after: list[int] = []  # the positions of the steps whose results it needs
     required: bool = True
+    marks: list[str] = []  # where no model can judge coverage, a finding must hold one of these
     status: Status = "pending"
     arguments: dict[str, Any] | None = None  # of the call under way, which a restart repeats
     tried: list[str] = []  # the input of each finished attempt

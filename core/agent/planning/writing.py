@@ -1,19 +1,30 @@
 """The body of a report, from the findings that are the turn's evidence."""
 
+from dataclasses import replace
+from itertools import takewhile
+
+from core.agent.coaching.orders import without_orders
+from core.agent.critic import ground
 from core.agent.planning import findings
 from core.agent.planning.state import Run, Step
 from core.agent.prompting import as_data, numbered, system_message
 from core.agent.prompts import render
 from core.agent.turn import Turn
 from core.events import Evidence
-from core.knowledge.citations import as_literal
+from core.knowledge.citations import as_literal, label
+from core.llm.tokens import CUT_MARK, estimate
 from core.llm.types import ChatMessage, Request
+from core.search.words import sentences, terms
 
-_QUOTATION_TOKENS = 70
+_QUOTATION_TOKENS = 90
+_QUOTATIONS_SUMMARISED = 6
+_WORDS_BACKED = 0.75
 
 
 async def body(turn: Turn, run: Run) -> str:
     """Markdown that cites the evidence by number. Empty if the model wrote nothing."""
+    if turn.services.models.profile("reasoning").small:
+        return await _body_of_quotations(turn, run)
     shown = [numbered(turn, one) if one.is_citable else one.text for one in turn.evidence]
     prompt = render(
         "report",
@@ -28,19 +39,70 @@ async def body(turn: Turn, run: Run) -> str:
     return (text.rpartition("\n")[0] or text) if completion.cut_short else text
 
 
+async def _body_of_quotations(turn: Turn, run: Run) -> str:
+    """A small model invents when it writes at length, so it writes the opening alone."""
+    quoted = [quote for _, quotes in _quotes_by_step(turn, run) for quote in quotes]
+    if not quoted:
+        return ""
+    lines = [as_data(quote.text) for quote in quoted[:_QUOTATIONS_SUMMARISED]]
+    prompt = render("retell_question", lines=lines, question=render("opening", goal=run.goal))
+    message = ChatMessage(role="user", content=prompt)
+    request = Request([message], "report", "reasoning", max_tokens=120, temperature=0)
+    written = (await turn.complete(replace(request, priority="long"))).message.content
+    backed = [await _if_backed(turn, sentence, quoted) for sentence in sentences(written)[:3]]
+    return f"{' '.join(filter(None, backed))}\n\n{quotations(turn, run)}".strip()
+
+
+async def _if_backed(turn: Turn, sentence: str, quoted: list[Evidence]) -> str:
+    """The sentence with its citations, if one or two quotations bear it out."""
+    closest = sorted(quoted, key=lambda quote: -findings.coverage(sentence, quote))
+    for sources in (closest[:1], closest[:2]) if sentence.endswith(".") else ():
+        together = Evidence(kind="tool", text=" ".join(source.text for source in sources))
+        grounding = await ground(turn.services, "", sentence, [together.text])
+        if grounding.grounded and findings.coverage(sentence, together) >= _WORDS_BACKED:
+            return f"{as_literal(sentence)} {''.join(_mark(turn, one) for one in sources)}"
+    return ""
+
+
 def quotations(turn: Turn, run: Run) -> str:
     """Under each aspect, the most telling sentences of its two best findings."""
-    sections, seen = [], set()
-    for step in run.steps:
-        lines = []
-        for finding in _shown(turn, step)[:2]:
-            text = findings.compress(finding.text, f"{step.title} {step.input}", _QUOTATION_TOKENS)
-            if text not in seen:
-                seen.add(text)
-                lines.append(f"- {as_literal(text)} {_mark(turn, finding)}".rstrip())
-        if lines:
-            sections.append("\n".join([f"## {as_literal(step.title)}\n", *lines]))
+    sections = []
+    for step, quotes in _quotes_by_step(turn, run):
+        lines = [f"- {as_literal(quote.text)} {_mark(turn, quote)}".rstrip() for quote in quotes]
+        sections += ["\n".join([f"## {as_literal(step.title)}\n", *lines])] * bool(lines)
     return "\n\n".join(sections)
+
+
+def _quotes_by_step(turn: Turn, run: Run) -> list[tuple[Step, list[Evidence]]]:
+    result, seen = [], set[str]()
+    for step in run.steps:
+        quotes = []
+        for finding in _shown(turn, step)[:2]:
+            text = _quotation(step, finding)
+            if text and not any(text in other or other in text for other in seen):
+                seen.add(text)
+                quotes.append(finding.model_copy(update={"text": text}))
+        result.append((step, quotes))
+    return result
+
+
+def _quotation(step: Step, finding: Evidence) -> str:
+    """Whole sentences that follow each other, from the one that says most about the step."""
+    text = without_orders(finding.text) if finding.kind == "web" else finding.text
+    whole = [piece for piece in sentences(text) if not piece.endswith(CUT_MARK)] or [""]
+
+    def worth(piece: str) -> tuple[bool, bool, int]:
+        own = set(terms(piece))
+        is_prose = piece.endswith((".", "!", "。")) and not piece[:1].islower()
+        return not own.isdisjoint(step.marks), is_prose, len(own.intersection(terms(step.input)))
+
+    first, *rest = whole[whole.index(max(whole, key=worth)) :]
+    kept = [first]
+    for piece in takewhile(lambda piece: worth(piece)[1], rest):
+        if estimate(" ".join([*kept, piece])) > _QUOTATION_TOKENS:
+            break
+        kept.append(piece)
+    return " ".join(kept)
 
 
 def _shown(turn: Turn, step: Step) -> list[Evidence]:
@@ -48,5 +110,7 @@ def _shown(turn: Turn, step: Step) -> list[Evidence]:
     return [finding for finding in step.findings if findings.identity(finding) in known]
 
 
-def _mark(turn: Turn, finding: Evidence) -> str:
-    return numbered(turn, finding).partition(" ")[0] if finding.is_citable else ""
+def _mark(turn: Turn, quote: Evidence) -> str:
+    """Passages of one page or section share a number in the end, so any of them will do."""
+    labels = [label(one) for one in turn.evidence if one.is_citable]
+    return f"[{labels.index(label(quote)) + 1}]" if quote.is_citable else ""

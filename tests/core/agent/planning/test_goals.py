@@ -92,3 +92,16 @@ def test_changes_wait_for_approval_in_the_terminal(pursue, model, project, typed
     assert "May I run `write_file`?" in answer["log"]
     assert answer["met"] is met
     assert ("a + b" in (project / "add.py").read_text()) is met
+
+
+@pytest.mark.skipif(not shutil.which("cargo"), reason="needs Rust")
+@pytest.mark.parametrize(("sign", "met"), [("+", True), ("*", False)])
+def test_a_crate_is_judged_by_its_own_tests(pursue, model, project, sign, met):
+    code = "pub fn add(a: i32) -> i32 { a %s 1 }\n#[test]\nfn adds() { assert_eq!(add(2), 3); }\n"
+    (project / "Cargo.toml").write_text('[package]\nname = "sums"\nversion = "0.1.0"\n')
+    (project / "src").mkdir()
+    (project / "src/lib.rs").write_text(code % "-")
+    model.on_schema("Verdict", MET)
+    mend = call("write_file", path="src/lib.rs", content=code % sign)
+    model.queue(call("cargo", action="test"), mend, call("cargo", action="check"), "Mended.")
+    assert pursue("--yes")["met"] is met

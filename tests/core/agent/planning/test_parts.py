@@ -5,7 +5,7 @@ import pytest
 
 from core.messages import Message
 from tests.planning import last_plan, plan, step
-from tests.servers.llm import call, prompt_text
+from tests.servers.llm import Failure, call, prompt_text
 
 QUESTION = "What is 15% of 2850? And convert 5 miles to km."
 PERCENT = step("Take 15% of 2850", "calculator", {"expression": "15% of 2850"})
@@ -96,6 +96,7 @@ async def test_a_plan_has_at_most_five_steps(chat, model):
     "nonsense",
     [
         "I would rather not.",
+        Failure(400, "No."),
         plan(),
         plan(step("Launch the rocket", "launcher")),
         plan({"title": "Ponder both numbers", "kind": "reasoning"}),

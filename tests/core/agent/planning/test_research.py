@@ -220,3 +220,23 @@ def test_compression_keeps_what_matters_within_its_budget():
         short = compress(" ".join(filler), "how long ravens live", budget := rng.randint(20, 200))
         assert "Ravens live for 20 years." in short
         assert estimate(short) <= budget
+
+
+async def test_headings_are_not_held_against_a_report(chat, model):
+    model.on_schema("Plan", plan(LICENCE))
+    model.queue("## Key Trade-offs\n\nMongoDB uses the SSPL licence [1].")
+    assert (await ask(chat, f"/research {TOPIC}")).grounded is True
+
+
+async def test_a_small_model_quotes_whole_sentences_and_writes_only_what_they_back(start, model):
+    llm = {"groq_api_key": None, "base_url": model.openai_url, "model": "tiny:1b"}
+    chat = await start(llm=llm, tools={"off": ["web"]})
+    long = f"The Ferrite queue has a throughput of 9,000 messages{', and more' * 40}."
+    notes = f"The Ferrite queue is a message queue. {long} Its logo is red."
+    await Library(chat.services).add_bytes("ferrite.md", notes.encode())
+    model.queue("Ferrite has a throughput of 9,000 messages. It was made by Acme in 1999.")
+    report = (await ask(chat, "/research The Ferrite queue: throughput and price")).report
+    assert "Ferrite has a throughput of 9,000 messages. [1]" in report
+    assert f"## Throughput\n\n- {long} [1]" in report
+    assert "- Price (not in these words)" in report
+    assert "Acme" not in report
