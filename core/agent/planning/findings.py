@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 
+from core.agent.planning.prose import as_prose
 from core.agent.planning.state import Step
 from core.events import Evidence
 from core.llm.tokens import clip, estimate
@@ -55,7 +56,7 @@ def keep(step: Step, query: str, found: Iterable[Evidence]) -> None:
         score = coverage(query, one)
         if one.kind == "document":  # The search has judged it by meaning, which words can't.
             score = max(score, GOOD)
-        text = compress(one.text, f"{step.title} {query}", _FINDING_TOKENS)
+        text = compress(as_prose(one.text), f"{step.title} {query}", _FINDING_TOKENS)
         finding = one.model_copy(update={"score": score, "text": text})
         if score >= RELEVANT and identity(finding) not in known:
             known.add(identity(finding))

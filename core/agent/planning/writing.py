@@ -1,5 +1,6 @@
 """The body of a report, from the findings that are the turn's evidence."""
 
+import re
 from dataclasses import replace
 from itertools import takewhile
 
@@ -19,6 +20,9 @@ from core.search.words import sentences, terms
 _QUOTATION_TOKENS = 90
 _QUOTATIONS_SUMMARISED = 6
 _WORDS_BACKED = 0.75
+_NOT_PROSE = re.compile(
+    r"^[a-z]|\||^[^.:]{1,30}: .*; [^.:]{1,30}: "
+)  # a fragment, or a table's row
 
 
 async def body(turn: Turn, run: Run) -> str:
@@ -93,7 +97,7 @@ def _quotation(step: Step, finding: Evidence) -> str:
 
     def worth(piece: str) -> tuple[bool, bool, int]:
         own = set(terms(piece))
-        is_prose = piece.endswith((".", "!", "。")) and not piece[:1].islower()
+        is_prose = piece.endswith((".", "!", "。")) and not _NOT_PROSE.search(piece)
         return not own.isdisjoint(step.marks), is_prose, len(own.intersection(terms(step.input)))
 
     first, *rest = whole[whole.index(max(whole, key=worth)) :]

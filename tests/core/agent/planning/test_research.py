@@ -4,6 +4,7 @@ import random
 import pytest
 
 from core.agent.planning.findings import compress
+from core.agent.planning.prose import as_prose
 from core.assistant import Assistant
 from core.knowledge.library import Library
 from core.llm.tokens import estimate
@@ -240,3 +241,12 @@ async def test_a_small_model_quotes_whole_sentences_and_writes_only_what_they_ba
     assert f"## Throughput\n\n- {long} [1]" in report
     assert "- Price (not in these words)" in report
     assert "Acme" not in report
+
+
+def test_tables_and_wrapped_lines_become_sentences_that_stand_alone():
+    start = "A reminder that falls due while the [bot](bot.md) is away for a while is"
+    markdown = f"{start}\nsent `late`.\n\n| Plan | Price |\n|---|---|\n| Pro | **$9** |\n"
+    assert as_prose(markdown) == (
+        "A reminder that falls due while the bot is away for a while is sent late.\n\n"
+        "Plan: Pro; Price: $9."
+    )
