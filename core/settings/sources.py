@@ -54,8 +54,9 @@ def from_tree(tree: Mapping[str, Any], where: str, path: tuple[str, ...] = ()) -
 
 
 def from_toml(path: Path) -> list[Entry]:
+    text = _read(path).replace("\xa0", " ")  # as pasted from a web page
     try:
-        return list(from_tree(tomllib.loads(_read(path)), f" in {path}"))
+        return list(from_tree(tomllib.loads(text), f" in {path}"))
     except tomllib.TOMLDecodeError as error:
         raise SettingsError(f"{path} is not valid TOML: {error}.") from None
 

@@ -64,7 +64,7 @@ def test_a_wrong_setting_is_named_and_its_value_is_not(file, text, named):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_files_read_the_same_however_they_were_saved(encoding):
     save = codecs.getencoder(encoding)
-    Path("corvid.toml").write_bytes(save('[agent]\r\nsystem_prompt = "Sé breve"\r\n')[0])
+    Path("corvid.toml").write_bytes(save('[agent]\r\nsystem_prompt\xa0= "Sé breve"\r\n')[0])
     Path(".env").write_bytes(save("export CORVID_ADMIN_PASSWORD = 'pa$${x}é' # mine\r\n")[0])
     settings = load_settings()
     assert settings.agent.system_prompt == "Sé breve"
