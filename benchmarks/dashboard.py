@@ -16,13 +16,16 @@ from pathlib import Path
 from pydoc_data.topics import topics
 from typing import Any
 
+import numpy as np
 from sqlmodel import Session, SQLModel, insert, text
 from streamlit.testing.v1 import AppTest
 
 import dashboard
 from core.events import AXES, ModelCalled
+from core.search.embeddings import to_bytes
 from core.services import Services
 from core.settings import load_settings
+from core.settings.search import DEFAULT_MODEL
 from core.store.audit import AuditEvent
 from core.store.documents import Document
 from core.store.memories import Memory
@@ -66,6 +69,7 @@ def turn(number: int, at: datetime, dice: random.Random) -> dict[str, Any]:
     return scores | {
         "id": f"{number:012x}",
         "created_at": at,
+        "message_ref": f"message:{number}",
         "platform": identity(person).partition(":")[0],
         "identity": identity(person),
         "name": f"Member {person}",
@@ -96,7 +100,10 @@ def rows(numbers: range, now: datetime, dice: random.Random) -> Iterator[Row]:
         times = {"created_at": at, "due_at": at, "finished_at": at}
         yield Work, {"kind": "turn", "status": "done", **times}
         own = {"owner": said["identity"], "audience": f"dm:{said['identity']}", "at": at}
-        yield Memory, {"kind": "fact", "text": said["question"], **own}
+        vector = np.random.default_rng(number).normal(size=384).astype(np.float32) / 384**0.5
+        embedded = {"embedding": to_bytes(vector), "embedding_model": DEFAULT_MODEL}
+        heard = {"text": said["question"], "external_id": said["message_ref"], **embedded}
+        yield Memory, {"kind": "fact", **heard, **own}
         yield AuditEvent, {"action": "fact_added", "detail": said["question"], **own}
         if number < PEOPLE:
             account = identity(number)

@@ -25,7 +25,10 @@ _MARKS = (
 
 def read_jsonl(path: Path, shape: type[Row]) -> list[Row]:
     """Every row of a file, or an error that names the first bad line."""
-    return list(parse_jsonl(_read_lines(path), shape, str(path)))
+    lines = _read_lines(path)
+    if "".join(lines[:20]).lstrip("\ufeff \t").startswith("["):
+        raise CorvidError(f"{path} is a JSON array. Write one object a line: jq -c '.[]' does it.")
+    return list(parse_jsonl(lines, shape, str(path)))
 
 
 def parse_jsonl(lines: Iterable[str], shape: type[Row], source: str) -> Iterator[Row]:

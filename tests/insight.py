@@ -33,7 +33,7 @@ async def troubled_turn(chat, word, place=None):
     """A turn with `word` in every kind of text that a trace holds. Its draft is revised."""
     chat.model.queue(
         call(f"{word}_tool", about=word),
-        Reply(calls=[("calculator", {"expression": "2850*0.15"})], reasoning=f"Thinking of {word}."),
+        Reply(calls=[("calculator", {"expression": "2850*0.15"})], reasoning=f"Think of {word}."),
         f"15% of 2850 is 472.5, said {word}.",
         f"15% of 2850 is 427.5. The {word} festival opened in Lisbon in 1987.",
     )

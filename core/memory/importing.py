@@ -41,6 +41,9 @@ def _read_time(value: object) -> object:
 def _written_time(text: str) -> datetime | None:
     import dateparser
 
+    slashed = re.match(r"(\d\d?)[/-](\d\d?)[/-]", text)
+    if slashed and int(slashed[1]) != int(slashed[2]) and max(map(int, slashed.groups())) <= 12:
+        raise ValueError(f"{text} can be read day first or month first; write it as YYYY-MM-DD")
     # With dots, as in 03.04.2024, the day comes first.
     order = {"DATE_ORDER": "DMY"} if re.match(r"\d\d?\.", text) else {}
     found: datetime | None = dateparser.parse(

@@ -12,7 +12,9 @@ from core.knowledge.citations import as_literal
 from core.llm.tokens import clip
 from core.messages import Address
 from core.oversight.alerts import tell_admins
+from core.search.embeddings import Vectors, from_bytes, to_bytes
 from core.store.documents import Document
+from core.store.memories import Memory
 from core.store.turns import TurnRecord
 from core.work.job import Job, Later
 
@@ -53,7 +55,7 @@ def unanswered_since(session: Session, since: datetime) -> list[TurnRecord]:
 
 async def by_topic(services: "Services", turns: list[TurnRecord]) -> list[Topic]:
     """Largest first. Each topic is the question with the most neighbours, and those neighbours."""
-    vectors = await services.embedder.embed([turn.question for turn in turns], background=True)
+    vectors = await _vectors(services, turns)
     near = vectors @ vectors.T >= _SAME_TOPIC
     left = np.ones(len(turns), bool)
     topics = []
@@ -63,6 +65,23 @@ async def by_topic(services: "Services", turns: list[TurnRecord]) -> list[Topic]
         left[members] = False
         topics.append(Topic([turns[index] for index in members]))
     return topics
+
+
+async def _vectors(services: "Services", turns: list[TurnRecord]) -> Vectors:
+    """Most questions were embedded when they were asked, so the model is seldom needed."""
+    stored = await services.db.call(_stored_embeddings, turns, services.embedder.name)
+    missing = [turn.question for turn in turns if turn.message_ref not in stored]
+    fresh = map(to_bytes, await services.embedder.embed(missing, background=True))
+    return from_bytes([stored.get(turn.message_ref) or next(fresh) for turn in turns])
+
+
+def _stored_embeddings(session: Session, turns: list[TurnRecord], model: str) -> dict[str, bytes]:
+    rows = select(Memory.external_id, Memory.embedding).where(
+        col(Memory.owner).in_({turn.identity for turn in turns}),
+        col(Memory.external_id).in_([turn.message_ref for turn in turns]),
+        Memory.embedding_model == model,
+    )
+    return {str(ref): embedding for ref, embedding in session.exec(rows) if embedding}
 
 
 async def send_weekly_list(job: Job) -> dict[str, Any]:

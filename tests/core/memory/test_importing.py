@@ -29,7 +29,9 @@ def test_reads_times_as_exports_write_them(written):
     assert read(at=written).at == datetime(2023, 5, 8, 13, 56, tzinfo=UTC)
 
 
-@pytest.mark.parametrize("bad", [{"at": "soonish"}, {"text": None}, {"text": "x" * 100_001}])
+@pytest.mark.parametrize(
+    "bad", [{"at": "soonish"}, {"at": "01/03/2024"}, {"text": None}, {"text": "x" * 100_001}]
+)
 def test_a_bad_field_is_named(bad):
     with pytest.raises(CorvidError, match=f"line 1: {next(iter(bad))}"):
         read(**bad)
