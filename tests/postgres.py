@@ -19,6 +19,7 @@ import pytest
 from tests.waiting import free_port
 
 ON_BOTH = (
+    "tests/core/store/test_format.py",
     "tests/core/store/test_backup.py::test_restore",
     "tests/core/store/test_migrations.py::test_a_migration",
     "tests/core/store/test_migrations.py::test_an_interrupted",

@@ -1,12 +1,11 @@
 """The first format."""
 
-from alembic import op
-
-from core.store.schema import METADATA
+from core.store.migrations.first_format import knowledge, people, turns, work
 
 revision = "0001"
 down_revision = None
 
 
 def upgrade() -> None:
-    METADATA.create_all(op.get_bind())
+    for area in (knowledge, people, turns, work):
+        area.create_tables()
