@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping
 from typing import Annotated, Any, TypeVar
 
 import typer
+import uvloop
 from pydantic import BaseModel
 from rich.console import Console
 
@@ -56,4 +57,5 @@ def run_with_services(
         finally:
             await services.aclose()
 
-    return asyncio.run(main())
+    with asyncio.Runner(loop_factory=uvloop.new_event_loop) as runner:
+        return runner.run(main())

@@ -53,6 +53,8 @@ async def queue_turn(
         message=as_heard(services, message),
         options=options or TurnOptions(),
     )
+    if services.db.is_sqlite:  # on PostgreSQL, another process may answer it
+        services.index.expect(request.message.text)
     added = await services.db.call(_add, services, request, [message.sender.identity, *linked])
     services.work.wake()
     return request.turn_id if added else None

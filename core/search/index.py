@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 _NEAREST = 200
+_EXPECT_SECONDS = 10
 # After a failure the server is left alone this long, so that turns don't each wait for it.
 _RETRY_AFTER = timedelta(seconds=15)
 
@@ -33,6 +34,8 @@ class Index:
         self._services = services
         self._shelves: dict[str, Shelves[Any]] = {}
         self._retry_at: datetime | None = None
+        self._is_warm = False  # so this process answers turns
+        self._expected: dict[str, asyncio.Task[Vectors | None]] = {}
 
     @cached_property
     def server(self) -> "ServerVectors | None":
@@ -52,8 +55,17 @@ class Index:
             self._shelves.setdefault(source.corpus.name, Shelves(services.db, source, model))
         return self._shelves[source.corpus.name].open(names)
 
+    def expect(self, text: str) -> None:
+        """Start on a vector that will soon be asked for, while its message is being stored."""
+        if self._is_warm and text not in self._expected:
+            self._expected[text] = asyncio.create_task(self._embed(text))
+            asyncio.get_running_loop().call_later(_EXPECT_SECONDS, self._expected.pop, text, None)
+
     async def vector_for(self, text: str) -> Vectors | None:
         """A query's vector, or None if the model is away and keywords must do."""
+        return await (self._expected.pop(text, None) or self._embed(text))
+
+    async def _embed(self, text: str) -> Vectors | None:
         try:
             vector: Vectors = (await self._services.embedder.embed([text]))[0]
         except EmbeddingError as error:
@@ -82,6 +94,7 @@ class Index:
     async def warm(self) -> None:
         """Do now the slow things that a first search would, and report what is amiss."""
         await asyncio.to_thread(importlib.import_module, "qdrant_client")
+        self._is_warm = True
         for _, ok, detail in await self.check():
             if not ok:
                 logger.warning("%s", detail)

@@ -36,6 +36,7 @@ async def finish(turn: Turn, answer: Answer) -> None:
 
     turn.record(Done(answer=answer.model_copy()))
     await turn.store(write)
+    turn.job.has_ended = True
     if turn.is_erased:
         await turn.services.scrub()  # its reply passed through the post journal
     turn.announce(Done(answer=answer, at_ms=turn.elapsed_ms))

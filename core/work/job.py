@@ -41,6 +41,7 @@ class Job:
         self.attempts = row.attempts
         self.created_at = row.created_at
         self.due_at = row.due_at
+        self.has_ended = False  # its handler recorded that, in a transaction of its own
         self.stopping = asyncio.Event()  # set when its owner says `stop`
         if row.stop_asked:
             self.stopping.set()
@@ -65,7 +66,7 @@ class Job:
 async def run_job(job: Job, kind: JobKind) -> None:
     """Run claimed work and record how it ended. Cancelled, it stays claimed, for recovery."""
     ending = await _attempt(job, kind)
-    while True:
+    while not job.has_ended:
         try:
             await job.services.db.call(_record, job, ending)
             return
