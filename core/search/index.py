@@ -63,7 +63,8 @@ class Index:
 
     async def vector_for(self, text: str) -> Vectors | None:
         """A query's vector, or None if the model is away and keywords must do."""
-        return await (self._expected.pop(text, None) or self._embed(text))
+        started = self._expected.pop(text, None)
+        return await started if started else await self._embed(text)
 
     async def _embed(self, text: str) -> Vectors | None:
         try:
