@@ -125,7 +125,7 @@ async def test_traces_are_filtered_by_the_address(new_tab, services):
 
 async def test_a_trace_shows_every_step_and_marks_what_is_unsupported(tab, chat):
     shown = await tab.open("traces", turn=await troubled_turn(chat, "kite", chat.channel("help")))
-    for part in ("Route: needs search", "Prompt, system", "Thinking of kite.", "2850*0.15"):
+    for part in ("Route: needs search", "Prompt, system", "Think of kite.", "2850*0.15"):
         assert part in shown
     for part in ("Faithfulness", "Wrong about kite.", "Revision kept", "472.5"):
         assert part in shown

@@ -24,7 +24,7 @@ async def test_a_kill_between_a_post_and_its_response_leaves_one_reply(slack, en
         await corvid.ready()
         slack.mention("UADA", "CGENERAL", "and again", thread=ts)  # runs after the first is done
         await answer(slack, "CGENERAL", ts, nth=2)
-        assert len([post for post in slack.posts if not post.only_for]) == 2
+        assert [post.text for post in slack.replies("CGENERAL", ts)] == ["Hello."] * 2
 
         corvid.process.terminate()
         await until(lambda: corvid.process.poll() is not None)
