@@ -3,19 +3,15 @@
 import re
 import time
 
-import numpy as np
-from numpy.typing import NDArray
-
 from core.agent import attachments, conversation
 from core.agent.turn import Turn
 from core.events import Evidence, Recalled, Route, Routed
 from core.knowledge.search import search
 from core.memory.recall import recall
 from core.messages import CHAT_PLATFORMS
+from core.search.embeddings import Vectors
 from core.store.turns import TurnRecord
 from core.web.urls import urls_in
-
-Vector = NDArray[np.float32]
 
 _MEMORIES = 6
 _PASSAGES = 3
@@ -58,7 +54,7 @@ async def gather_context(turn: Turn) -> None:
     turn.emit(Recalled(evidence=list(turn.evidence), duration_ms=_ms_since(started)))
 
 
-async def _route(turn: Turn, vector: Vector | None, previous: TurnRecord | None) -> Route:
+async def _route(turn: Turn, vector: Vectors | None, previous: TurnRecord | None) -> Route:
     tools = turn.services.tools.available(turn.caller)
     if not turn.options.router_help:
         return Route(decision="needs_search", tools=[tool.name for tool in tools], sure=False)
@@ -69,7 +65,7 @@ async def _route(turn: Turn, vector: Vector | None, previous: TurnRecord | None)
     return await turn.services.router.route(turn.question, vector, tools, before, previous_text)
 
 
-async def _memories(turn: Turn, vector: Vector | None) -> list[Evidence]:
+async def _memories(turn: Turn, vector: Vectors | None) -> list[Evidence]:
     budget = turn.services.settings.agent.memory_tokens
     if not (turn.caller.remembers and budget):
         return []
@@ -84,7 +80,7 @@ async def _memories(turn: Turn, vector: Vector | None) -> list[Evidence]:
     )
 
 
-async def _passages(turn: Turn, vector: Vector | None, recent: list[TurnRecord]) -> list[Evidence]:
+async def _passages(turn: Turn, vector: Vectors | None, recent: list[TurnRecord]) -> list[Evidence]:
     """Nobody has to ask for a document search. A short follow-up borrows the last question."""
     caller, route = turn.caller, turn.route
     is_sum_or_task = route.sure and route.tools[:1] in (
@@ -95,7 +91,7 @@ async def _passages(turn: Turn, vector: Vector | None, recent: list[TurnRecord])
     if is_sum_or_task and not caller.collections:
         return []
 
-    async def find(query: str, vector: Vector | None) -> list[Evidence]:
+    async def find(query: str, vector: Vectors | None) -> list[Evidence]:
         sets = caller.collections
         return await search(turn.services, caller.scope, query, vector, _PASSAGES, collections=sets)
 

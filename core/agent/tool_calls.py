@@ -43,7 +43,7 @@ async def run_calls(turn: Turn, calls: Sequence[Call]) -> list[ToolResult]:
         results = await asyncio.gather(*(_run_once(turn, k, *call) for k, call in distinct.items()))
     by_key = dict(zip(distinct, results, strict=True))
     turn.state.cache_hits += len(keys) - len(distinct)
-    _note_changes(turn, {key: distinct[key] for key in acting})
+    turn.state.changes += [_signature(*distinct[key]) for key in acting]
     for key, (name, arguments) in distinct.items():
         _take_in(turn, name, arguments, by_key[key])
     return [by_key[key] for key in keys]
@@ -73,10 +73,6 @@ def _key(turn: Turn, name: str, arguments: object) -> str:
     sees_changes = tool and (tool.group in ("workspace", "mcp") or not tool.side_effects)
     others = sum(change != signature for change in turn.state.changes) if sees_changes else 0
     return f"{signature}.{others}"
-
-
-def _note_changes(turn: Turn, acting: dict[str, Call]) -> None:
-    turn.state.changes += [_signature(*call) for call in acting.values()]
 
 
 async def _run_once(turn: Turn, key: str, name: str, arguments: dict[str, Any] | str) -> ToolResult:
