@@ -49,22 +49,24 @@ class Draft:
         whole = min(self._channel.token_ceiling(self._target), self._ceiling)
         room = whole - self._overhead
         least = max(whole // 4, SHORTEST_ANSWER_TOKENS)
-        spare = room - prompt_tokens(self._messages)
-        answer = min(self._max_tokens or ANSWER_ROOM_TOKENS, max(spare, least))
-        messages = trim(self._messages, min(room - answer, self._prompt_ceiling))
+        messages, size = self._messages, prompt_tokens(self._messages)
+        answer = min(self._max_tokens or ANSWER_ROOM_TOKENS, max(room - size, least))
+        if size > (budget := min(room - answer, self._prompt_ceiling)):
+            messages = trim(messages, budget)
+            size = prompt_tokens(messages)
         cap = answer if self._max_tokens else None
         temperature = self._request.temperature
-        return Call(self._target, messages, self._tools, cap, temperature, self._thinking)
+        return Call(self._target, messages, self._tools, cap, temperature, self._thinking, size)
 
     def tokens(self, call: Call) -> int:
         """What the provider will count against the minute before it starts."""
         answer = call.max_tokens or USUAL_ANSWER_TOKENS
-        return prompt_tokens(call.messages) + self._overhead + answer
+        return call.message_tokens + self._overhead + answer
 
     def shrink_after_overflow(self, call: Call, fault: Fault) -> None:
         # A named window that explains the refusal has already lowered the channel's ceiling.
         if not fault.limit or self.tokens(call) <= fault.limit:
-            self._prompt_ceiling = int(prompt_tokens(call.messages) * OVERFLOW_SHARE)
+            self._prompt_ceiling = int(call.message_tokens * OVERFLOW_SHARE)
 
     def shrink_for_minute(self, call: Call, fault: Fault, *, last_resort: bool) -> None:
         """The prompt is cut only if its size explains the refusal, so no history goes in vain."""

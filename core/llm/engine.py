@@ -48,6 +48,7 @@ class Call:
     max_tokens: int | None
     temperature: float | None
     thinking: bool | None
+    message_tokens: int = 0  # an estimate, for the limiter
 
 
 class Permit(Protocol):
