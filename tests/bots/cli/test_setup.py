@@ -12,24 +12,12 @@ from bots.slack import manifest
 from core.settings import load_settings
 from core.settings.search import MULTILINGUAL_MODEL
 from core.settings.sources import read_dotenv
-from tests.servers.discord import DiscordServer
-from tests.servers.slack import SlackServer
+
+pytest_plugins = ["tests.platforms"]
 
 ENV = Path(".env")
 GROQ_KEY = "gsk_right"
 ADMIN = "80351110224678912"
-
-
-@pytest.fixture
-def discord():
-    with DiscordServer() as server:
-        yield server
-
-
-@pytest.fixture
-def slack():
-    with SlackServer() as server:
-        yield server
 
 
 @pytest.fixture

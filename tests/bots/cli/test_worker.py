@@ -11,23 +11,15 @@ from core.store import reminders
 from tests.bots.slack.helpers import answer
 from tests.process import Running
 from tests.servers.llm import Reply, call
-from tests.servers.slack import SlackServer
 from tests.waiting import until
 
+pytest_plugins = ["tests.platforms"]
 pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
 def database_url(postgres_url):
     return postgres_url
-
-
-@pytest.fixture
-def slack():
-    with SlackServer() as server:
-        server.add_user("UADA", "Ada")
-        server.add_channel("CGENERAL", "general", ["UADA"])
-        yield server
 
 
 @pytest.fixture
