@@ -53,11 +53,11 @@ async def widen(turn: Turn, need: str) -> str:
 
 def with_companions(turn: Turn, names: list[str]) -> list[str]:
     """A search is followed by reading, and work on files takes several tools."""
+    if not names:
+        return []
     workspace = [name for name, tool in available(turn).items() if tool.group == "workspace"]
-    companions = ["web_reader"] if names[:1] == ["web_search"] else []
-    if names and names[0] in workspace:
-        companions = workspace
-    return list(dict.fromkeys([*names, *companions]))
+    companions = ["web_reader"] if names[0] == "web_search" else []
+    return list(dict.fromkeys([*names, *(workspace if names[0] in workspace else companions)]))
 
 
 def available(turn: Turn) -> dict[str, Tool]:

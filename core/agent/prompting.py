@@ -72,6 +72,9 @@ def numbered(turn: Turn, source: Evidence) -> str:
 
 
 def _gathered(turn: Turn, with_passages: bool) -> str:
+    if not (turn.evidence or turn.state.remarks):
+        return ""
+
     def of_kind(*kinds: str) -> list[Evidence]:
         return [one for one in turn.evidence if one.kind in kinds]
 

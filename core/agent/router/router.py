@@ -22,6 +22,8 @@ _NEVER_OFFERED = ("remember", "recall")
 # In these requests a link is something to pass on, not to read.
 _CARRY_LINKS = ("reminders", "write_file", "run_shell")
 _MAX_CHARACTERS = 4000
+# At this confidence, "and what time is it there?" is a question of its own.
+_STANDS_ALONE = 0.8
 
 
 class Router:
@@ -51,41 +53,50 @@ class Router:
         text = text.strip()[:_MAX_CHARACTERS]
         if self._endpoint and (route := await self._endpoint.route(text, tools, previous_text)):
             return route
+        classifier = await self._classifier()
         available = {tool.name for tool in tools}
-        odds = (await self._classifier()).predict(text, vector)
-        route = await self._route_alone(text, vector, tools)
-        leans_back = choice.is_fragment(odds) or (rules.continues(text) and route.confidence < 0.8)
-        if leans_back and rules.exact_tool(text) is None:
+        route, leans_back = await self._route_alone(text, vector, tools, classifier)
+        if leans_back:
             if previous is None and previous_text:
-                (earlier,) = await self._services.embedder.embed([previous_text])
-                previous = await self._route_alone(previous_text[:_MAX_CHARACTERS], earlier, tools)
+                (previous,) = await self._route_each([previous_text], tools, classifier)
             if previous is not None:
                 return choice.following(previous, route, available)
         pieces = rules.parts(text)
         if len(pieces) == 1:
             return route
-        vectors = await self._services.embedder.embed(pieces)
-        parts = [await self._route_alone(*p, tools) for p in zip(pieces, vectors, strict=True)]
+        parts = await self._route_each(pieces, tools, classifier)
         return choice.with_parts(route, parts, available)
 
-    async def _route_alone(self, text: str, vector: Vectors, tools: Sequence[Tool]) -> Route:
-        classifier = await self._classifier()
+    async def _route_each(
+        self, texts: Sequence[str], tools: Sequence[Tool], classifier: Classifier
+    ) -> list[Route]:
+        vectors = await self._services.embedder.embed(texts)
+        return [
+            (await self._route_alone(text[:_MAX_CHARACTERS], vector, tools, classifier))[0]
+            for text, vector in zip(texts, vectors, strict=True)
+        ]
+
+    async def _route_alone(
+        self, text: str, vector: Vectors, tools: Sequence[Tool], classifier: Classifier
+    ) -> tuple[Route, bool]:
+        """The route of the text by itself, and whether it leans on the message before it."""
         available = {tool.name for tool in tools}
         odds = classifier.predict(text, vector)
         route = choice.choose(odds, available)
         exact = rules.exact_tool(text)
         if exact in available:
-            return _by_rule(exact, route, available)
-        known = built_in_labels().union(_NEVER_OFFERED)
-        others = [tool for tool in tools if tool.name not in known]
+            return _by_rule(exact, route, available), False
+        known = built_in_labels()
+        others = [t for t in tools if t.name not in known and t.name not in _NEVER_OFFERED]
         likeness = await self._descriptions.similarities(text, vector, others, classifier)
         route = choice.with_described(route, likeness, available)
         english_only = "multilingual" not in self._services.settings.embeddings.model.lower()
         if english_only and (is_foreign(text) or not classifier.knows_words(text)):
             guesses = route.tools if route.sure else []
             unsure = Route(decision="direct_answer", confidence=0, sure=False)
-            return choice.with_tools(unsure, guesses, available)
-        return route
+            route = choice.with_tools(unsure, guesses, available)
+        is_doubtful_sequel = rules.continues(text) and route.confidence < _STANDS_ALONE
+        return route, exact is None and (choice.is_fragment(odds) or is_doubtful_sequel)
 
     async def _classifier(self) -> Classifier:
         """The current weights, which `corvid router train` may replace while the bot runs."""
