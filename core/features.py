@@ -1,6 +1,6 @@
 """How a part of Corvid, such as memory or reminders, adds its commands, jobs and tools."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
@@ -70,6 +70,8 @@ class Feature:
     jobs: Sequence[JobKind] = ()
     tools: Callable[["Services"], Sequence["Tool"]] = lambda _: ()
     erasers: Mapping[str, Eraser] = field(default_factory=dict)
+    # Kinds of ref that stay when the message they came from is edited. Deleting it erases them.
+    outlive_edits: Collection[str] = ()
     # Runs once there is an answer, which waits for it. It may set the note under that answer.
     before_reply: Callable[["Turn"], None] | None = None
     # Runs once the reply is delivered and before the turn counts as done. No model calls.

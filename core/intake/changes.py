@@ -67,9 +67,9 @@ class PlatformChanges:
         await self.services.db.call(people.change, [f"{platform}:{user_id}"], {"left_at": None})
 
     def _replace(self, session: Session, message: Message) -> bool:
-        # Mending a typo must not silently cancel the reminder that the message set.
+        kept = {kind for feature in self.services.features for kind in feature.outlive_edits}
         children = derivations.children_of(session, [message.ref])
-        derived = {ref for ref in children if not ref.startswith("reminder:")}
+        derived = {ref for ref in children if ref.partition(":")[0] not in kept}
         row = work.by_key(session, message.ref)
         if row and row.payload:
             edited = {**row.payload["message"], "text": message.text}

@@ -23,5 +23,6 @@ FEATURE = Feature(
     actions={commands.CANCEL_ACTION: commands.press_cancel},
     jobs=[JobKind(store.JOB, firing.fire, background=False, give_up=firing.give_up)],
     tools=lambda _: [reminders],
+    outlive_edits=["reminder"],  # mending a typo must not cancel what the message set
     erasers={"reminder": store.erase},
 )
