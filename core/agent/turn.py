@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Coroutine, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
@@ -19,6 +20,7 @@ from core.llm.types import ChatMessage, Completion, Request
 from core.search.embeddings import Vectors
 from core.store import derivations, turns
 from core.store.sharing import announce
+from core.tools.definition import Tool
 from core.work.job import Job
 
 Shape = TypeVar("Shape", bound=BaseModel)
@@ -45,6 +47,8 @@ class Turn:
         self.vector: Vectors | None = None  # the question's, once it is routed
         self.is_erased = False
         self.listeners: list[Callable[[Event], None]] = []
+        # Run in the turn's last transaction, unless it may store no text by then.
+        self.closing_writes: list[Callable[[Session], object]] = []
         self._unsaved: list[Event] = []
         self._storing = asyncio.Lock()  # keeps the trace in order while the database is away
 
@@ -59,6 +63,11 @@ class Turn:
     @property
     def evidence(self) -> list[Evidence]:
         return self.state.evidence
+
+    @cached_property
+    def tools(self) -> dict[str, Tool]:
+        """Those that the asker may use here, by name. The registry checks each call again."""
+        return {tool.name: tool for tool in self.services.tools.available(self.caller)}
 
     @property
     def shown_draft(self) -> str:

@@ -26,6 +26,8 @@ async def finish(turn: Turn, answer: Answer) -> None:
 
     def write(session: Session, keep: bool) -> None:
         turns.change(session, turn.id, figures | (text if keep else {}))
+        for closing_write in turn.closing_writes if keep else ():
+            closing_write(session)
         if state.steps_taken:
             journal.clear(session, [turn.id])
         if used:
