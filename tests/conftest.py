@@ -14,7 +14,7 @@ from core.settings.sources import SHORT_NAMES
 from core.settings.tools import ToolSettings
 from tests.servers.llm import ModelServer
 
-pytest_plugins = ["tests.postgres"]
+pytest_plugins = ["tests.platforms", "tests.postgres"]
 
 ROOT = Path(__file__).parent.parent
 GROQ_KEY = "gsk_test_key"

@@ -10,11 +10,11 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from core.batching import batches
 from core.search.encoders import open_encoder
 from core.settings.search import DEFAULT_MODEL, EmbeddingSettings
 
 Vectors = NDArray[np.float32]
-Item = TypeVar("Item")
 Similarity = TypeVar("Similarity", float, NDArray[np.float64])
 
 # No supported model reads further, and tokenising the rest would only cost time.
@@ -118,10 +118,6 @@ def to_bytes(vector: Vectors) -> bytes:
 def from_bytes(stored: Sequence[bytes]) -> Vectors:
     """Stored vectors of one model, as rows."""
     return np.frombuffer(b"".join(stored), "<f2").reshape(len(stored), -1).astype(np.float32)
-
-
-def batches(items: Sequence[Item], size: int) -> list[Sequence[Item]]:
-    return [items[start : start + size] for start in range(0, len(items), size)]
 
 
 def _encodable(text: str) -> str:
