@@ -1,7 +1,7 @@
 """A reply as the body of a Discord message."""
 
 import io
-from dataclasses import replace
+import re
 from typing import Any
 
 import discord
@@ -19,6 +19,8 @@ BLANK = "…"  # Discord refuses a message with nothing in it
 NO_FILE_NOTE = "The file is left out: Corvid lacks the Attach Files permission here."
 BIG_FILE_NOTE = "The file is left out: it is over Discord's limit of 10 MiB."
 
+_PINGS = re.compile(r"\A(<@&?\d+>\s+)+")
+
 
 def content_of(part: Reply) -> str:
     mentions = [f"<@&{part.notify_role}>"] if part.notify_role else []
@@ -31,9 +33,13 @@ def content_of(part: Reply) -> str:
 
 
 def shows(content: str | None, part: Reply) -> bool:
-    """Whether a message is this part. Discord trims white space, so only the words count."""
-    forms = (replace(part, file=None, note=n) for n in (part.note, NO_FILE_NOTE, BIG_FILE_NOTE))
-    return any((content or BLANK).split() == content_of(form).split() for form in forms)
+    """Whether a message is this part, by its words alone.
+
+    Discord trims white space, and the journal of posts keeps no pings.
+    """
+    words = (_PINGS.sub("", content or "") or BLANK).split()
+    notes = (part.note, NO_FILE_NOTE, BIG_FILE_NOTE)
+    return any(words == content_of(Reply(part.text, note)).split() for note in notes)
 
 
 def new_message(part: Reply, *, ephemeral: bool = False, **fields: Any) -> MultipartParameters:

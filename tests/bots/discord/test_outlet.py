@@ -91,6 +91,12 @@ async def test_a_post_whose_response_was_lost_is_found_under_later_chatter(
     assert await outlet.find(asked, part, KEY, since) == discord.replies(discord.general)[0].id
 
 
+async def test_a_post_that_pings_is_found_by_its_words_alone(discord, outlet, asked, ada):
+    since, staff = now(), discord.add_role("Staff")
+    id = await outlet.post(asked, Reply("Stand up.", notify_role=staff.id, notify_user=ada.id), KEY)
+    assert await outlet.find(asked, Reply("Stand up."), KEY, since) == id
+
+
 async def test_the_same_answer_to_another_question_is_not_taken_for_ours(
     discord, outlet, asked, ada
 ):
