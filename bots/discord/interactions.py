@@ -26,7 +26,6 @@ log = logging.getLogger(__name__)
 DESCRIPTION_LIMIT = 100
 IN_SERVERS_AND_DMS = [0, 1]
 THINKING = discord.InteractionResponseType.deferred_channel_message.value
-NO_PLACEHOLDER = discord.InteractionResponseType.deferred_message_update.value
 EPHEMERAL = discord.MessageFlags(ephemeral=True).value
 
 
@@ -83,11 +82,13 @@ class Request:
         self._private = hidden or not (command and command.public)
 
     async def acknowledge(self) -> None:
-        """Due within three seconds, so it comes before any lookup or database call."""
+        """Due within three seconds, so it comes before any lookup or database call.
+
+        The first reply fills its placeholder, and so can be read back after a crash.
+        """
         interaction = self._interaction
-        # A press may need no reply, and a placeholder would then never go.
-        body: dict[str, Any] = {"type": NO_PLACEHOLDER if self._is_press else THINKING}
-        if self._private and not self._is_press:
+        body: dict[str, Any] = {"type": THINKING}
+        if self._private:
             body["data"] = {"flags": EPHEMERAL}
         route = Route(
             "POST",
@@ -104,7 +105,6 @@ class Request:
     async def message(self, translator: Translator) -> Message:
         interaction, pressed = self._interaction, self._interaction.message
         assert interaction.channel_id and interaction.client.user
-        thinking = "" if self._is_press else "asker" if self._private else "all"
         room = await translator.room(interaction.guild_id, interaction.channel_id)
         return Message(
             id=str(interaction.id),
@@ -115,7 +115,7 @@ class Request:
                 else bare_place(interaction.guild_id, interaction.channel_id),
                 user_id=str(interaction.user.id),
                 private=self._private,
-                extra=token_fields(interaction, thinking),
+                extra=token_fields(interaction, self._private),
             ),
             text=spell_out(self._argument, interaction.guild, self._people),
             attachments=self._attachments,

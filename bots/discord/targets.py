@@ -81,14 +81,18 @@ def _is_since(message: dict[str, Any], since: datetime) -> bool:
     return discord.utils.snowflake_time(int(message["id"])) >= since - CLOCK_SKEW
 
 
-def token_fields(interaction: discord.Interaction, thinking: str = "") -> dict[str, str]:
-    """For `Address.extra`. `thinking`: who sees the placeholder, "asker" or "all", if anyone."""
+def token_fields(interaction: discord.Interaction, private: bool) -> dict[str, str]:
+    """For `Address.extra`. `private`: only the asker sees the "thinking" placeholder."""
     return {
         "application": str(interaction.application_id),
         "token": interaction.token,
         "expires": str(time.time() + TOKEN_LIFE_SECONDS),
-        "thinking": thinking,
+        "thinking": _readers(private),
     }
+
+
+def _readers(private: bool) -> str:
+    return "asker" if private else "all"
 
 
 @dataclass(frozen=True)
@@ -104,8 +108,7 @@ class Interaction:
         if "token" not in extra or time.time() > float(extra["expires"]):
             return None
         # The first follow-up replaces the placeholder, and is seen by whoever saw that.
-        readers = "asker" if address.private else "all"
-        return cls(rest, address) if extra["thinking"] in ("", readers) else None
+        return cls(rest, address) if extra["thinking"] == _readers(address.private) else None
 
     def _route(self, method: str, path: str = "", **ids: str) -> Route:
         return Route(
@@ -134,8 +137,6 @@ class Interaction:
 
     async def find(self, part: Reply) -> str | None:
         """Only the first reply can be read back: Discord has no list of follow-ups."""
-        if not self.address.extra["thinking"]:
-            return None
         original = await self.rest.request(self._message("GET", "@original"))
         if original.get("flags", 0) & LOADING:
             return None

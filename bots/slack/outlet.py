@@ -11,7 +11,7 @@ from slack_sdk.web.async_slack_response import AsyncSlackResponse
 from bots.markdown import for_slack
 from bots.slack import blocks, files, history
 from bots.slack.errors import Refused
-from bots.slack.responder import Responder, is_invited, is_outside, is_watching
+from bots.slack.responder import Responder, has_response_url, needs_response_url
 from bots.slack.web import PAGE_SIZE, Json, WebApi, unreachable
 from bots.slack.workspace import Workspace
 from core.messages import Address, Attachment, Place, Remark, Sender
@@ -45,20 +45,18 @@ class SlackOutlet:
         return for_slack(markdown, blocks.PART_LIMIT, draft=draft)
 
     def can_stream(self, address: Address) -> bool:
-        return not _needs_response(address)
+        return not needs_response_url(address)
 
     async def post(self, address: Address, part: Reply, key: str) -> str:
         if target := _in_place(address):
             try:
                 return await self._post(address, target, part, key)
             except Refused as refusal:
-                if not (refusal.not_invited and is_invited(address)):
+                if not (refusal.not_invited and has_response_url(address)):
                     raise
-        # A response takes no file, and a private one notifies nobody and is gone on reload.
-        if part.file or (address.private and part.notify_user):
+        if part.file:  # a response takes none
             message_id = await self._post(address, await self._dm(address), part, key)
-            if part.file and address.place.channel != _locate(address, message_id)[0].channel:
-                await self._responder.respond(address, blocks.fields(_SENT_BY_DM))
+            await self._responder.respond(address, blocks.fields(_SENT_BY_DM))
             return message_id
         if await self._responder.respond(address, blocks.fields(part)):
             return _RESPONSE + key
@@ -172,15 +170,11 @@ class SlackOutlet:
         return self.split(text) or self.split(f"I couldn't attach {file.name}. {reason}")
 
 
-def _needs_response(address: Address) -> bool:
-    return is_outside(address) or is_watching(address) or (is_invited(address) and address.private)
-
-
 def _in_place(address: Address) -> _Target | None:
     """Where the person wrote, if an ordinary message may go there."""
     place = address.place
     is_right_audience = place.channel.startswith("D") if place.kind == "dm" else not address.private
-    if is_right_audience and not _needs_response(address):
+    if is_right_audience and not needs_response_url(address):
         return _Target(place.channel, place.thread)
     return None
 

@@ -1,4 +1,8 @@
-"""Replies that only the asker sees, or that go where Corvid is not a member."""
+"""Replies through the response URL of a command or a press.
+
+It is the only way to one person in a channel, or into a channel that Corvid has not joined. Slack
+lets nobody read such a message back or replace it, so it is used only where nothing else will do.
+"""
 
 import asyncio
 import time
@@ -7,17 +11,16 @@ from itertools import count
 import aiohttp
 from cachetools import TTLCache
 
-from bots.slack.errors import Refused, Unavailable
+from bots.slack.errors import Unavailable
 from bots.slack.web import Json, WebApi, retry_after, unreachable
 from core.messages import Address
 
 _MAX_USES = 5
 _LIFETIME_SECONDS = 30 * 60
-_WATCHING_SECONDS = 60
 _MAX_TRACKED = 10_000
 
 
-def invitation(response_url: str, *, joined: bool) -> dict[str, str]:
+def response_fields(response_url: str, *, joined: bool) -> dict[str, str]:
     """The `Address.extra` of someone who is waiting for the outcome of a command or a press."""
     return {
         "response_url": response_url,
@@ -26,19 +29,14 @@ def invitation(response_url: str, *, joined: bool) -> dict[str, str]:
     }
 
 
-def is_invited(address: Address) -> bool:
-    return "expires" in address.extra
+def has_response_url(address: Address) -> bool:
+    return bool(address.extra.get("response_url"))
 
 
-def is_watching(address: Address) -> bool:
-    """Whether a private reply answers a channel message of a moment ago."""
-    is_private_here = address.private and address.place.kind != "dm"
-    return is_private_here and time.time() - float(address.reply_to or 0) < _WATCHING_SECONDS
-
-
-def is_outside(address: Address) -> bool:
-    """Whether the command was typed where Corvid is not known to be a member."""
-    return is_invited(address) and not address.extra["joined"]
+def needs_response_url(address: Address) -> bool:
+    """Whether an ordinary message would be refused there, or be seen by too many."""
+    is_whisper = address.private and address.place.kind != "dm"
+    return has_response_url(address) and (is_whisper or not address.extra["joined"])
 
 
 class Responder:
@@ -48,10 +46,7 @@ class Responder:
 
     async def respond(self, address: Address, fields: Json) -> bool:
         """Show a message where the person is waiting. False if that is no longer possible."""
-        url = address.extra.get("response_url")
-        if not url:
-            return is_watching(address) and await self._whisper(address, fields)
-        if time.time() > float(address.extra["expires"]):
+        if not has_response_url(address) or time.time() > float(address.extra["expires"]):
             return False
         placement = {
             "response_type": "ephemeral" if address.private else "in_channel",
@@ -59,19 +54,7 @@ class Responder:
         }
         if address.place.thread:
             placement["thread_ts"] = address.place.thread
-        return await self._use(url, fields | placement)
-
-    async def _whisper(self, address: Address, fields: Json) -> bool:
-        place = address.place
-        # A thread with no replies has no link to open it by, so a message there would go unseen.
-        thread = place.thread if place.thread != address.reply_to else ""
-        try:
-            await self._web.chat_postEphemeral(
-                channel=place.channel, user=address.user_id, thread_ts=thread or None, **fields
-            )
-        except Refused:
-            return False
-        return True
+        return await self._use(address.extra["response_url"], fields | placement)
 
     async def _use(self, url: str, fields: Json) -> bool:
         uses = self._uses.get(url, 0)

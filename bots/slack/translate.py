@@ -7,7 +7,7 @@ from hashlib import sha256
 
 from bots.slack import text
 from bots.slack.files import attachment_of
-from bots.slack.responder import invitation
+from bots.slack.responder import response_fields
 from bots.slack.web import Json, WebApi
 from bots.slack.workspace import NOW, RECENT, Channel, Workspace
 from core.errors import CorvidError
@@ -90,7 +90,7 @@ class Translator:
             place=place,
             user_id=user_id,
             private=is_unseen,
-            extra=invitation(body.get("response_url") or "", joined=channel.joined),
+            extra=response_fields(body.get("response_url") or "", joined=channel.joined),
         )
         # These have no id of their own, but no two are alike unless one is a repeat.
         message_id = sha256(json.dumps(body, sort_keys=True).encode()).hexdigest()[:24]

@@ -58,10 +58,12 @@ async def run_command(services: "Services", name: str, message: Message) -> Repl
     return await _run(services, command.run, message, command) or Reply("Done.")
 
 
-async def run_press(services: "Services", action: str, message: Message) -> Reply | None:
-    """`message.text` is the button's value."""
+async def run_press(services: "Services", action: str, message: Message) -> Reply:
+    """`message.text` is the button's value. Discord shows "thinking" until a press has a reply."""
     handler = next((f.actions[action] for f in services.features if action in f.actions), None)
-    return await _run(services, handler, message) if handler else Reply("That button has expired.")
+    if handler is None:
+        return Reply("That button has expired.")
+    return await _run(services, handler, message) or Reply("Noted.")
 
 
 async def _run(
@@ -85,11 +87,10 @@ async def handle(job: Job) -> None:
     """Run a queued command, press or ready-made notice, and post its reply."""
     message = Message.model_validate(job.payload["message"])
     await job.services.db.call(derivations.link, f"work:{job.id}", [message.ref])
-    if reply := await _reply_to(job, message):
-        await _deliver(job, message, reply, message.ref)
+    await _deliver(job, message, await _reply_to(job, message))
 
 
-async def _reply_to(job: Job, message: Message) -> Reply | None:
+async def _reply_to(job: Job, message: Message) -> Reply:
     """It is saved, so that a crash or an outage during its delivery runs nothing again."""
     services, payload = job.services, job.payload
     if "notice" in payload:
@@ -100,7 +101,7 @@ async def _reply_to(job: Job, message: Message) -> Reply | None:
         reply = await run_press(services, payload["action"], message)
     else:
         reply = await run_command(services, payload["command"], message)
-    if reply and not reply.file:  # a file is an export or a report, and safe to make again
+    if not reply.file:  # a file is an export or a report, and safe to make again
         state = _REPLY.dump_python(reply, mode="json")
         await services.db.insist(lambda session: job.write(session, state))
     return reply
@@ -109,13 +110,13 @@ async def _reply_to(job: Job, message: Message) -> Reply | None:
 async def apologise(job: Job) -> None:
     message = Message.model_validate(job.payload["message"])
     reply = Reply(f"Sorry, that went wrong (reference work-{job.id}).")
-    await _deliver(job, message, reply, message.ref)
+    await _deliver(job, message, reply)
 
 
-async def _deliver(job: Job, message: Message, reply: Reply, key: str) -> None:
+async def _deliver(job: Job, message: Message, reply: Reply) -> None:
     for tries in range(1, _DELIVERY_TRIES + 1):
         try:
-            await send(job.services, message.address, reply, key)
+            await send(job.services, message.address, reply, message.ref)
             return
         except Undeliverable as error:
             log.warning("A command's reply cannot be delivered. %s", error)

@@ -105,7 +105,7 @@ async def test_guests_and_shared_channels_get_no_handbook(firm, model):
     private = await firm.command("UADA", "CVENDOR", f"privately {HOLIDAY}")
     assert ("28 days" in private.text, private.only_for) == (True, "UADA")
     typed = await firm.say("UADA", "CVENDOR", "@Corvid !docs search paid holiday")
-    assert ("28 days" in typed.text, typed.only_for) == (True, "UADA")
+    assert ("28 days" in typed.text, typed.channel) == (True, firm.slack.dm("UADA"))
 
 
 async def test_what_slack_cannot_confirm_counts_as_no(firm):

@@ -2,8 +2,16 @@
 
 import pytest
 
+from core.delivery import send
+from core.features import Feature
+from core.messages import Address, Place
+from core.outlet import Button
+from core.outlet import Reply as Shown
+from core.store.work import Work
 from tests.servers.discord import File
 from tests.servers.llm import Reply, prompt_text
+from tests.stored import rows
+from tests.waiting import until
 
 
 async def reply_to(discord, interaction, containing=""):
@@ -144,6 +152,29 @@ async def test_a_private_answer_cut_off_by_a_crash_is_not_repeated(discord, runn
         await discord.answer(discord.dm(ada))
         await discord.answer(discord.general, seen_by=ada)
     assert len(asked.replies) == 1
+
+
+async def test_a_buttons_reply_cut_off_by_a_crash_is_not_repeated(discord, running, ada):
+    stall = discord.stall("POST /webhooks/")
+    async with running():
+        discord.mention(ada, discord.general, "hi")
+        pressed = discord.press(ada, await discord.answer(discord.general), "Why?")
+        await discord.until(stall.hit.is_set)
+
+    async with running() as services:
+        await until(lambda: rows(services, Work, Work.kind == "command", Work.status == "done"))
+    assert [reply.ephemeral for reply in pressed.replies] == [True]
+
+
+async def test_a_press_with_nothing_to_say_leaves_no_placeholder(discord, bot, ada):
+    async def nothing(_):
+        return None
+
+    bot.features.append(Feature(actions={"nothing": nothing}))
+    dm = Address(place=Place(platform="discord"), user_id=ada.id)
+    await send(bot, dm, Shown("Well?", buttons=(Button("Fine", "nothing"),)), "key")
+    await reply_to(discord, discord.press(ada, discord.dm(ada).posts[0], "Fine"), "Noted.")
+    assert placeholders(discord.dm(ada)) == []
 
 
 async def test_an_interactions_token_stays_out_of_the_log(discord, bot, ada, caplog):

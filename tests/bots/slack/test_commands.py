@@ -2,8 +2,10 @@
 
 import pytest
 
+from core.store.work import Work
 from tests.bots.slack.helpers import answer, last_prompt
 from tests.servers.llm import Reply, call
+from tests.stored import rows
 from tests.waiting import until
 
 
@@ -73,10 +75,35 @@ async def test_a_commands_name_works_in_a_thread(slack, model, start):
     slack.say("UBEN", "CGENERAL", "Lunch, anyone?")
     model.fallback = "Shipping is on Friday."
     slack.mention("UADA", "CGENERAL", "summarize", thread=root)
-    await until(lambda: any("Friday" in post.text for post in slack.replies("CGENERAL", root)))
+    await until(lambda: any("Friday" in post.text for post in slack.replies(slack.dm("UADA"))))
     assert "We ship on Friday." in last_prompt(model)
     assert "Lunch" not in last_prompt(model)
     assert len(slack.posts) == 1
+
+
+@pytest.mark.parametrize("way", ["message", "command", "press"])
+async def test_a_private_reply_whose_response_was_lost_shows_once(slack, start, way):
+    services, dm = await start(), slack.dm("UADA")
+    slack.say_in_dm("UADA", "hello")
+    first = await answer(slack, dm)
+    slack.lose_response("chat.postMessage")
+    slack.lose_response("response_url")
+    if way == "message":
+        slack.mention("UADA", "CGENERAL", "!usage")
+    elif way == "command":
+        slack.command("UADA", dm, "usage")
+    else:
+        slack.press("UADA", first, "Why?")
+    await until(lambda: rows(services, Work, Work.kind == "command", Work.status == "done"))
+    assert [post.channel for post in slack.posts] == [dm, dm]
+
+
+async def test_a_lost_reply_that_cannot_be_read_back_is_sent_again(slack, start):
+    await start()
+    slack.lose_response("response_url")
+    slack.command("UADA", "CGENERAL", "usage")
+    await until(lambda: len(slack.posts) == 2)
+    assert {post.only_for for post in slack.posts} == {"UADA"}
 
 
 async def test_summarizing_an_unjoined_channel_names_the_fix(slack, start):

@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from bots.slack.errors import Unavailable
-from bots.slack.responder import invitation
+from bots.slack.responder import response_fields
 from core.errors import CorvidError
 from core.messages import Address, Attachment, Place
 from core.outlet import Button, File, Reply, Undeliverable
@@ -27,7 +27,7 @@ def dm():
 
 
 def commanded(slack, *, private=True, joined=True):
-    extra = invitation(slack.response_url("UADA", "CGENERAL"), joined=joined)
+    extra = response_fields(slack.response_url("UADA", "CGENERAL"), joined=joined)
     return Address(place=GENERAL, user_id="UADA", private=private, extra=extra)
 
 
@@ -71,17 +71,9 @@ async def test_a_post_whose_response_was_lost_is_found_by_its_key(slack, outlet,
     assert await outlet.find(address, Reply("Same"), "never sent", NOW) is None
 
 
-async def test_a_private_reply_is_shown_in_place_at_once_and_by_dm_later(slack, outlet, thread):
-    private = thread.model_copy(update={"private": True})
-    await outlet.post(private, Reply("Now"), "k1")
-    await outlet.post(private, Reply("A reminder", notify_user="UADA"), "k2")
-    await outlet.post(private.model_copy(update={"reply_to": "1.0"}), Reply("Later"), "k3")
-    slack.broken["chat.postEphemeral"] = "user_not_in_channel"
-    await outlet.post(private, Reply("Gone"), "k4")
-    assert [(post.channel, post.thread, post.only_for) for post in slack.posts] == [
-        ("CGENERAL", "", "UADA"),
-        *[(slack.dm("UADA"), "", "")] * 3,
-    ]
+async def test_a_private_reply_with_no_response_url_goes_by_dm(slack, outlet, thread):
+    await outlet.post(thread.model_copy(update={"private": True}), Reply("Yours"), "k")
+    assert [(post.channel, post.thread) for post in slack.posts] == [(slack.dm("UADA"), "")]
 
 
 async def test_a_dm_is_reached_without_conversations_open(slack, outlet, dm):

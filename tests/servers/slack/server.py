@@ -140,7 +140,7 @@ class SlackServer(People, LoopbackServer):
 
     async def _respond(self, request):
         fields = await request.json()
-        self._record("response_url", fields)
+        is_lost = self._record("response_url", fields)
         hook = self._response_urls.get(request.match_info["token"])
         try:
             if hook is None or not hook.uses_left:
@@ -153,6 +153,8 @@ class SlackServer(People, LoopbackServer):
         except Refusal as refusal:
             self.refusals.append(("response_url", refusal.answer["error"]))
             return web.json_response(refusal.answer, status=404)
+        if is_lost:
+            request.transport.abort()
         return web.Response(text="ok")
 
     async def _download(self, request):

@@ -22,10 +22,6 @@ class WebApi:
         post = self._slack.publish(channel, call, metadata=call.get("metadata"))
         return {"channel": channel, "ts": post.ts, "message": post.as_message()}
 
-    def chat_postEphemeral(self, call):
-        post = self._slack.publish(self._joined(call["channel"]), call, only_for=call["user"])
-        return {"message_ts": post.ts}
-
     def chat_update(self, call):
         post = self._own(call)
         rules.check_message(call)
