@@ -15,6 +15,7 @@ _UNSPACED = (
 # Indic vowel signs are marks, which `\w` leaves out.
 _INDIC = "\u0900-\u0963\u0966-\u0dff"
 _WORD = re.compile(rf"([{_UNSPACED}]+)|((?:[^\W_{_UNSPACED}]|[{_INDIC}])+)")
+_ASCII_WORD = re.compile("[a-z0-9]+")  # the same, several times faster
 _HAN = re.compile("[\u3400-\u9fff\U00020000-\U0003134f]")
 # Accents, Hebrew and Arabic vowel points, and invisible characters. Kana voicing marks stay.
 _OPTIONAL = re.compile("[\u00ad\u0300-\u036f\u0591-\u05bd\u0640\u064b-\u065f\u200c\u200d\ufeff]")
@@ -72,8 +73,13 @@ def fold(text: str) -> str:
 
 def words(text: str) -> list[str]:
     """Split into folded words. Text without spaces gives overlapping pairs of characters."""
+    text = fold(text)
+    if "'" in text:
+        text = _CONTRACTION.sub("", text)
+    if text.isascii():
+        return _ASCII_WORD.findall(text)
     found: list[str] = []
-    for run, word in _WORD.findall(_CONTRACTION.sub("", fold(text))):
+    for run, word in _WORD.findall(text):
         found.extend([word] if word else _bigrams(run))
     return found
 

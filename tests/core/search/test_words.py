@@ -1,7 +1,9 @@
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from core.search.keywords import Keywords, pack
-from core.search.words import is_small_talk, query_terms, sentences, terms
+from core.search.words import query_terms, terms, words
 
 
 def matches(query, text):
@@ -45,10 +47,7 @@ def test_a_repeated_word_is_no_news():
     assert first > second == blank == 0
 
 
-def test_small_talk_has_nothing_to_look_up():
-    assert all(map(is_small_talk, ["Hi!", "thanks a lot", "good morning, how are you?", "谢谢"]))
-    assert not is_small_talk("hi, is the refund ready?")
-
-
-def test_sentences_end_in_any_script_and_not_at_initials():
-    assert sentences("J. Doe left. Why?\n好。是") == ["J. Doe left.", "Why?", "好。", "是"]
+@settings(derandomize=True, deadline=None)
+@given(st.text(st.characters(codec="ascii")))
+def test_plain_text_has_the_same_words_beside_another_script(text):
+    assert words(f"{text} я") == [*words(text), "я"]
