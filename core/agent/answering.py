@@ -6,7 +6,7 @@ from functools import partial
 from core.agent.checking import checked
 from core.agent.context import gather_context
 from core.agent.loop import run_loop
-from core.agent.phrases import is_courtesy, phrase
+from core.agent.phrases import phrase
 from core.agent.planning.runner import run_plan
 from core.agent.summary import summarize
 from core.agent.turn import Stopped, Turn
@@ -17,6 +17,7 @@ from core.intake.limits import renewal
 from core.knowledge.citations import as_literal, label
 from core.llm.tokens import clip
 from core.llm.types import ModelUnavailable, QuotaExhausted
+from core.small_talk import is_courtesy
 from core.store.database import DatabaseUnavailable
 
 log = logging.getLogger(__name__)

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from core.agent.critic import review
+from core.agent.gaps import admits_gap
 from core.agent.phrases import phrase
 from core.agent.turn import Turn
 from core.events import Answer
@@ -14,15 +15,6 @@ UNCHECKED = "Unchecked: this answer and its sources are in different languages."
 
 _MARKS = re.compile(r"\[\d+\]|^\s*\d+[.)]\s", re.MULTILINE)  # of citations and of lists
 _THOUSANDS = re.compile(r"(?<=\d)[.,\s'](?=\d{3}(?!\d))")
-ADMITS_GAP = re.compile(
-    r"\bI (?:(?:could|can|did|do)(?:n['’]?t|['’]t| ?not)|was unable to) (?:find|know|see|have)"
-    r"|\b(?:documents?|docs|sources?) (?:do|does)(?:n['’]t| not) (?:say|mention|cover)"
-    r"|\b(?:no (?:lo )?(?:sé|encontré|he encontrado)|não (?:sei|encontrei)|non (?:lo so|ho trovato)"
-    r"|je ne (?:sais|trouve) pas|je n['’]ai pas trouvé|ich weiß (?:es |leider )*nicht"
-    r"|weiß ich (?:leider )?nicht|ik weet het niet|nie wiem|bilmiyorum|не (?:знаю|наш[её]л))\b"
-    r"|[わ分]かりません|見つかりません|不知道|没有找到|모르겠",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True)
@@ -42,7 +34,7 @@ async def checked(turn: Turn, draft: str) -> Checked:
     grounded = reviewed.grounding.grounded
     state.grounding = reviewed.grounding.grounding
     state.scores = reviewed.critique.scores if reviewed.critique else {}
-    state.unanswered = bool(ADMITS_GAP.search(cited.body[:200]))
+    state.unanswered = admits_gap(cited.body[:200])
     result = Answer(
         response=cited.text,
         source=_source(turn, bool(cited.sources)),

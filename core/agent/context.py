@@ -1,6 +1,5 @@
 """Before any model call: route the message and gather what bears on it, from one embedding."""
 
-import re
 import time
 
 from core.agent import attachments, conversation
@@ -10,20 +9,13 @@ from core.knowledge.search import search
 from core.memory.recall import recall
 from core.messages import CHAT_PLATFORMS
 from core.search.embeddings import Vectors
+from core.small_talk import is_greeting
 from core.store.turns import TurnRecord
 from core.web.urls import urls_in
 
 _MEMORIES = 6
 _PASSAGES = 3
-_GREETING = re.compile(
-    r"(hi|hello|hey|yo|hiya|howdy|good (morning|afternoon|evening))( there| corvid| all)?\W*",
-    re.IGNORECASE,
-)
 _SHORT_FOLLOW_UP_WORDS = 8
-
-
-def is_greeting(text: str) -> bool:
-    return bool(_GREETING.fullmatch(text.strip()))
 
 
 async def gather_context(turn: Turn) -> None:

@@ -1,14 +1,15 @@
 """A summary of a very long answer, in its own words and at no model call."""
 
-import re
 from itertools import pairwise
+from math import ceil
 
 from markdown_it import MarkdownIt
+
+from core.sentences import whole_sentences
 
 _OPENING_CHARACTERS = 700
 _POINT_CHARACTERS = 120
 _MOST_POINTS = 10
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s|(?<=[。！？])|\n")
 
 
 def abridged(markdown: str) -> str:
@@ -17,11 +18,11 @@ def abridged(markdown: str) -> str:
     headings = [inline.content for opener, inline in blocks if opener.type == "heading_open"]
     paragraphs = [inline.content for opener, inline in blocks if opener.type == "paragraph_open"]
     if not paragraphs:  # such as one long piece of code
-        return markdown[:_OPENING_CHARACTERS].rpartition("\n")[0] or _cut(
-            markdown, _OPENING_CHARACTERS
-        )
-    points = headings if len(headings) > 1 else [_SENTENCE_END.split(p)[0] for p in paragraphs[1:]]
-    spread = points[:: -(-len(points) // _MOST_POINTS) or 1]
+        whole_lines = markdown[:_OPENING_CHARACTERS].rpartition("\n")[0]
+        return whole_lines or _cut(markdown, _OPENING_CHARACTERS)
+    openings = [first for text in paragraphs[1:] for first in whole_sentences(text)[:1]]
+    points = headings if len(headings) > 1 else openings
+    spread = points[:: ceil(len(points) / _MOST_POINTS) or 1]
     outline = "\n".join(f"- {_cut(point, _POINT_CHARACTERS)}" for point in spread)
     return f"{_cut(paragraphs[0], _OPENING_CHARACTERS)}\n\n{outline}".strip()
 

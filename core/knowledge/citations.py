@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from core.agent.gaps import admits_gap
 from core.events import Evidence
 from core.search.words import terms
+from core.sentences import rough_sentences
 
 _NUMBER = r"(?:\^|(?:source|doc(?:ument)?|passage|ref)[ :#]{0,2})?\d{1,3}(?:†[^\]】\n]{0,60})?"
 _GROUP = rf"[\[【［]{{1,2}} ?{_NUMBER}(?: ?(?:[,;，、–-]|and) ?{_NUMBER}){{0,20}} ?[\]】］]{{1,2}}"
@@ -41,12 +43,6 @@ _CODE_NAME = re.compile(
     r"[_$(\]]|[a-z]\.[a-z]|[a-z][A-Z]"
     r"|^(?:[a-z]|arr|array|argv|args|list|lst|items|rows?|nums|values|parts|grid|matrix)$"
 )
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|[。！？\n]")
-_FOUND_NOTHING = re.compile(
-    r"\b(?:(?:could|can|did|do|does)(?:n['’]?t|['’]t| ?not)|unable to) "
-    r"(?:find|know|mention|say|cover|contain|specify|see)|\bno (?:information|mention)\b",
-    re.IGNORECASE,
-)
 _MIN_SHARED_TERMS = 3
 _MIN_SHARED_FRACTION = 0.6
 _MAX_UNMARKED_SOURCES = 3
@@ -78,7 +74,7 @@ def cite(answer: str, evidence: Sequence[Evidence]) -> Cited:
     if own_list and not citable and checker.names_attachment(own_list[0]):
         own_list = None
     body = _MARKERS.sub(checker.rewrite, answer[: own_list.start()] if own_list else answer)
-    if not checker.sources:
+    if citable and not checker.sources:
         for passage in _plainly_used(body, citable):
             checker.number(passage)
     if own_list and not checker.sources:
@@ -177,15 +173,15 @@ def _numbers(run: str) -> list[int]:
 def _plainly_used(answer: str, citable: list[Evidence]) -> list[Evidence]:
     """The passages that hold most of the words of one of the answer's sentences."""
     vocabularies = [set(terms(f"{one.title} {one.text}")) for one in citable]
-    sentences = [text for text in _SENTENCE_END.split(answer) if text.strip()]
+    sentences = rough_sentences(answer)
     used = []
-    for sentence in sentences if citable else ():
+    for sentence in sentences:
         words = set(terms(sentence))
         shared = [len(words & vocabulary) for vocabulary in vocabularies]
         # "30 days." is too short to reach the minimum, and plainly an answer all the same.
         is_bare_figure = len(sentences) == 1 and re.search(r"\d", sentence)
         minimum = 2 if is_bare_figure else _MIN_SHARED_TERMS
         enough = max(shared) >= max(minimum, _MIN_SHARED_FRACTION * len(words))
-        if enough and not _FOUND_NOTHING.search(sentence):
+        if enough and not admits_gap(sentence):
             used.append(shared.index(max(shared)))
     return [citable[index] for index in dict.fromkeys(used)][:_MAX_UNMARKED_SOURCES]

@@ -4,7 +4,9 @@ import re
 
 from core.agent.language import is_foreign
 from core.redaction import MASK
-from core.search.words import is_small_talk, sentences, terms, words
+from core.search.words import terms, words
+from core.sentences import rough_sentences
+from core.small_talk import is_small_talk
 
 _READ_CHARACTERS = 4000
 _CODE_OR_QUOTE = re.compile(r"```.*?(?:```|\Z)|^>>>.*|^ *>[^\n]*", re.DOTALL | re.MULTILINE)
@@ -54,9 +56,7 @@ _NEGATION = re.compile(
 _NAME = re.compile(r"(?<=[\w,] )[A-ZÀ-Þ][\w-]+|\b\w*\d\w*\b")
 
 
-def is_junk(text: str) -> bool:
-    """Whether a message is only "ok", "thanks" or the like."""
-    return len(text) < 60 and is_small_talk(text.replace(MASK, ""))
+is_junk = is_small_talk
 
 
 def asks_to_keep(text: str) -> bool:
@@ -82,13 +82,13 @@ def statements(text: str) -> list[str]:
     own = _own_words(text[:_READ_CHARACTERS])
     # The tests for a statement know English alone, so the model judges other languages.
     anything_goes = asks_to_keep(own) or is_foreign(own)
-    return [sentence for sentence in sentences(own) if _tells(sentence, anything_goes)]
+    return [sentence for sentence in rough_sentences(own) if _tells(sentence, anything_goes)]
 
 
 def only_asks(text: str) -> bool:
     """Whether a message is all questions and orders."""
-    parts = sentences(text[:_READ_CHARACTERS])
-    return all(_asks(part) or is_junk(part) for part in parts)
+    parts = rough_sentences(text[:_READ_CHARACTERS])
+    return all(_asks(part) or is_small_talk(part) for part in parts)
 
 
 def names(text: str) -> set[str]:
@@ -121,6 +121,6 @@ def _asks(sentence: str) -> bool:
 
 
 def _tells(sentence: str, anything_goes: bool) -> bool:
-    if _asks(sentence) or is_junk(sentence) or MASK in sentence:
+    if _asks(sentence) or is_small_talk(sentence) or MASK in sentence:
         return False
     return anything_goes or bool(_FIRST_PERSON.search(sentence))

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from json import loads
 
-from core.agent.checking import ADMITS_GAP
 from core.agent.coaching.orders import without_orders
 from core.agent.critic import ground
 from core.agent.critic.excerpts import full_text
+from core.agent.gaps import admits_gap
 from core.agent.planning.findings import GOOD, compress, coverage
 from core.agent.prompting import as_data, instructions_for
 from core.agent.prompts import render
@@ -58,8 +58,8 @@ async def retell(turn: Turn, question: str, evidence: Sequence[Evidence], error:
         return NOTHING_FOUND
     texts = [_shortened(one, question, _EVIDENCE_TOKENS // len(evidence)) for one in evidence]
     text = await _ask(turn, question, evidence, texts)
-    grounding = await ground(turn.services, question, text, list(map(full_text, evidence)))
-    gives_up = ADMITS_GAP.search(text) and _bears_on(question, evidence)
+    grounding = await ground(question, text, list(map(full_text, evidence)))
+    gives_up = admits_gap(text) and _bears_on(question, evidence)
     is_sound = grounding.grounded is not False and _keeps_the_result(text, evidence)
     if text and is_sound and not gives_up:
         return text

@@ -31,7 +31,7 @@ class Judgement(Grounding):
 
 
 async def judge(services: "Services", case: Case, use_model: bool) -> Judgement:
-    grounding = await ground(services, case.question, case.answer, case.evidence)
+    grounding = await ground(case.question, case.answer, case.evidence)
     judgement = Judgement(**grounding.model_dump())
     if not use_model:
         return judgement

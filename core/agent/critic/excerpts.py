@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from core.agent.critic.sentences import split_sentences
 from core.events import Evidence
 from core.llm.tokens import clip, estimate
 from core.search.words import terms
+from core.sentences import whole_sentences
 
 
 def full_text(evidence: Evidence) -> str:
@@ -18,7 +18,7 @@ def full_text(evidence: Evidence) -> str:
 def excerpts(evidence: Sequence[Evidence], topic: str, tokens: int) -> list[str]:
     """One line a piece. Over the budget, the sentences with least to do with `topic` go."""
     wanted = set(terms(topic))
-    pieces = [[clip(text, tokens // 3) for text in split_sentences(e.text)] for e in evidence]
+    pieces = [[clip(text, tokens // 3) for text in whole_sentences(e.text)] for e in evidence]
     ranked = sorted(
         (-len(wanted.intersection(terms(sentence))), position, index)
         for index, piece in enumerate(pieces)

@@ -3,16 +3,13 @@
 import asyncio
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
+from core.agent.critic.claims import claim_in
 from core.agent.critic.risk import Claim, MeasuredAnswer, shipped_model
-from core.agent.critic.sentences import claim_in, split_sentences
 from core.agent.critic.support import Source
 from core.agent.language import ENGLISH, language_of
 from core.events import Grounding
-
-if TYPE_CHECKING:
-    from core.services import Services
+from core.sentences import whole_sentences
 
 # Past these, the check would hold up the reply. No prompt or answer comes near them.
 MAX_EVIDENCE_CHARACTERS = 400_000
@@ -21,9 +18,7 @@ MAX_ANSWER_CHARACTERS = 50_000
 _ASKS_FOR_SUMMARY = re.compile(r"\b(?:summar|tl;?dr|recap|gist)", re.IGNORECASE)
 
 
-async def ground(
-    services: "Services", question: str, answer: str, evidence: Sequence[str]
-) -> Grounding:
+async def ground(question: str, answer: str, evidence: Sequence[str]) -> Grounding:
     """Score the answer and mark its unsupported sentences, or leave it unchecked."""
     return await asyncio.to_thread(check, question, answer, evidence)
 
@@ -43,7 +38,7 @@ def measure(question: str, answer: str, evidence: Sequence[str]) -> MeasuredAnsw
     if not evidence or not answer.strip() or too_long:
         return None
     source = Source(question, evidence)
-    claims = [Claim(text, source.support(claim_in(text))) for text in split_sentences(answer)]
+    claims = [Claim(text, source.support(claim_in(text))) for text in whole_sentences(answer)]
     claims = [claim for claim in claims if claim.support.terms or claim.support.figures]
     if _in_other_language(answer, evidence, claims):
         return None

@@ -124,7 +124,7 @@ async def _ground(turn: "Turn", answer: str) -> Grounding:
         return Grounding()
     texts = [full_text(evidence) for evidence in turn.evidence]
     # With the asker's name, which an answer may use though no evidence has it.
-    return await ground(turn.services, f"{turn.caller.sender.name}: {_asked(turn)}", answer, texts)
+    return await ground(f"{turn.caller.sender.name}: {_asked(turn)}", answer, texts)
 
 
 async def _scored(turn: "Turn", text: str, grounding: Grounding, background: bool) -> Review:

@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+from core.agent.critic.claims import normalised
 from core.agent.critic.figures import NUMBER_WORDS, Figure, Figures, figures_in
-from core.agent.critic.sentences import normalised, split_sentences
 from core.agent.critic.vocabulary import FRAMING, GENERAL, SYNONYMS
 from core.search.words import STOP_WORDS, fold, stem, words
+from core.sentences import whole_sentences
 
 _CAPITALISED = re.compile(r"(?<![\w'°])[^\W\d_a-z][^\W\d_]+")
 _SPELLED_OUT = re.compile(r"\b(?!The )[A-Z][a-z]+(?: [A-Z][a-z]+){1,5}")
@@ -46,7 +47,7 @@ class Source:
     def __init__(self, question: str, evidence: Sequence[str]) -> None:
         text = normalised("\n".join(evidence), weekdays=True)
         question = normalised(question, weekdays=True)
-        self._sentences = split_sentences(text)
+        self._sentences = whole_sentences(text)
         self._terms = [set(terms_in(sentence)) for sentence in self._sentences]
         self._places: defaultdict[str, set[int]] = defaultdict(set)
         for place, terms in enumerate(self._terms):
@@ -62,7 +63,6 @@ class Source:
         self._name_starts = {fold(start) for start in re.findall(r"\b[A-Z]\w{3}", self._text)}
         self._abbreviations = set(re.findall(r"\b[A-Z]{2,6}\b", self._text.replace(".", "")))
         self._figures = Figures(self._text)
-        self.size = len(sequence)
 
     def support(self, claim: str) -> Support:
         terms = terms_in(claim)

@@ -7,7 +7,8 @@ from core.agent.planning.prose import as_prose
 from core.agent.planning.state import Step
 from core.events import Evidence
 from core.llm.tokens import clip, estimate
-from core.search.words import sentences, terms
+from core.search.words import terms
+from core.sentences import rough_sentences
 
 RELEVANT = 0.25
 GOOD = 0.5
@@ -35,7 +36,7 @@ def compress(text: str, topic: str, tokens: int) -> str:
     if estimate(text) <= tokens:
         return text.strip()
     wanted = set(terms(topic))
-    pieces = [clip(piece, tokens - 1) for piece in sentences(text)]
+    pieces = [clip(piece, tokens - 1) for piece in rough_sentences(text)]
     shared = [len(wanted.intersection(terms(piece))) for piece in pieces]
     # A sentence that follows a match often holds the figure, without naming the subject again.
     worth = [own + before / 2 for own, before in zip(shared, [0, *shared], strict=False)]

@@ -15,7 +15,8 @@ from core.events import Evidence
 from core.knowledge.citations import as_literal, label
 from core.llm.tokens import CUT_MARK, estimate
 from core.llm.types import ChatMessage, Request
-from core.search.words import sentences, terms
+from core.search.words import terms
+from core.sentences import rough_sentences
 
 _QUOTATION_TOKENS = 90
 _QUOTATIONS_SUMMARISED = 6
@@ -53,7 +54,7 @@ async def _body_of_quotations(turn: Turn, run: Run) -> str:
     message = ChatMessage(role="user", content=prompt)
     request = Request([message], "report", "reasoning", max_tokens=120, temperature=0)
     written = (await turn.complete(replace(request, priority="long"))).message.content
-    backed = [await _if_backed(turn, sentence, quoted) for sentence in sentences(written)[:3]]
+    backed = [await _if_backed(turn, sentence, quoted) for sentence in rough_sentences(written)[:3]]
     return f"{' '.join(filter(None, backed))}\n\n{quotations(turn, run)}".strip()
 
 
@@ -62,7 +63,7 @@ async def _if_backed(turn: Turn, sentence: str, quoted: list[Evidence]) -> str:
     closest = sorted(quoted, key=lambda quote: -findings.coverage(sentence, quote))
     for sources in (closest[:1], closest[:2]) if sentence.endswith(".") else ():
         together = Evidence(kind="tool", text=" ".join(source.text for source in sources))
-        grounding = await ground(turn.services, "", sentence, [together.text])
+        grounding = await ground("", sentence, [together.text])
         if grounding.grounded and findings.coverage(sentence, together) >= _WORDS_BACKED:
             return f"{as_literal(sentence)} {''.join(_mark(turn, one) for one in sources)}"
     return ""
@@ -93,7 +94,7 @@ def _quotes_by_step(turn: Turn, run: Run) -> list[tuple[Step, list[Evidence]]]:
 def _quotation(step: Step, finding: Evidence) -> str:
     """Whole sentences that follow each other, from the one that says most about the step."""
     text = without_orders(finding.text) if finding.kind == "web" else finding.text
-    whole = [piece for piece in sentences(text) if not piece.endswith(CUT_MARK)] or [""]
+    whole = [piece for piece in rough_sentences(text) if not piece.endswith(CUT_MARK)] or [""]
 
     def worth(piece: str) -> tuple[bool, bool, int]:
         own = set(terms(piece))

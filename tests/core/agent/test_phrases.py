@@ -2,7 +2,7 @@ from typing import get_args
 
 import pytest
 
-from core.agent.phrases import Phrase, is_courtesy, phrase
+from core.agent.phrases import Phrase, phrase
 
 QUESTIONS = [
     "Where is the manual?",
@@ -31,19 +31,5 @@ def test_each_language_has_its_own_words(name):
     assert phrase(name, "Πού είναι το εγχειρίδιο;") == phrase(name, QUESTIONS[0])
 
 
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ("Thanks, that worked!", True),
-        ("muchas gracias", True),
-        ("ありがとう", True),
-        ("👍", True),
-        ("thanks, but it still fails", False),
-        ("that has not worked", False),
-        ("Is it fixed?", False),
-        ("它解决了？", False),
-        ("", False),
-    ],
-)
-def test_courtesies(text, expected):
-    assert is_courtesy(text) is expected
+def test_thanks_are_answered_in_their_own_language():
+    assert phrase("courtesy", "ok, muchas gracias") == phrase("courtesy", QUESTIONS[1])

@@ -138,6 +138,7 @@ def test_the_models_own_list_of_sources_is_replaced(body):
     [
         ("You can get a full refund within 30 days.", [REFUNDS]),
         ("25 days.", [LEAVE]),
+        ("A full refund does not cover delivery.", [REFUNDS]),
         ("I couldn't find whether customers may ask for a refund.", []),
         ("Hello! How is your day?", []),
     ],

@@ -3,7 +3,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from core.agent.critic.grounding import MAX_ANSWER_CHARACTERS, check
-from core.agent.critic.sentences import split_sentences
 
 WEATHER = "Oslo, Norway: -3.4°C, light snow, wind 12 km/h. 2027-03-05: high 2°C, low -6°C"
 LEAVE = "Employees get 25 days of paid leave a year. Requests go to Maria Lindqvist in HR."
@@ -104,12 +103,6 @@ def test_marks_only_the_invented_sentence():
 def test_is_unchecked_without_evidence_or_across_languages(answer, evidence):
     result = check("?", answer, evidence)
     assert (result.grounded, result.grounding, result.unsupported) == (None, None, [])
-
-
-def test_sentences_survive_abbreviations_and_decimals():
-    text = "Dr. Lee paid 3.50 in the U.S. on Jan. 5. It was 4°C. Really!\n1. Mix it."
-    expected = ["Dr. Lee paid 3.50 in the U.S. on Jan. 5.", "It was 4°C.", "Really!", "1. Mix it."]
-    assert split_sentences(text) == expected
 
 
 AWKWARD = st.lists(

@@ -1,4 +1,4 @@
-"""An answer's sentences, and the part of each that makes a claim."""
+"""The part of a sentence that makes a claim."""
 
 import html
 import re
@@ -6,13 +6,6 @@ import unicodedata
 
 from core.agent.critic.figures import spell_dates
 
-_BREAK = re.compile(
-    r"\n+|(?<=[。！？])|(?<=[.!?])[ \t]+(?=[^a-z\[])|(?<=[.!?][\"”)\]*])[ \t]+(?=[^a-z\[])"
-)
-_UNFINISHED = re.compile(
-    r"(?:\b(?:[A-Z]|Mrs?|Ms|Dr|St|Jr|Sr|Prof|Gen|Sen|Rep|Gov|Lt|Col|Sgt|No|vs|approx|e\.g|i\.e|"
-    r"Jan|Feb|Aug|Sept?|Oct|Nov|Dec)|^\W*\d\d?)\.$(?<!°[CF]\.)"
-)
 _LIST_MARK = re.compile(r"^[\s>#*•+]*(?:- |\d\d?[.)]\s|step \d+\W)?", re.IGNORECASE)
 _CITATION = re.compile(
     r"\[\^?\d{1,2}(?:[,–-] ?\d{1,2})*\]|【[^】]{0,40}】|\(\d\)|^```\w*"
@@ -21,6 +14,7 @@ _CITATION = re.compile(
     re.IGNORECASE,
 )
 _EMPHASIS = re.compile(r"[*`]+|\\[()\[\]]|\\(?:times|approx|text|cdot)")
+# Wider than `admits_gap`: any clause on what is not known or was not done is spared the check.
 _GAP = re.compile(
     r"(?:\b(?:not|cannot|unable to|never|none of \w+ \w+)|n't) (?:\w+ ){0,2}?"
     r"(?:find|found|know|see|say|said|mention|specif|provide|contain|answer|determine|state|tell|"
@@ -48,19 +42,6 @@ _PARTING_ADVICE = re.compile(
     r"[^\dA-Z]*$"
 )
 _CONTRAST = re.compile(r",? \b(?:but|however|although|though)\b,?|;", re.IGNORECASE)
-
-
-def split_sentences(text: str) -> list[str]:
-    """Sentences and list items, each exactly as the text has it."""
-    spans: list[tuple[int, int]] = []
-    start = 0
-    for gap in _BREAK.finditer(text):
-        tail = text[max(start, gap.start() - 12) : gap.start()]
-        if "\n" in gap[0] or not _UNFINISHED.search(tail):
-            spans.append((start, gap.start()))
-            start = gap.end()
-    spans.append((start, len(text)))
-    return [sentence for begin, end in spans if (sentence := text[begin:end].strip())]
 
 
 def normalised(text: str, weekdays: bool = False) -> str:
