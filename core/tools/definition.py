@@ -37,6 +37,8 @@ class Tool:
     needs_approval: bool = False
     group: Group = "everyday"
     follows_scope: bool = False  # it reads only what `caller.scope` admits, so guests may use it
+    echoes: bool = False  # it gives back the model's own words, so a link in them is not trusted
+    self_contained: bool = False  # a request for it needs nothing from the team's documents
     timeout_seconds: float = 20
     max_output: int = 4000  # characters
     status: str = ""  # shown while it runs: "Checking the weather"
@@ -48,6 +50,8 @@ class Options(TypedDict, total=False):
     needs_approval: bool
     group: Group
     follows_scope: bool
+    echoes: bool
+    self_contained: bool
     timeout_seconds: float
     max_output: int
     status: str
