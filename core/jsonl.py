@@ -1,6 +1,5 @@
 """JSON Lines, read as people really save it."""
 
-import codecs
 import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -9,18 +8,11 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 from core.errors import CorvidError
+from core.text_files import decode_untidied
 
 Row = TypeVar("Row", bound=BaseModel)
 
 MAX_FILE_BYTES = 256 * 1024 * 1024
-
-# UTF-32's little-endian mark begins with UTF-16's, so it comes first.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 def read_jsonl(path: Path, shape: type[Row]) -> list[Row]:
@@ -65,22 +57,5 @@ def _read_lines(path: Path) -> list[str]:
         raise CorvidError(f"Cannot read {path}: {error.strerror}.") from error
     if len(data) > MAX_FILE_BYTES:
         raise CorvidError(f"{path} is larger than {MAX_FILE_BYTES >> 20} MB. Split it.")
-    try:
-        text = _decode(data)
-    except UnicodeDecodeError as error:
-        raise CorvidError(f"{path} is not text. Save it as UTF-8.") from error
     # Not splitlines(): a JSON string may hold U+2028 and its kin unescaped.
-    return text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
-
-
-def _decode(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return data.decode(encoding)
-    # JSON begins with an ASCII character, so a zero byte gives unmarked UTF-16 away.
-    if b"\0" in data[:2]:
-        return data.decode("utf-16-be" if data[0] == 0 else "utf-16-le")
-    try:
-        return data.decode("utf-8")
-    except UnicodeDecodeError:
-        return data.decode("cp1252")
+    return decode_untidied(data).replace("\r\n", "\n").replace("\r", "\n").split("\n")

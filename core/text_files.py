@@ -18,14 +18,16 @@ _LEGACY_ENCODINGS = [
     "cp932", "euc_jp", "gb18030", "big5", "cp949", "utf_16_le", "utf_16_be",
 ]  # fmt: skip
 _CONTROLS = re.compile("[\x00-\x08\x0e-\x1f\x7f\ufeff\ufffe\uffff]")
-_LINE_BREAKS = re.compile("\r+\n|[\r\x0b\x0c\x85]")
+_LINE_BREAKS = re.compile("(?<!\r)\r+\n|[\r\x0b\x0c\x85]")
 _COLOUR_CODES = re.compile(r"\x1b\[[\d;]*[mK]")
+# A regular expression holds the interpreter lock, and so the event loop, even from another thread.
+_STRETCH = re.compile(r".{1,200000}[^\n ]*[\n ]?", re.DOTALL)
 _SAMPLE_BYTES = 65_536
 
 
 def decode_text(data: bytes, declared: str | None = None) -> str:
-    """Decode a file. `declared` is the charset that a header or the file itself names."""
-    text = _decode(data, declared)
+    """Decode and tidy a file. `declared` is the charset that a header or the file itself names."""
+    text = decode_untidied(data, declared)
     sample = text.rstrip("\x00")[:_SAMPLE_BYTES].replace("\x1b", "")  # Logs hold colour codes.
     if len(_CONTROLS.findall(sample)) > 2 + len(sample) // 50:
         raise CorvidError("it holds binary data, not text")
@@ -34,11 +36,16 @@ def decode_text(data: bytes, declared: str | None = None) -> str:
 
 def tidy_text(text: str) -> str:
     """Give text one kind of line break and accent, and no control characters."""
+    return "".join(map(_tidy, _STRETCH.findall(text)))
+
+
+def _tidy(text: str) -> str:
     text = _LINE_BREAKS.sub("\n", _COLOUR_CODES.sub("", text))
     return unicodedata.normalize("NFC", _CONTROLS.sub("", text))
 
 
-def _decode(data: bytes, declared: str | None) -> str:
+def decode_untidied(data: bytes, declared: str | None = None) -> str:
+    """Every character as it was saved."""
     for mark, encoding in _BYTE_ORDER_MARKS:
         if data.startswith(mark):
             return data.decode(encoding, "replace")

@@ -15,6 +15,12 @@ def test_reads_the_same_however_it_was_saved(tmp_path, encoding):
     assert read_jsonl(file, Row) == [Row(text="café"), Row(text="")]
 
 
+def test_a_legacy_encoding_is_not_garbled(tmp_path):
+    text = "Возврат денег возможен в течение тридцати дней после покупки товара."
+    (file := tmp_path / "rows").write_bytes(f'{{"text": "{text}"}}'.encode("cp1251"))
+    assert read_jsonl(file, Row) == [Row(text=text)]
+
+
 @pytest.mark.parametrize(
     ("saved", "named"),
     [('\n[\n{"text": "a"}\n]', "is a JSON array"), ('{"text": "a"}\n{}', "line 2: text")],

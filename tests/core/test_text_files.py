@@ -44,6 +44,10 @@ def test_one_broken_byte_does_not_garble_the_rest():
     assert decode_text(TEXT.encode() + b"\xe8").startswith(TEXT)
 
 
+def test_a_long_text_is_tidied_like_a_short_one():
+    assert decode_text("e\u0301 \r\r\n\r".encode() * 100_000) == "é \n\n" * 100_000
+
+
 def test_accents_are_composed():
     assert decode_text(unicodedata.normalize("NFD", "café").encode()) == "café"
 
