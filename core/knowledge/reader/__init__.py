@@ -4,19 +4,23 @@ import re
 from pathlib import PurePosixPath
 
 from core.errors import CorvidError
-from core.knowledge.reader.passage import Passage, as_text, plain
+from core.knowledge.reader.passage import Passage, as_text, check_length, plain
+from core.knowledge.reader.table import read_table
 from core.text_files import decode_text
 
 __all__ = ["MAX_FILE_BYTES", "Passage", "UnreadableFile", "as_text", "check_size", "read_file"]
 
 MAX_FILE_BYTES = 50_000_000
-MAX_TEXT_CHARACTERS = 10_000_000
 
 _OFFICE_CONTAINER = b"\xd0\xcf\x11\xe0"
 _UNSUPPORTED_STARTS = (b"{\\rtf", b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"\x1f\x8b", b"RIFF")
 _UNSUPPORTED = "its format is unsupported. Use PDF, DOCX, Markdown, HTML or text"
+_HTML_SUFFIXES = (".html", ".htm", ".xhtml")
+_MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdx")
 _CHARSET = re.compile(r"""(?:charset\s*=|encoding\s*=|coding:)\s*["']?([\w-]+)""", re.IGNORECASE)
 _HTML_START = re.compile(r"\s*(<\?xml[^>]*>\s*)?<(!doctype html|html)", re.IGNORECASE)
+# Google Docs and "save page" write pictures into the file, as megabytes of letters.
+_EMBEDDED_FILE = re.compile(r";base64,[A-Za-z0-9+/=]{100,}")
 
 
 class UnreadableFile(CorvidError):
@@ -25,11 +29,11 @@ class UnreadableFile(CorvidError):
 
 
 def read_file(name: str, data: bytes, media_type: str | None = None) -> list[Passage]:
-    """Read PDF, DOCX, Markdown, HTML, text or code. Blocks; safe to call from several threads."""
+    """Read PDF, DOCX, Markdown, HTML, CSV, text or code. Blocks; safe in several threads."""
     check_size(name, len(data))
     try:
         passages = _read(PurePosixPath(name).suffix.lower(), data, (media_type or "").lower())
-        _check_length(sum(len(passage.text) for passage in passages))
+        check_length(sum(len(passage.text) for passage in passages))
     except CorvidError as error:
         raise UnreadableFile(name, str(error)) from error
     if not passages:
@@ -42,11 +46,6 @@ def check_size(name: str, size_bytes: int) -> None:
     if size_bytes > MAX_FILE_BYTES:
         limit = MAX_FILE_BYTES // 1_000_000
         raise UnreadableFile(name, f"it is too large: the limit is {limit} MB")
-
-
-def _check_length(characters: int) -> None:
-    if characters > MAX_TEXT_CHARACTERS:
-        raise CorvidError(f"it is too large: the limit is {MAX_TEXT_CHARACTERS:,} characters")
 
 
 def _read(suffix: str, data: bytes, media_type: str) -> list[Passage]:
@@ -77,14 +76,20 @@ def _read_text(suffix: str, data: bytes, media_type: str) -> list[Passage]:
         text = decode_text(data, declared[1] if declared else None)
     except CorvidError as error:
         raise CorvidError(_UNSUPPORTED) from error
-    _check_length(len(text))
+    is_html = suffix in _HTML_SUFFIXES or "html" in media_type or _HTML_START.match(text)
+    is_markdown = suffix in _MARKDOWN_SUFFIXES or "markdown" in media_type
+    if is_html or is_markdown:
+        text = _EMBEDDED_FILE.sub("…", text)
+    check_length(len(text))
     text = plain(text)
-    if suffix in (".html", ".htm", ".xhtml") or "html" in media_type or _HTML_START.match(text):
+    if is_html:
         from core.knowledge.reader.html import read_html
 
         return read_html(text)
-    if suffix in (".md", ".markdown", ".mdx") or "markdown" in media_type:
+    if is_markdown:
         from core.knowledge.reader.markdown import read_markdown
 
         return read_markdown(text)
+    if suffix in (".csv", ".tsv") and (table := read_table(text)):
+        return table
     return [Passage(text.strip("\n").rstrip())] if text.strip() else []

@@ -1,12 +1,17 @@
 """What every format is read into."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from core.errors import CorvidError
 from core.text_files import tidy_text
 
+MAX_TEXT_CHARACTERS = 10_000_000
+
 _MAX_HEADING_CHARACTERS = 120
-_UNSEEN = str.maketrans("\u00a0\u202f", "  ", "\u00ad\u200b\u2060")
+_MAX_COLUMN_SPAN = 50
+_UNSEEN = {"\u00a0": " ", "\u202f": " ", "\u00ad": "", "\u200b": "", "\u2060": ""}
 
 
 @dataclass(frozen=True)
@@ -20,8 +25,34 @@ class Passage:
 
 def plain(text: str) -> str:
     """Without what an editor adds unseen, which would keep a word or a phrase from matching."""
-    lines = tidy_text(text).translate(_UNSEEN).split("\n")
-    return "\n".join(line.rstrip() for line in lines)
+    text = tidy_text(text)
+    for unseen, replacement in _UNSEEN.items():
+        text = text.replace(unseen, replacement)
+    return "\n".join(line.rstrip() for line in text.split("\n"))
+
+
+def check_length(characters: int) -> None:
+    if characters > MAX_TEXT_CHARACTERS:
+        raise CorvidError(f"it is too large: the limit is {MAX_TEXT_CHARACTERS:,} characters")
+
+
+def superscript(text: str) -> str:
+    """Or ten to the sixth would read as 106, and $40 with a footnote as $402."""
+    return f"^{text}" if re.match(r"[-−]?\d", text) else text
+
+
+def struck_out(text: str) -> str:
+    return f"~~{text}~~" if text.strip() else text
+
+
+def span_of(stated: str | None) -> int:
+    """The rows or columns that a table's cell says it covers."""
+    return max(1, int(stated)) if stated and re.fullmatch(r"\d{1,5}", stated) else 1
+
+
+def across(text: str, columns: int) -> list[str]:
+    """A merged cell as single ones, so that those after it stay under their own headings."""
+    return [text, *[""] * (min(columns, _MAX_COLUMN_SPAN) - 1)]
 
 
 class Outline:
@@ -31,10 +62,24 @@ class Outline:
         self._passages: list[Passage] = []
         self._trail: list[tuple[int, str]] = []
         self._blocks: list[str] = []
+        self._table_characters = 0
 
     def add_text(self, text: str) -> None:
         if text.strip():
             self._blocks.append(text.strip("\n").rstrip())
+
+    def add_table(self, rows: Iterable[list[str]]) -> None:
+        """One line a row."""
+        lines = []
+        for row in rows:
+            cells = [" ".join(cell.split()) for cell in row]
+            line = f"| {' | '.join(cells)} |"
+            # Merged cells are repeated, so a small file can make a huge table.
+            self._table_characters += len(line)
+            check_length(self._table_characters)
+            if any(cells):
+                lines.append(line)
+        self.add_text("\n".join(lines))
 
     def add_heading(self, level: int, title: str) -> None:
         title = " ".join(title.split())
@@ -56,12 +101,6 @@ class Outline:
             heading = plain(" › ".join(title for _, title in self._trail)) or None
             self._passages.append(Passage(plain("\n\n".join(self._blocks)), heading=heading))
         self._blocks = []
-
-
-def table_text(rows: Iterable[list[str]]) -> str:
-    """One line a row."""
-    lines = ([" ".join(cell.split()) for cell in row] for row in rows)
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines if any(cells))
 
 
 def as_text(passages: list[Passage]) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 from lxml import etree
 
 from core.errors import CorvidError
-from core.knowledge.reader.passage import Outline, Passage, table_text
+from core.knowledge.reader.passage import Outline, Passage, across, span_of, struck_out, superscript
 
 MAX_UNPACKED_BYTES = 50_000_000
 _SPACING = {"tab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
@@ -73,13 +73,26 @@ def _heading_levels(style_parts: list[Any]) -> dict[str, int]:
 
 def _add_block(outline: Outline, block: Any, levels: dict[str, int]) -> None:
     if _name(block) == "tbl":
-        rows = ([_text(cell) for cell in _outermost(row, "tc")] for row in _outermost(block, "tr"))
-        outline.add_text(table_text(rows))
+        outline.add_table(_rows(block))
     elif (style := _attribute(block.find("{*}pPr/{*}pStyle"))) in levels:
         outline.add_heading(levels[style], _text(block))
     else:
         bullet = "- " if block.find("{*}pPr/{*}numPr") is not None else ""
         outline.add_text(bullet + _text(block).strip())
+
+
+def _rows(table: Any) -> Iterator[list[str]]:
+    """A cell that is merged with the one above it repeats that one's text."""
+    above: dict[int, str] = {}
+    for row in _outermost(table, "tr"):
+        texts: list[str] = []
+        for cell in _outermost(row, "tc"):
+            merge = cell.find("{*}tcPr/{*}vMerge")
+            continues = merge is not None and _attribute(merge) != "restart"
+            text = above.get(len(texts), "") if continues else _text(cell)
+            texts += across(text, span_of(_attribute(cell.find("{*}tcPr/{*}gridSpan"))))
+        above = dict(enumerate(texts))
+        yield texts
 
 
 def _outermost(element: Any, *names: str) -> Iterator[Any]:
@@ -94,7 +107,20 @@ def _text(element: Any) -> str:
     if _name(element) == "t":
         return str(element.text or "")
     inner = _SPACING.get(_name(element), "") + "".join(_text(child) for child in element)
+    if _name(element) == "r":
+        return _as_styled(inner, element.find("{*}rPr"))
     return f"\n{inner}\n" if _name(element) == "p" else inner
+
+
+def _as_styled(text: str, properties: Any) -> str:
+    """With the styles that change what a run of text says."""
+    stated = {} if properties is None else {_name(one): _attribute(one) for one in properties}
+    styles = {name for name, value in stated.items() if value not in ("0", "false", "off")}
+    if "vanish" in styles:
+        return ""
+    if styles & {"strike", "dstrike"}:
+        return struck_out(text)
+    return superscript(text) if stated.get("vertAlign") == "superscript" else text
 
 
 def _name(element: Any) -> str:

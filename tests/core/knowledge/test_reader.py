@@ -3,6 +3,7 @@ import io
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
+import docx
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -80,6 +81,72 @@ def test_html_loses_its_menus_and_scripts_but_not_its_tables_or_code():
     ]
 
 
+@pytest.mark.parametrize(
+    "page",
+    [
+        "<html><body><p>One</p></body></html><p>Two</p>",
+        "<main>One</main><p>Cookies</p><main><div role='main'>Two</div></main>",
+        "<!doctype html><title></title><article><p>One<p>Two</article>",
+        "<p>One</p>" + "<font>" * 1500 + "<p>Two",
+        "<table><td>One</td><tr><td>Two</table>",
+    ],
+    ids=["past the end tag", "two mains", "head left open", "tags never closed", "no row"],
+)
+def test_untidy_html_is_read_to_its_end(page):
+    assert read_file("a.html", page.encode()) == [Passage("One\n\nTwo")]
+
+
+@pytest.mark.parametrize(
+    "code", ["<span>a<br></span><span>b<br></span>", "<div>a</div><div>b</div>", "<div>a</div>\nb"]
+)
+def test_highlighted_code_keeps_its_lines(code):
+    assert read_file("a.html", f"<pre>{code}</pre>".encode()) == [Passage("```\na\nb\n```")]
+
+
+def test_merged_cells_stay_in_their_columns_and_styles_keep_their_meaning():
+    page = """<table><tr><td rowspan=2>EU<td>Ghent<td rowspan=2>40<tr><td>Porto
+        <tr><td colspan=2>All<td>80</table>
+        <p>$40<sup>2</sup> by the 1<sup>st</sup>, in <s>14</s>30 days"""
+    document = docx.Document()
+    cell = document.add_table(3, 3).cell
+    cell(0, 0).merge(cell(1, 0)).text, cell(0, 2).merge(cell(1, 2)).text = "EU", "40"
+    cell(0, 1).text, cell(1, 1).text = "Ghent", "Porto"
+    cell(2, 0).merge(cell(2, 1)).text, cell(2, 2).text = "All", "80"
+    run = document.add_paragraph("$40").add_run
+    run("2").font.superscript = True
+    run(" by the 1st, in ").font.strike = False
+    run("14").font.strike = True
+    run("a hidden note").font.hidden = True
+    run("30 days")
+    document.save(saved := io.BytesIO())
+    table = "| EU | Ghent | 40 |\n| EU | Porto | 40 |\n| All |  | 80 |"
+    wanted = [Passage(f"{table}\n\n$40^2 by the 1st, in ~~14~~30 days")]
+    assert read_file("a.html", page.encode()) == read_file("a.docx", saved.getvalue()) == wanted
+
+
+def test_a_picture_inside_markdown_is_no_text():
+    saved = b"![Chart](data:image/png;base64," + b"QUJD" * 3_000_000 + b") Sales rose."
+    assert read_file("a.md", saved) == [Passage("![Chart](data:image/png…) Sales rose.")]
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        'City,Rate\r\nZürich,"40,5"\r\n,\r\n',
+        "sep=;\nCity;Rate\n\nZürich;40,5",
+        '"City", "Rate"\n"Zürich", "40,5"',
+        "City\tRate\nZürich\t40,5",
+    ],
+)
+def test_a_spreadsheet_reads_the_same_however_it_was_saved(saved):
+    assert read_file("a.csv", saved.encode()) == [Passage("| City | Rate |\n| Zürich | 40,5 |")]
+
+
+@pytest.mark.parametrize("saved", ['a,b\n1,2\n"3,4\n5,6', "Name\nAna\nBo\nLee, Jr.\nKim, Sr."])
+def test_a_csv_file_that_is_no_table_stays_as_typed(saved):
+    assert read_file("a.csv", saved.encode()) == [Passage(saved)]
+
+
 def test_code_keeps_its_indentation():
     assert read_file("a.py", b"# Note\r\nif x:\r\n\ty()\r\n") == [Passage("# Note\nif x:\n\ty()")]
 
@@ -109,6 +176,8 @@ def test_content_outranks_a_wrong_name():
         ("sheet.xlsx", lambda: zipped("xl/workbook.xml", "<a/>"), "unsupported"),
         ("huge.txt", lambda: bytes(MAX_FILE_BYTES + 1), "too large"),
         ("program", lambda: bytes(range(256)), "unsupported"),
+        ("deep.html", lambda: b"<div>a" * 3000, "nested too deeply"),
+        ("a.html", lambda: b"<table><tr><td rowspan=999>" + b"a" * 10**5 + b"<tr>" * 999, "large"),
         ("blank.md", lambda: b" \n", "empty"),
     ],
 )
@@ -118,6 +187,7 @@ def test_an_unreadable_file_is_named_with_its_cause(name, make, cause):
 
 
 SAMPLES = {"a.pdf": pdf("Hi"), "a.docx": zipped("word/document.xml", "<d><p><t>Hi</t></p></d>")}
+SAMPLES["a.csv"] = b'Rates,\nCity,Rate\n"Ghent",40\nPorto,30'
 SAMPLES |= {"a.html": b"<html><main><h1>Hi</h1><table><tr><td>a", "a.md": b"---\na: b\n---\n# Hi"}
 
 
@@ -139,8 +209,21 @@ def test_chunks_overlap_keep_their_page_and_lose_nothing():
     assert chunks[1].text[:30] in chunks[0].text
 
 
-def test_every_chunk_of_a_long_table_names_its_columns():
-    rows = "\n".join(f"| City {number} | {number} |" for number in range(200))
-    chunks = split([Passage(f"Rates:\n\n| City | Daily rate |\n{rows}")])
-    assert len(chunks) > 3
-    assert all("| City | Daily rate |" in chunk.text for chunk in chunks if "|" in chunk.text)
+def test_a_huge_line_loses_nothing():
+    chunks = split([Passage("a" * 120_000 + " word" * 20_000 + " end")])
+    assert sum(chunk.text.count("a") for chunk in chunks) >= 120_000
+    assert {one for chunk in chunks for one in chunk.text.strip("a").split()} == {"word", "end"}
+
+
+@pytest.mark.parametrize(
+    ("name", "above", "row"),
+    [
+        ("a.md", "| Other | Table |\n\nRates:\n\n", "| {} | {} |\n"),
+        ("a.csv", "Rates:,\n,\n", "{},{}\n"),
+    ],
+)
+def test_every_chunk_of_a_long_table_names_its_columns(name, above, row):
+    rows = [("City", "Daily rate"), *((f"City {number}", number) for number in range(200))]
+    chunks = split(read_file(name, (above + "".join(row.format(*one) for one in rows)).encode()))
+    assert len(chunks) > 3 and "Rates:" in chunks[0].text
+    assert all("| City | Daily rate |" in chunk.text for chunk in chunks if "City" in chunk.text)
