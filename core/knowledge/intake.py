@@ -36,26 +36,22 @@ async def take_in(
     Erasing one of the refs in `made_from` erases the document.
     """
     earlier = await services.db.call(documents.find, document.audience, document.location)
-    old_chunks: list[Chunk] = []
+    vectors: dict[str, bytes] = {}
+    model = services.embedder.name
     if earlier:
         _carry_over(earlier, document)
         if _is_unchanged(earlier, document):
             return "unchanged"
-        old_chunks = await services.db.call(documents.chunks_of, earlier.id)
-    passages = await asyncio.to_thread(lambda: split(read()))
-    # Editing one page of a handbook leaves most of its chunks, and their vectors, as they were.
-    vectors = {
-        embedding_text(earlier.title, chunk.heading, chunk.text): chunk.embedding
-        for chunk in old_chunks
-        if earlier and chunk.embedding and chunk.embedding_model == services.embedder.name
-    }
-    texts = [embedding_text(document.title, one.heading, one.text) for one in passages]
-    vectors |= await _embed(services, [text for text in texts if text not in vectors], on_progress)
-    chunks = [
-        (passage, vectors[text], services.embedder.name)
-        for passage, text in zip(passages, texts, strict=True)
-    ]
-    await services.db.call(_store, document, chunks, made_from)
+        # Editing one page of a handbook leaves most of its chunks, and their vectors, as they were.
+        vectors = await asyncio.to_thread(services.db.run, _vectors_of, earlier, model)
+    # A book has thousands of chunks, which neither the event loop nor `db.call` should wait for.
+    chunks = await asyncio.to_thread(_cut, document, read, model)
+    vectors |= await _embed(
+        services, [text for text, _ in chunks if text not in vectors], on_progress
+    )
+    for text, chunk in chunks:
+        chunk.embedding = vectors[text]
+    await services.db.call(_store, document, [chunk for _, chunk in chunks], made_from)
     return "replaced" if earlier else "added"
 
 
@@ -72,6 +68,27 @@ def _is_unchanged(earlier: Document, document: Document) -> bool:
     return earlier.model_dump(include=compared) == document.model_dump(include=compared)
 
 
+def _vectors_of(session: Session, document: Document, model: str) -> dict[str, bytes]:
+    return {
+        embedding_text(document.title, chunk.heading, chunk.text): chunk.embedding
+        for chunk in documents.chunks_of(session, document.id)
+        if chunk.embedding and chunk.embedding_model == model
+    }
+
+
+def _cut(
+    document: Document, read: Callable[[], list[Passage]], model: str
+) -> list[tuple[str, Chunk]]:
+    """Each chunk, after the text that is embedded for it."""
+    return [
+        (
+            embedding_text(document.title, one.heading, one.text),
+            Chunk(page=one.page, heading=one.heading, text=one.text, embedding_model=model),
+        )
+        for one in split(read())
+    ]
+
+
 async def _embed(
     services: "Services", texts: list[str], on_progress: Callable[[float], None]
 ) -> dict[str, bytes]:
@@ -85,19 +102,10 @@ async def _embed(
 
 
 def _store(
-    session: Session,
-    document: Document,
-    embedded: list[tuple[Passage, bytes, str]],
-    made_from: Sequence[str],
+    session: Session, document: Document, chunks: list[Chunk], made_from: Sequence[str]
 ) -> None:
     if document.origin_id and not session.get(Origin, document.origin_id):
         raise CorvidError("Its folder or site was removed meanwhile.")
-    chunks = [
-        Chunk(
-            page=one.page, heading=one.heading, text=one.text, embedding=vector, embedding_model=by
-        )
-        for one, vector, by in embedded
-    ]
     stored = documents.write(session, document, chunks)
     # Deleting the message that brought an earlier version must not take this one with it.
     session.exec(delete(Derivation).where(col(Derivation.child) == stored.ref))

@@ -90,7 +90,8 @@ class Crawl:
         }
         if self._from_sitemap and self._sitemaps_whole:
             gone |= self._known.keys() - self._seen
-        return [url for key, url in self._known.items() if key in gone - self._found]
+        gone -= self._found
+        return [url for key, url in self._known.items() if key in gone]
 
     def _is_notice(self, key: str) -> bool:
         """Several stored pages that now lead to one new page have not all moved there."""
@@ -107,7 +108,9 @@ class Crawl:
 
     async def _open_start(self) -> Sitemap | None:
         """The pages under a prefix can be checked without its first page. A sitemap's can't."""
-        is_prefix = any(is_under(url, self._start) for url in self._known.values())
+        is_prefix = await asyncio.to_thread(
+            any, (is_under(url, self._start) for url in self._known.values())
+        )
         try:
             page = await self._visitor.get(self._start)
         except FetchError as error:
@@ -128,7 +131,7 @@ class Crawl:
                 break
             sitemap = await self._try_sitemap(resolve(self._start, link) or self._start)
             pages += sitemap.pages
-            sitemaps += [other for other in sitemap.sitemaps if other not in sitemaps]
+            sitemaps[:] = list(dict.fromkeys(sitemaps + sitemap.sitemaps))[: _MAX_SITEMAPS + 1]
         return pages
 
     async def _try_sitemap(self, url: str) -> Sitemap:

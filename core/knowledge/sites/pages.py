@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
 from hashlib import sha256
 from typing import Any
 
@@ -43,11 +42,7 @@ class Content:
     title: str
     passages: list[Passage]  # none on a page that is only a menu
     links: list[str]
-
-    @cached_property
-    def digest(self) -> str:
-        """Of the text alone, since the markup often changes with every request."""
-        return sha256(f"{self.title}\n{as_text(self.passages)}".encode()).hexdigest()
+    digest: str  # of the text alone, since the markup often changes with every request
 
     @property
     def is_short(self) -> bool:
@@ -59,18 +54,23 @@ def read_page(page: Page, redirected: bool) -> Content:
     name = tidy_text(httpx.URL(page.url).path).rstrip("/").rpartition("/")[2]
     media_type = f"{page.media_type}; charset={page.charset}" if page.charset else page.media_type
     if "html" not in page.media_type or page.body.startswith((b"%PDF-", b"PK\x03\x04")):
-        return Content(name, read_file(name or page.url, page.body, media_type), [])
+        return _content(name, read_file(name or page.url, page.body, media_type), [])
     root = parse_html(decode_text(page.body, page.charset))
     try:
         passages = read_file(name, page.body, media_type)
     except CorvidError:
         passages = []
     title = " ".join((root.findtext(".//title") or name).split())
-    content = Content(title, passages, _links(root, page.url))
+    content = _content(title, passages, _links(root, page.url))
     sent_to_login = redirected and bool(_GATE_PATH.search(page.url))
     if _is_gate(root, content, sent_to_login):
         raise LoginPage
     return content
+
+
+def _content(title: str, passages: list[Passage], links: list[str]) -> Content:
+    digest = sha256(f"{title}\n{as_text(passages)}".encode()).hexdigest()
+    return Content(title, passages, links, digest)
 
 
 def _links(root: Any, url: str) -> list[str]:
