@@ -3,11 +3,10 @@
 import asyncio
 import base64
 from collections import Counter
-from dataclasses import asdict
 
 from sqlmodel import Session
 
-from core.agent.conversation import began_at, conversation_of
+from core.agent.conversation import began_at, conversation_of, without_secrets
 from core.agent.turn import Turn
 from core.errors import CorvidError
 from core.events import Evidence
@@ -65,7 +64,7 @@ async def _take_in(turn: Turn, position: int, attachment: Attachment) -> None:
         if not models.can_transcribe:
             raise CorvidError(f"I can't listen to {name}: transcription needs a Groq key.")
         said = await models.transcribe(name, await _download(turn, attachment, MAX_FILE_BYTES))
-        turn.state.question = f"{turn.question}\n{said}".strip()
+        turn.state.question = f"{turn.question}\n{without_secrets(turn, said)}".strip()
     else:
         data = await _download(turn, attachment, MAX_FILE_BYTES)
         file = AttachedText(
@@ -99,7 +98,7 @@ def _read(attachment: Attachment, data: bytes) -> list[dict[str, object]]:
     passages = read_file(attachment.name, data, attachment.media_type)
     if estimate(whole := as_text(passages)) <= _FOLLOW_UP_TOKENS:
         return [{"text": whole, "page": None}]
-    return [{key: asdict(chunk)[key] for key in ("text", "page")} for chunk in split(passages)]
+    return [{"text": chunk.text, "page": chunk.page} for chunk in split(passages)]
 
 
 def _files_of_conversation(session: Session, turn: Turn) -> list[AttachedText]:

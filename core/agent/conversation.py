@@ -56,6 +56,11 @@ def spoken(turn: Turn, name: str, text: str) -> str:
     return f"{name}: {text}" if name and turn.caller.place.kind == "thread" else text
 
 
+def without_secrets(turn: Turn, said: str) -> str:
+    """For words that did not come as the message's text, which was masked when it was accepted."""
+    return without_passwords(turn.services.redact(said))
+
+
 def without_citations(answer: str) -> str:
     """Their numbers mean nothing in a later turn, yet a model would copy them."""
     body, listed = _SOURCE_LIST.subn("", answer)
@@ -101,7 +106,7 @@ async def add_remarks(turn: Turn, in_history: list[TurnRecord]) -> None:
     for remark in reversed(remarks.values()):
         is_quoted = any(remark.id == other.id for other in quoted)
         most = _QUOTED_TOKENS if is_quoted else _OLDER_TEXT_TOKENS
-        text = without_passwords(clip_middle(remark.text, most))
+        text = clip_middle(without_secrets(turn, remark.text), most)
         ref = refs.get(remark.id)
         if ref and ref not in known and (is_quoted or room > 0):
             room -= estimate(text)

@@ -2,7 +2,7 @@
 
 import re
 
-from core.agent.conversation import unerased_refs
+from core.agent.conversation import unerased_refs, without_secrets
 from core.agent.prompting import as_data, system_message
 from core.agent.prompts import render
 from core.agent.turn import Turn
@@ -23,7 +23,8 @@ async def summarize(turn: Turn) -> str:
     if not remarks:
         return "There is nothing here to summarise yet."
     lines = [
-        f"[{n}] {one.name}: {clip(one.text, _TOKENS_EACH)}" for n, one in enumerate(remarks, 1)
+        f"[{n}] {one.name}: {clip(without_secrets(turn, one.text), _TOKENS_EACH)}"
+        for n, one in enumerate(remarks, 1)
     ]
     turn.add_evidence([Evidence(kind="context", source="messages", text="\n".join(lines))])
     asked = render("summarize", lines=map(as_data, lines), focus=turn.question)

@@ -1,5 +1,6 @@
+from core.knowledge.library import Library
 from core.messages import Attachment
-from tests.servers.llm import prompt_text, prompt_tokens
+from tests.servers.llm import call, prompt_text, prompt_tokens
 
 
 def attach(chat, name, data, media_type=""):
@@ -49,3 +50,19 @@ async def test_image_goes_to_the_vision_model(start, model):
     request = model.chat_requests[-1]
     assert request["model"] == "test-model"
     assert "data:image/png;base64,iVBORw==" in str(request["messages"][-1])
+
+
+async def test_a_password_in_a_voice_message_is_masked(chat, model):
+    model.transcript = "My password is hunter2."
+    await chat.say("ana", "", attachments=attach(chat, "voice.ogg", b"OggS", "audio/ogg"))
+    assert model.chat_requests[-1]["messages"][-1]["content"] == "My password is [secret]."
+    assert chat.last_turn.question == "My password is [secret]."
+
+
+async def test_a_file_that_is_also_a_team_document_can_be_searched(chat, model):
+    text = b"Our refund policy gives customers 45 days."
+    await Library(chat.services).add_bytes("rules.txt", text)
+    model.queue(call("search_docs", query="refund policy"), "45 days.")
+    file = attach(chat, "rules.txt", text)
+    reply = await chat.say("ana", "Search our docs for the refund policy", attachments=file)
+    assert reply.text.startswith("45 days.")

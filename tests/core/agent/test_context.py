@@ -1,0 +1,27 @@
+import pytest
+
+from core.knowledge.library import Library
+from core.messages import Message
+from tests.servers.llm import prompt_text
+
+TOKEN = "xoxb-" + "1234567890-abcdefghijklmnop"
+
+
+@pytest.mark.parametrize("asked_by", ["summarize", "a mention"])
+async def test_secrets_that_others_posted_reach_no_prompt(chat, model, asked_by):
+    thread = chat.thread(chat.channel("general"))
+    chat.said.append(chat.message("bo", f"My password is hunter2. Use {TOKEN} too.", thread))
+    if asked_by == "summarize":
+        await chat.command("ana", "summarize", place=thread)
+    else:
+        await chat.say("ana", "What did Bo say?", thread, called=True)
+    assert "My password is [secret]. Use [secret] too." in prompt_text(model.chat_requests[-1])
+
+
+async def test_a_files_name_does_not_make_it_an_admins_correction(assistant, model):
+    text = b"The modem uses Reed-Solomon error correction."
+    await Library(assistant.services).add_bytes("error-correction.md", text)
+    await assistant.ask(Message.direct("Which error correction does the modem use?", "ana"))
+    prompt = prompt_text(model.chat_requests[0])
+    assert "Reed-Solomon" in prompt
+    assert "overrides" not in prompt
