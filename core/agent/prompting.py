@@ -8,6 +8,7 @@ from core.agent.conversation import spoken
 from core.agent.prompts import render
 from core.agent.turn import Turn
 from core.events import Evidence
+from core.knowledge.citations import CORRECTION
 from core.llm.tokens import clip_middle
 from core.llm.types import ChatMessage
 from core.tools.base import ToolResult
@@ -68,6 +69,8 @@ def result_text(turn: Turn, result: ToolResult) -> str:
 def numbered(turn: Turn, source: Evidence) -> str:
     """A passage of the turn's evidence, under the number by which it is cited."""
     citable = [(one.text, one.source) for one in turn.evidence if one.is_citable]
+    if (source.text, source.source) not in citable:  # the turn has it as an attached file
+        return _headed(source)
     return f"[{citable.index((source.text, source.source)) + 1}] {_headed(source)}"
 
 
@@ -86,7 +89,7 @@ def _gathered(turn: Turn, with_passages: bool) -> str:
         "passages": [numbered(turn, one) for one in of_kind("document") if with_passages],
     }
     safe = {name: list(map(as_data, texts)) for name, texts in blocks.items()}
-    has_correction = any("correction" in one.source for one in of_kind("document"))
+    has_correction = any(one.source.startswith(CORRECTION) for one in of_kind("document"))
     return render("context", has_correction=has_correction, **safe)
 
 

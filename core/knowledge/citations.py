@@ -10,6 +10,8 @@ from core.events import Evidence
 from core.search.words import terms
 from core.sentences import rough_sentences
 
+CORRECTION = "Admin's correction of "  # and its date, as the name of a source
+
 _NUMBER = r"(?:\^|(?:source|doc(?:ument)?|passage|ref)[ :#]{0,2})?\d{1,3}(?:†[^\]】\n]{0,60})?"
 _GROUP = rf"[\[【［]{{1,2}} ?{_NUMBER}(?: ?(?:[,;，、–-]|and) ?{_NUMBER}){{0,20}} ?[\]】］]{{1,2}}"
 _CODE = (
@@ -99,6 +101,12 @@ def label(source: Evidence) -> str:
 def as_literal(text: str) -> str:
     """One line that Markdown shows as it is. An underscore inside a word is already safe."""
     return re.sub(r"[\\`*\[\]<~|]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split()))
+
+
+def as_code_block(text: str) -> str:
+    """The text in a fence that nothing inside it can close."""
+    fence = "`" * (1 + max(map(len, re.findall("``+", text)), default=2))
+    return f"{fence}\n{text}\n{fence}"
 
 
 class _Checker:
