@@ -23,8 +23,7 @@ async def lessons_for(turn: Turn, run: Run) -> list[str]:
 
 async def record(turn: Turn, run: Run) -> None:
     if run.kind != "parts":
-        sources = [ref for ref in turn.state.sources if not ref.startswith("turn:")]
-        await store_episode(turn.services, turn.caller, _story(run), sources)
+        await store_episode(turn.services, turn.caller, _story(run), turn.state.sources)
 
 
 def _story(run: Run) -> str:

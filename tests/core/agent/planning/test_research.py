@@ -9,6 +9,7 @@ from core.assistant import Assistant
 from core.knowledge.library import Library
 from core.llm.tokens import estimate
 from core.messages import Message
+from core.store import memories
 from tests.chat import Chat
 from tests.planning import last_plan, plan, search
 from tests.servers.llm import Failure, Reply, prompt_text
@@ -191,6 +192,20 @@ async def test_the_planner_gets_the_askers_own_lessons(chat, model):
     await chat.command("bo", "research", TOPIC, private=False)
     taught = ["SSPL outright" in prompt_text(body) for body in model.schema_requests("Plan")]
     assert taught == [False, True, False]
+
+
+async def test_an_episode_is_forgotten_with_the_conversation_that_it_drew_on(start, model, engine):
+    chat = await start(tools=engine.settings, agent={"memory_tokens": 0})
+    await chat.say("ana", "We are buying Falconware.")
+    model.on_schema("Plan", plan(search("Licences", "Falconware licence")))
+    await research(chat, "the licence of that product")
+
+    def stored():
+        return [m.text for m in chat.services.db.run(memories.of_owners, [chat.last_turn.identity])]
+
+    assert any("Falconware licence" in text for text in stored())
+    await chat.services.erase([chat.said[0].ref])
+    assert not any("Falconware" in text for text in stored())
 
 
 async def test_a_low_budget_declines_research_and_shortens_a_task(start, model):
