@@ -1,11 +1,9 @@
 """A goal's steps, each a turn of the loop, and the decision whether the goal is met."""
 
-import re
-
 from pydantic import BaseModel
 
 from core.agent.loop import Bounds, run_loop
-from core.agent.planning import findings
+from core.agent.planning import findings, proof
 from core.agent.planning.drafting import Proposal, accepted, plannable_tools, titled
 from core.agent.planning.state import Action, Run, Step
 from core.agent.planning.steps import RESULT_TOKENS
@@ -22,15 +20,6 @@ GOAL = "goal"  # the source of a goal's answer, which has an error unless the go
 
 _CALLS_PER_STEP = 10
 _ACTIONS_SHOWN = 8
-# Failing tests are a finding of the cargo tool, and not a failure of it.
-_CARGO_FAILED = re.compile(r"cargo \w+ failed")
-_CHECK = re.compile(r"test|\b(?:check|build|clippy|lint|ruff|mypy|tsc|make)\b")
-_NOT_A_CHECK = re.compile(
-    r"\s*(?:cat|ls|grep|rg|find|sed|head|tail|wc|echo|git|mkdir|cp|mv)\b[^;&]*"
-)
-_ASKS_FOR_A_CHECK = re.compile(
-    r"\btests?\b.*\b(?:pass|green|succeed)|\bfix\b.*\b(?:tests?|build)\b|\bcompiles?\b", re.I
-)
 
 
 class Verdict(BaseModel):
@@ -44,7 +33,7 @@ def log_action(run: Run, event: Event) -> None:
     if isinstance(event, ToolFinished):
         output = event.output if event.ok else event.error or ""
         arguments = {name: value for name, value in event.arguments.items() if name != "content"}
-        ok = event.ok and not _CARGO_FAILED.match(output)
+        ok = proof.succeeded(event.ok, output)
         action = Action(
             name=event.name, arguments=arguments, ok=ok, output=clip_middle(output, 200)
         )
@@ -107,27 +96,15 @@ def outcome(run: Run, stopped: bool) -> Answer:
 
 async def _objection(turn: Turn, run: Run) -> str:
     """Why the record shows that the goal is not met, whatever a model says."""
-    if not (checks := _checks(run)):
+    if (check := proof.last_check(run.actions)) is None:
         if not any(action.ok for action in run.actions):
             return "No tool call has succeeded."
-        is_needed = _ASKS_FOR_A_CHECK.search(run.goal)
-        return "No test or build was run to show it." if is_needed else ""
-    check = ([one for one in checks if "test" in describe(one)] or checks)[-1]
-    # All of the tests, on the files as they are now. With no change since, this is not run again.
-    arguments = {name: value for name, value in check.arguments.items() if name != "test_name"}
+        return "No test or build was run to show it." if proof.is_asked_for(run.goal) else ""
     await turn.save()
-    (result,) = await run_calls(turn, [(check.name, arguments)])
-    passed = result.ok and not _CARGO_FAILED.match(result.output)
-    return "" if passed else f"`{describe(check)}` does not succeed."
-
-
-def _checks(run: Run) -> list[Action]:
-    def is_check(action: Action) -> bool:
-        command = str(action.arguments.get("command", ""))
-        by_shell = _CHECK.search(command) and not _NOT_A_CHECK.fullmatch(command)
-        return action.name == "cargo" or (action.name == "run_shell" and bool(by_shell))
-
-    return list(filter(is_check, run.actions))
+    # On the files as they are now. The same call is not run again if nothing has changed since.
+    (result,) = await run_calls(turn, [(check.name, proof.strict_arguments(check))])
+    passed = proof.succeeded(result.ok, result.output)
+    return "" if passed else f"`{_describe(check)}` does not succeed."
 
 
 async def _verdict(turn: Turn, run: Run, objection: str) -> Verdict:
@@ -139,18 +116,18 @@ async def _verdict(turn: Turn, run: Run, objection: str) -> Verdict:
     try:
         return await turn.structured(request, Verdict)
     except InvalidReply:
-        is_shown = bool(_ASKS_FOR_A_CHECK.search(run.goal)) and not objection
+        is_shown = proof.is_asked_for(run.goal) and not objection
         reason = "Its check passes." if is_shown else objection or "No model could confirm it."
         return Verdict(met=is_shown, reason=reason)
 
 
 def _latest(run: Run, count: int) -> list[str]:
     return [
-        as_data(f"{describe(action)} {'gave' if action.ok else 'FAILED'}: {action.output}")
+        as_data(f"{_describe(action)} {'gave' if action.ok else 'FAILED'}: {action.output}")
         for action in run.actions[-count:]
     ]
 
 
-def describe(action: Action) -> str:
+def _describe(action: Action) -> str:
     words = [] if action.name == "run_shell" else [action.name]
     return clip(" ".join([*words, *map(str, action.arguments.values())]).strip(), 40)

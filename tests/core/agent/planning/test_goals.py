@@ -55,6 +55,10 @@ def test_a_goal_is_worked_on_step_by_step_with_each_role(pursue, model, project)
         ([], "No tool call has succeeded."),
         ([MEND], "No test or build was run"),
         ([RUN_TESTS, call("run_shell", command="echo tests pass")], "does not succeed"),
+        ([RUN_TESTS, call("run_shell", command="cd . && touch test_b.py")], "does not succeed"),
+        ([call("run_shell", command="python3 test_add.py 2>&1 | tail -3")], "does not succeed"),
+        ([call("run_shell", command="python3 test_add.py; echo $?")], "does not succeed"),
+        ([call("run_shell", command="python3 test_add.py || true")], "No test or build was run"),
         ([MEND, RUN_TESTS, call("write_file", path="add.py", content="")], "does not succeed"),
     ],
 )
@@ -65,6 +69,12 @@ def test_a_models_word_does_not_meet_a_goal(pursue, model, calls, objection):
     answer = pursue("--yes")
     assert not answer["met"]
     assert objection in answer["response"]
+
+
+def test_tests_that_pass_through_a_pipe_meet_the_goal(pursue, model):
+    model.on_schema("Verdict", MET)
+    model.queue(MEND, call("run_shell", command="python3 test_add.py | tail -3"), "Done.")
+    assert pursue("--yes")["met"]
 
 
 def test_reflection_replans_until_the_goal_is_met(pursue, model):
