@@ -18,6 +18,7 @@ from bots.discord.atlas import Atlas
 from bots.discord.history import read_history
 from bots.discord.places import channel_id_of
 from bots.discord.rest import CALL_FAILURES, REQUEST_TIMEOUT, Rest, is_final
+from bots.downloads import read_within
 from bots.markdown import for_discord
 from core.errors import CorvidError
 from core.messages import Address, Attachment, Place, Remark, Sender
@@ -87,24 +88,15 @@ class DiscordOutlet:
             return await read_history(self.rest, self.atlas, place, limit)
 
     async def download(self, attachment: Attachment, max_bytes: int) -> bytes:
-        too_large = CorvidError(f"{attachment.name} is over the limit of {max_bytes:,} bytes.")
-        if attachment.size_bytes > max_bytes:
-            raise too_large
-        data = bytearray()
+        name = attachment.name
         # The address is signed, so the bot's token stays out of it.
-        async with (
-            aiohttp.ClientSession(timeout=REQUEST_TIMEOUT) as session,
-            session.get(attachment.url) as response,
-        ):
-            if response.status in (403, 404):
-                raise Undeliverable(f"{attachment.name} is no longer on Discord. Attach it again.")
-            if not response.ok:
-                raise CorvidError(f"Discord could not send {attachment.name} just now.")
-            async for chunk in response.content.iter_any():
-                data += chunk
-                if len(data) > max_bytes:
-                    raise too_large
-        return bytes(data)
+        with suppress(aiohttp.ClientError, TimeoutError):
+            async with aiohttp.request("GET", attachment.url, timeout=REQUEST_TIMEOUT) as response:
+                if response.status in (403, 404):
+                    raise Undeliverable(f"{name} is no longer on Discord. Attach it again.")
+                if response.ok:
+                    return await read_within(response, name, max_bytes)
+        raise CorvidError(f"Discord could not send {name} just now.")
 
     async def describe(self, place: Place) -> Place | None:
         if place.kind == "dm":

@@ -4,6 +4,7 @@ from urllib.parse import urlsplit
 
 import aiohttp
 
+from bots.downloads import read_within
 from bots.slack.errors import SCOPE_FIX
 from bots.slack.web import Json, WebApi, unreachable
 from core.errors import CorvidError
@@ -26,21 +27,13 @@ async def download(web: WebApi, attachment: Attachment, max_bytes: int) -> bytes
     name = attachment.name
     if not _is_at_slack(attachment.url, web.base_url):
         raise CorvidError(f"{name} is not stored in Slack, so I can't open it. Upload a copy.")
-    too_large = CorvidError(f"{name} is larger than the limit of {max_bytes:,} bytes.")
-    if attachment.size_bytes > max_bytes:
-        raise too_large
     headers = {"Authorization": f"Bearer {web.token}"}  # aiohttp drops it on a redirect elsewhere
-    data = bytearray()
     try:
         async with web.connections().get(attachment.url, headers=headers) as response:
             _check(response, attachment)
-            async for chunk in response.content.iter_any():
-                data += chunk
-                if len(data) > max_bytes:
-                    raise too_large
+            return await read_within(response, name, max_bytes)
     except (aiohttp.ClientError, TimeoutError) as error:
         raise unreachable(error) from None
-    return bytes(data)
 
 
 def _is_at_slack(url: str, api_url: str) -> bool:

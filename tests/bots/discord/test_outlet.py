@@ -12,6 +12,7 @@ from core.messages import Address, Attachment, Place
 from core.outlet import Button, File, Reply, Undeliverable
 from tests.servers.discord import SEND
 from tests.servers.discord import File as Upload
+from tests.waiting import free_port
 
 KEY = "k" * 20
 
@@ -216,10 +217,16 @@ async def test_a_threads_root_comes_first_and_once(discord, outlet, ada, length)
 async def test_a_download_stops_at_the_limit_whatever_size_was_declared(discord, outlet):
     file = Attachment(name="a.txt", url=discord.upload(Upload("a.txt", b"x" * 100)).url)
     assert await outlet.download(file, 100) == b"x" * 100
-    with pytest.raises(CorvidError, match="over the limit"):
+    with pytest.raises(CorvidError, match="larger than the limit of 99 bytes"):
         await outlet.download(file, 99)
     discord.uploads.clear()
     with pytest.raises(Undeliverable, match="Attach it again"):
+        await outlet.download(file, 100)
+
+
+async def test_a_download_that_cannot_connect_names_the_file(outlet):
+    file = Attachment(name="a.txt", url=f"http://127.0.0.1:{free_port()}/a.txt")
+    with pytest.raises(CorvidError, match=r"could not send a\.txt"):
         await outlet.download(file, 100)
 
 
