@@ -39,3 +39,7 @@ Block = Line | Code
 
 def plain(spans: tuple[Span, ...]) -> str:
     return "".join(span.text for span in spans)
+
+
+def text_of(block: Block) -> str:
+    return block.text if isinstance(block, Code) else plain(block.spans)

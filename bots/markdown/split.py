@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from unicodedata import category
 
-from bots.markdown.blocks import Block, Code, Line, Span, plain
+from bots.markdown.blocks import Block, Code, Line, Span, text_of
 from bots.markdown.dialects import Dialect
 
 MIN_LIMIT = 40
@@ -23,10 +23,6 @@ def split(blocks: list[Block], dialect: Dialect, limit: int) -> list[str]:
 def _size(text: str) -> int:
     """In UTF-16 units, the strictest way that a platform counts."""
     return len(text.encode("utf-16-le", "surrogatepass")) // 2
-
-
-def _text(block: Block) -> str:
-    return block.text if isinstance(block, Code) else plain(block.spans)
 
 
 class _Packer:
@@ -53,7 +49,7 @@ class _Packer:
             else:
                 head, tail = _cut(block, self._cut_point(block, room))
                 yield start + self._render(head)
-                if _text(tail).strip():
+                if text_of(tail).strip():
                     pending.append(tail)
             part = ""
         yield part
@@ -62,15 +58,15 @@ class _Packer:
         return self._dialect.code(block) if isinstance(block, Code) else self._dialect.line(block)
 
     def _fits(self, block: Block, room: int) -> bool:
-        return len(_text(block)) <= room and _size(self._render(block)) <= room
+        return len(text_of(block)) <= room and _size(self._render(block)) <= room
 
     def _longest(self, block: Block, room: int) -> int:
         """How many of the block's characters fit."""
-        lengths = range(1, min(len(_text(block)), room) + 1)
+        lengths = range(1, min(len(text_of(block)), room) + 1)
         return bisect_right(lengths, False, key=lambda n: not self._fits(_cut(block, n)[0], room))
 
     def _cut_point(self, block: Block, room: int) -> int:
-        longest, text = max(self._longest(block, room), 1), _text(block)
+        longest, text = max(self._longest(block, room), 1), text_of(block)
         for pattern in _BREAKS:
             ends = [found.end() for found in pattern.finditer(text, 0, longest)]
             is_far_enough = ends and (ends[-1] > longest // 2 or pattern is not _BREAKS[1])

@@ -2,6 +2,7 @@ import html
 import json
 import re
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from hypothesis import given, settings
@@ -153,10 +154,24 @@ def test_nesting_past_the_parsers_limit_loses_nothing(render, text):
 
 
 @both
+@pytest.mark.parametrize("width", [50, 2000], ids=["aligned", "listed"])
+def test_a_table_cannot_unfold_into_a_flood_of_messages(render, width):
+    parts = render(f"|{'x' * width}|b|\n|-|-|\n" + "|1|2|\n" * 800)
+    assert len(parts) <= 5
+    assert "".join(parts).count("|1|2|") == 800
+
+
+def test_threads_can_render_at_once():
+    texts = [f"See (https://example.org/{n}) or mailto:a{n}@b.org.\n\n" * 40 for n in range(24)]
+    with ThreadPoolExecutor(8) as threads:
+        assert list(threads.map(for_slack, texts)) == list(map(for_slack, texts))
+
+
+@both
 def test_blank_text_is_no_message(render):
     assert render(" \n") == []
 
 
-@pytest.mark.parametrize("render", [for_discord, for_slack])
+@both
 def test_a_colon_after_an_address_stays_outside_the_link(render):
     assert render("See https://example.com/a: it says") == ["See <https://example.com/a>: it says"]
