@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from core.commands.words import first_word
 from core.features import Command
 
 SLASH_COMMAND = "/corvid"
@@ -19,7 +20,7 @@ class Invocation:
 def invocation_of(words: str, commands: Mapping[str, Command]) -> Invocation:
     """Words that name no command are a question."""
     private, words = _without_privately(words)
-    name, argument = _first_word(words)
+    name, argument = first_word(words)
     command = commands.get(name)
     if not words:
         name = "help"
@@ -33,11 +34,6 @@ def invocation_of(words: str, commands: Mapping[str, Command]) -> Invocation:
     return Invocation(name, argument, private or flagged or is_incomplete)
 
 
-def _first_word(words: str) -> tuple[str, str]:
-    first, rest, *_ = [*words.split(maxsplit=1), "", ""]
-    return first.lower(), rest
-
-
 def _without_privately(words: str) -> tuple[bool, str]:
-    first, rest = _first_word(words)
+    first, rest = first_word(words)
     return (True, rest) if first in _PRIVATELY else (False, words.strip())

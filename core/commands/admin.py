@@ -5,6 +5,7 @@ import re
 from sqlmodel import Session, func, or_, select
 
 from core.access import rules
+from core.commands.words import first_word
 from core.errors import CorvidError
 from core.features import Call
 from core.knowledge.citations import as_literal
@@ -35,10 +36,9 @@ _USER_ID = re.compile(r"<@!?(\w+)(?:\|[^>]*)?>|(\d{5,}|[UW][A-Z0-9]{2,})")
 
 
 async def administer(call: Call) -> Reply:
-    words = call.argument.split(maxsplit=1)
-    if whole_server := bool(words) and words[0].lower() in ("server", "workspace"):
-        words = "".join(words[1:]).split(maxsplit=1)
-    verb, rest = "".join(words[:1]).lower(), "".join(words[1:]).strip()
+    verb, rest = first_word(call.argument)
+    if whole_server := verb in ("server", "workspace"):
+        verb, rest = first_word(rest)
     if verb in ("block", "unblock"):
         return await _block(call, rest, verb == "block")
     if not (change := _place_change(verb, rest)):
@@ -97,7 +97,9 @@ def _place_change(verb: str, rest: str) -> tuple[controls.Name, str | None, str]
         case "instructions", "off":
             return "instructions", None, "I removed the instructions set from chat"
         case "instructions", _ if len(rest) > MAX_INSTRUCTIONS_CHARACTERS:
-            raise CorvidError(f"Instructions can have {MAX_INSTRUCTIONS_CHARACTERS:,} characters.")
+            raise CorvidError(
+                f"Instructions can have up to {MAX_INSTRUCTIONS_CHARACTERS:,} characters."
+            )
         case "instructions", _ if rest:
             return "instructions", rest, "I will follow those instructions"
     return None

@@ -36,9 +36,8 @@ async def set_timezone(call: Call) -> Reply:
         zone = found
         await call.services.db.call(people.change, call.caller.scope.owners, {"timezone": zone})
     local = call.services.clock.now().astimezone(ZoneInfo(zone))
-    return Reply(
-        f"Your time zone is {'now ' * bool(call.argument)}`{zone}`, where it is {local:%H:%M}."
-    )
+    verb = "is now" if call.argument else "is"
+    return Reply(f"Your time zone {verb} `{zone}`, where it is {local:%H:%M}.")
 
 
 async def show_usage(call: Call) -> Reply:

@@ -26,7 +26,8 @@ log = logging.getLogger(__name__)
 _TYPED = re.compile(r"(?:[!/](?:corvid\s+)?)(?P<name>[a-z]+)(?:\s+(?P<rest>.*))?", re.DOTALL | re.I)
 # Slack has no slash commands in threads, so these work as bare words after a mention.
 _BARE = ("help", "stop", "summarize", "memory", "reminders", "usage")
-_DELIVERY_TRIES = 5
+_QUICK_TRIES = 5  # someone is waiting; after these, it is tried once a minute
+_KEEP_TRYING_FOR = timedelta(days=1)
 _REPLY = TypeAdapter(Reply)
 
 
@@ -36,18 +37,26 @@ def all_commands(services: "Services") -> dict[str, Command]:
 
 def typed_command(services: "Services", message: Message) -> tuple[Command, str] | None:
     """The command and its argument, if the message is one, such as `!forget my address`."""
-    text, commands = message.text.strip(), all_commands(services)
-    bare = text.lower().rstrip(".!") in _BARE and message.place.platform in CHAT_PLATFORMS
-    adds_file = message.attachments and text.lower().startswith("docs add")
+    found = _TYPED.fullmatch(_with_prefix(message))
+    command = all_commands(services).get(found["name"].lower()) if found else None
+    # A running task says to say "stop", in a thread where nothing else needs a mention either.
+    if found and command and (message.called or command.name == "stop"):
+        return command, (found["rest"] or "").strip()
+    return None
+
+
+def _with_prefix(message: Message) -> str:
+    """Its text, after a "!" if it is one of the commands that need none."""
+    text = message.text.strip()
+    word = text.lower().rstrip(".!")
     follows_answer = message.place.thread or (message.replied_to and message.replied_to.is_own)
-    corrects = follows_answer and text.startswith("correct: ")
-    if bare:
-        text = f"!{text.rstrip('.!')}"
-    elif adds_file or corrects:
-        text = f"!{text.replace('correct: ', 'correct ', 1)}"
-    found = _TYPED.fullmatch(text)
-    command = commands.get(found["name"].lower()) if found else None
-    return (command, (found["rest"] or "").strip()) if found and command else None
+    if word in _BARE and message.place.platform in CHAT_PLATFORMS:
+        return f"!{word}"
+    if message.attachments and text.lower().startswith("docs add"):
+        return f"!{text}"
+    if follows_answer and text.lower().startswith("correct: "):
+        return f"!{text.replace(':', '', 1)}"
+    return text
 
 
 async def run_command(services: "Services", name: str, message: Message) -> Reply:
@@ -114,7 +123,7 @@ async def apologise(job: Job) -> None:
 
 
 async def _deliver(job: Job, message: Message, reply: Reply) -> None:
-    for tries in range(1, _DELIVERY_TRIES + 1):
+    for tries in range(1, _QUICK_TRIES + 1):
         try:
             await send(job.services, message.address, reply, message.ref)
             return
@@ -124,5 +133,5 @@ async def _deliver(job: Job, message: Message, reply: Reply) -> None:
         except Exception as error:
             log.warning("A command's reply was not delivered (%s).", type(error).__name__)
             await asyncio.sleep(tries)
-    if job.services.clock.now() - job.created_at < timedelta(hours=1):
+    if job.services.clock.now() - job.created_at < _KEEP_TRYING_FOR:
         raise Later(job.services.clock.now() + timedelta(minutes=1))

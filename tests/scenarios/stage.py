@@ -19,9 +19,8 @@ RECIPES = Path(__file__).parents[2] / "docs" / "recipes.md"
 
 def recipe(platform, ids=None):
     """The settings under the heading that names the platform, with these ids replaced."""
-    toml = re.search(rf"(?s)\n## [^\n]* on {platform}\n.*?```toml\n(.*?)```", RECIPES.read_text())[
-        1
-    ]
+    section = rf"(?s)\n## [^\n]* on {platform}\n.*?```toml\n(.*?)```"
+    toml = re.search(section, RECIPES.read_text())[1]
     for written, real in (ids or {}).items():
         toml = toml.replace(written, real)
     return tomllib.loads(toml)

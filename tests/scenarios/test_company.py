@@ -175,7 +175,7 @@ async def test_an_admin_who_left_while_corvid_was_down_is_out_everywhere(firm, c
 async def test_the_people_team_runs_a_help_desk(firm):
     answer = await firm.say("UADA", "C0ASKHR", HOLIDAY)
     await firm.say(
-        "UIDA", "C0ASKHR", "@Corvid correct: It is 30 days since May.", thread=answer.thread
+        "UIDA", "C0ASKHR", "@Corvid Correct: It is 30 days since May.", thread=answer.thread
     )
     assert (answer.text.splitlines()[0], answer.note) == (
         "It is 30 days since May.",

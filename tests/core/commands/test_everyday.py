@@ -1,3 +1,4 @@
+from core.commands import running
 from core.messages import Message
 from tests.servers.llm import prompt_text
 
@@ -49,6 +50,17 @@ async def test_summary_links_to_real_messages_only(chat, model):
     summary = await chat.say("cy", "summarize", thread)
     links = "".join(f" [↗](https://chat.test/{message.id})" for message in chat.said[:2])
     assert (summary.text, summary.address.private) == (f"- Shipping on Friday{links}", True)
+
+
+async def test_a_commands_reply_outlasts_an_outage_of_hours(chat, clock, monkeypatch):
+    monkeypatch.setattr(running, "_QUICK_TRIES", 1)
+    chat.faults = [(OSError(), False)] * 2
+    assert await chat.command("ana", "usage") is None
+    for _ in range(2):
+        clock.advance(hours=2)
+        chat.services.work.wake()
+        await chat.settle()
+    assert ["You have used" in post.text for post in chat.posts] == [True]
 
 
 async def test_terminal_takes_commands_after_a_slash_only(assistant):
