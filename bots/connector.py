@@ -1,6 +1,8 @@
-"""What `corvid run` asks of a platform's way in."""
+"""What the `corvid` command asks of a platform's way in."""
 
 from typing import Protocol
+
+Finding = tuple[str, bool, str]  # what was checked, whether it is well, and the detail or the fix
 
 
 class Connector(Protocol):

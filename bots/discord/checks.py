@@ -5,16 +5,15 @@ from contextlib import aclosing
 
 import discord
 
+from bots.connector import Finding
 from bots.discord import access
 from bots.discord.rest import CALL_FAILURES, Rest, describe_failure
 from core.errors import CorvidError
 from core.settings.discord import DiscordSettings
 
-Finding = tuple[str, bool, str]
-
 
 async def check(settings: DiscordSettings) -> list[Finding]:
-    """A name, whether it is well, and the detail or the fix. The token's finding comes first."""
+    """The token's finding comes first."""
     findings: list[Finding] = []
     try:
         async with aclosing(Rest(settings)) as rest, rest.client() as client:

@@ -1,13 +1,12 @@
 """What the Slack app must be given, and a check that it has been."""
 
+from bots.connector import Finding
 from bots.slack.commands import SLASH_COMMAND
 from bots.slack.errors import BOT_TOKEN_FIX, SCOPE_FIX
 from bots.slack.web import Json, WebApi
 from bots.slack.workspace import Installation, Workspace
 from core.errors import CorvidError
 from core.settings.slack import SlackSettings
-
-Finding = tuple[str, bool, str]  # what was checked, whether it is well, and the detail or fix
 
 NO_WAY_IN = (
     "Slack has no way to reach Corvid. Set SLACK_APP_TOKEN for Socket Mode, "
@@ -52,9 +51,8 @@ _EVENTS = [
 ]
 
 
-def manifest(request_url: str | None = None) -> Json:
-    """The app's manifest: for Socket Mode, or for HTTP when given the public /slack/events URL."""
-    delivery = {"request_url": request_url} if request_url else {}
+def manifest() -> Json:
+    """The app's manifest, for Socket Mode."""
     command = {
         "command": SLASH_COMMAND,
         "description": "Ask Corvid a question, or run one of its commands",
@@ -69,13 +67,13 @@ def manifest(request_url: str | None = None) -> Json:
         "features": {
             "bot_user": {"display_name": "Corvid", "always_online": True},
             "app_home": {"messages_tab_enabled": True, "messages_tab_read_only_enabled": False},
-            "slash_commands": [command | {"url": request_url} if request_url else command],
+            "slash_commands": [command],
         },
         "oauth_config": {"scopes": {"bot": list(SCOPES)}},
         "settings": {
-            "event_subscriptions": {"bot_events": list(_EVENTS), **delivery},
-            "interactivity": {"is_enabled": True, **delivery},
-            "socket_mode_enabled": not request_url,
+            "event_subscriptions": {"bot_events": list(_EVENTS)},
+            "interactivity": {"is_enabled": True},
+            "socket_mode_enabled": True,
             "token_rotation_enabled": False,
         },
     }

@@ -1,5 +1,6 @@
 """Delivers replies through the Web API alone, so that any process can."""
 
+import asyncio
 import logging
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -126,16 +127,19 @@ class SlackOutlet:
     async def _own_messages(self, target: _Target, since: datetime) -> list[Json]:
         """Newest first. A page's worth is always read, since Slack's clock is not ours."""
         me = await self.workspace.me()
-        seen: list[Json] = []
+        own: list[Json] = []
+        read = 0
         try:
             async for message in history.messages(self.web, target.channel, target.thread):
-                seen.append(message)
+                read += 1
+                if me.wrote(message):
+                    own.append(message)
                 is_older = not target.thread and float(message["ts"]) < since.timestamp()
-                if is_older and len(seen) >= PAGE_SIZE:
+                if is_older and read >= PAGE_SIZE:
                     break
         except Refused as refusal:
             log.warning("Could not look for an earlier post: %s", refusal)
-        return sorted(filter(me.wrote, seen), key=lambda one: one["ts"], reverse=True)
+        return sorted(own, key=lambda one: one["ts"], reverse=True)
 
     async def _attach(self, target: _Target, file: File, key: str) -> Reply | None:
         """Does what an interrupted attempt left undone. Gives other last words if it is refused."""
@@ -156,7 +160,7 @@ class SlackOutlet:
             reason = str(error) if isinstance(error, Refused) else "The upload failed."
             log.warning("Could not upload a file: %s", reason)
             keys = {blocks.key_of(message) for message in posted}
-            *leading, last = self._in_words(file, reason)
+            *leading, last = await asyncio.to_thread(self._in_words, file, reason)
             for number, text in enumerate(leading):
                 if f"{key}/{number}" not in keys:
                     await self._send(target, Reply(text), f"{key}/{number}")

@@ -14,12 +14,12 @@ _ESCAPE = re.compile("|".join(_ESCAPES))
 _ATTACHMENT_FIELDS = ("pretext", "author_name", "title", "text")
 
 
-def mentioned_users(mrkdwn: str) -> set[str]:
-    return set(_USER.findall(mrkdwn))
+def mentioned_users(mrkdwn: str) -> list[str]:
+    return list(dict.fromkeys(_USER.findall(mrkdwn)))
 
 
-def unnamed_channels(mrkdwn: str) -> set[str]:
-    return set(_UNNAMED_CHANNEL.findall(mrkdwn))
+def unnamed_channels(mrkdwn: str) -> list[str]:
+    return list(dict.fromkeys(_UNNAMED_CHANNEL.findall(mrkdwn)))
 
 
 def without_mention(mrkdwn: str, user_id: str) -> str:

@@ -27,7 +27,7 @@ class Translator:
         """Gives the same for a `message` and its `app_mention` twin, whichever comes first."""
         me = await self._workspace.me()
         written = event.get("text") or ""
-        mentioned = text.mentioned_users(written)
+        mentioned = set(text.mentioned_users(written))
         is_dm = _is_dm(event)
         called = is_dm or me.user_id in mentioned or event.get("type") == "app_mention"
         # Most messages are not for Corvid, and asking afresh for each would hit rate limits.

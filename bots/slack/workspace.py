@@ -14,6 +14,7 @@ NOW = 0.0
 RECENT = 60.0
 _HOUR = 3600.0
 _EVERY_GROUP = ""
+_MAX_NAMED = 50  # each costs a call, and Slack allows about 100 of a kind in a minute
 
 
 @dataclass(frozen=True)
@@ -95,10 +96,10 @@ class Workspace:
         return {one: name for one, user in zip(wanted, users, strict=True) if (name := _name(user))}
 
     async def names_in(self, mrkdwn: str) -> dict[str, str]:
-        """The names of the people and channels that a text mentions by id alone."""
-        ids = list(unnamed_channels(mrkdwn))
+        """The names of the people and channels that a text mentions by id alone, up to a bound."""
+        ids = unnamed_channels(mrkdwn)[:_MAX_NAMED]
         people, channels = await asyncio.gather(
-            self.names(mentioned_users(mrkdwn)),
+            self.names(mentioned_users(mrkdwn)[:_MAX_NAMED]),
             asyncio.gather(*(self.channel(one, RECENT) for one in ids)),
         )
         # A private channel's name is itself private.

@@ -7,18 +7,15 @@ from bots.slack import SlackBot, SlackOutlet
 from core.assistant import Assistant
 from core.settings.slack import SlackSettings
 from core.store.people import Identity
-from tests.servers.slack import SlackServer
 from tests.waiting import until
 
 
 @pytest.fixture
-def slack():
-    with SlackServer() as server:
-        server.add_user("UADA", "Ada", tz="Europe/Madrid")
-        server.add_user("UBEN", "Ben")
-        server.add_channel("CGENERAL", "general", ["UADA", "UBEN"])
-        server.add_channel("CSECRET", "secret", ["UADA"], private=True)
-        yield server
+def slack(slack):
+    slack.users["UADA"]["tz"] = "Europe/Madrid"
+    slack.members["CGENERAL"].add(slack.add_user("UBEN", "Ben"))
+    slack.add_channel("CSECRET", "secret", ["UADA"], private=True)
+    return slack
 
 
 @pytest.fixture

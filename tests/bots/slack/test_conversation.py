@@ -176,6 +176,15 @@ async def test_a_member_is_answered_whatever_optional_methods_say(slack, start, 
         assert (await answer(slack, channel, thread)).text == "Hello."
 
 
+async def test_a_flood_of_mentions_costs_few_look_ups(slack, model, start):
+    await start()
+    crowd = " ".join(f"<@U{n}> <#C{n}|>" for n in range(1000))
+    slack.say_in_dm("UADA", f"<@UBEN> {crowd}")
+    await answer(slack, slack.dm("UADA"))
+    assert "@Ben @U0 #C0" in last_prompt(model)
+    assert len(slack.calls_to("users.info")) + len(slack.calls_to("conversations.info")) < 110
+
+
 async def test_other_apps_are_never_answered(slack, start):
     await start()
     slack.say_in_dm("UBEN", "beep", bot_id="B0OTHER")

@@ -11,6 +11,7 @@ async def problems(slack, **changes):
 
 
 async def test_an_app_made_from_the_manifest_passes_the_check(slack):
+    assert manifest()["settings"]["socket_mode_enabled"]
     slack.scopes = set(manifest()["oauth_config"]["scopes"]["bot"])
     assert await check(SlackSettings(**slack.settings)) == [
         ("Slack bot token", True, "Installed in Rookery."),
@@ -44,13 +45,3 @@ async def test_a_wrong_token_is_named_and_never_shown(slack, changes, name, fix)
 async def test_an_unreachable_slack_is_not_blamed_on_the_token(slack):
     found = await problems(slack, api_url=f"http://127.0.0.1:{free_port()}/api")
     assert "could not be reached" in found["Slack bot token"]
-
-
-def test_an_http_manifest_sends_everything_to_one_address():
-    url = "https://corvid.example.org/slack/events"
-    app = manifest(url)
-    assert not app["settings"]["socket_mode_enabled"]
-    assert app["settings"]["event_subscriptions"]["request_url"] == url
-    assert app["settings"]["interactivity"]["request_url"] == url
-    assert app["features"]["slash_commands"][0]["url"] == url
-    assert manifest()["settings"]["socket_mode_enabled"]
