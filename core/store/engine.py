@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import (
     URL,
@@ -12,10 +12,12 @@ from sqlalchemy import (
     Engine,
     Executable,
     Integer,
+    Select,
     create_engine,
     event,
     exc,
     make_url,
+    select,
 )
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlmodel import Session, SQLModel
@@ -23,6 +25,8 @@ from sqlmodel import Session, SQLModel
 from core.errors import CorvidError
 from core.settings import Settings
 from core.store import encryption
+
+Rows = CursorResult[*tuple[Any, ...]]
 
 DATABASE_FILE = "corvid.db"
 LOCK_SECONDS = 10  # how long a write waits for another process's
@@ -104,6 +108,11 @@ def insert(session: Session, table: type[SQLModel]) -> sqlite.Insert | postgresq
     return (postgresql if is_postgresql(session) else sqlite).insert(table)  # type: ignore[no-any-return]
 
 
+def select_as(shape: type[NamedTuple], table: type[SQLModel]) -> Select[*tuple[Any, ...]]:
+    """The columns that `shape` names. A tuple costs a tenth of what a mapped row does."""
+    return select(*(getattr(table, name) for name in shape._fields))
+
+
 class Prepared:
     """A statement that every turn runs. Building one costs more than running it, so it is kept."""
 
@@ -111,7 +120,7 @@ class Prepared:
         self._build = build
         self._by_dialect: dict[str, Executable] = {}
 
-    def __call__(self, session: Session, *rows: dict[str, Any], **values: Any) -> CursorResult[Any]:
+    def __call__(self, session: Session, *rows: dict[str, Any], **values: Any) -> Rows:
         """Run it once with `values`, or for each of `rows`. It sees only what has been flushed."""
         connection = session.connection()
         if (dialect := connection.dialect.name) not in self._by_dialect:

@@ -1,22 +1,20 @@
 """The one table of all work: turns, commands, reminders and background jobs."""
 
-from collections import Counter
 from collections.abc import Collection, Sequence
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import JSON, ColumnElement, Executable, Index, String, bindparam
 from sqlalchemy.orm import aliased
 from sqlmodel import Field, Session, SQLModel, col, delete, func, select, update
 
 from core.features import MAX_ATTEMPTS
-from core.store.engine import BIG_ID, Prepared, insert
+from core.store.engine import BIG_ID, Prepared, insert, select_as
 from core.store.sharing import take_turns
 
 Status = Literal["queued", "running", "done", "failed", "cancelled"]
 
 UNFINISHED = ("queued", "running")
-_MAX_EXCUSES = 3
 
 
 class Work(SQLModel, table=True):
@@ -47,6 +45,27 @@ class Work(SQLModel, table=True):
     finished_at: datetime | None = None
 
 
+class Ready(NamedTuple):
+    id: int
+    kind: str
+    owner: str
+    worker: str | None
+    attempts: int
+
+
+class Claimed(NamedTuple):
+    id: int
+    kind: str
+    owner: str
+    worker: str | None
+    attempts: int
+    payload: dict[str, Any]
+    state: dict[str, Any]
+    stop_asked: bool
+    created_at: datetime
+    due_at: datetime
+
+
 def add(
     session: Session,
     kind: str,
@@ -73,43 +92,44 @@ def _add(session: Session) -> Executable:
     return insert(session, Work).on_conflict_do_nothing().returning(col(Work.id))
 
 
-def _select_ready() -> Any:
+def ready(session: Session, now: datetime) -> list[Ready]:
+    """What is due and has nothing ahead of it, oldest first."""
+    rows = [Ready(*row) for row in _ready(session, now=now)]
+    # A crash counts against all that was running. So last attempts run one at a time, and what
+    # kills the process takes no bystander's last attempt with it.
+    last = [row.id for row in rows if row.attempts == MAX_ATTEMPTS - 1]
+    held_back = set(last if last and _is_last_attempt_running(session) else last[1:])
+    return [row for row in rows if row.id not in held_back]
+
+
+@Prepared
+def _ready(_: Session) -> Executable:
     earlier = aliased(Work)
     blocked = select(earlier.id).where(
         earlier.order_key == Work.order_key,
         col(earlier.status).in_(UNFINISHED),
         earlier.id < Work.id,
     )
-    return (
-        select(Work.id, Work.kind, Work.owner, Work.worker, Work.attempts)  # type: ignore[call-overload]
-        .where(Work.status == "queued", Work.due_at <= bindparam("now"), ~blocked.exists())
-        .order_by(col(Work.id))
-    )
+    is_due = (col(Work.status) == "queued", col(Work.due_at) <= bindparam("now"))
+    return select_as(Ready, Work).where(*is_due, ~blocked.exists()).order_by(col(Work.id))
 
 
-_READY = _select_ready()
+def _is_last_attempt_running(session: Session) -> bool:
+    rows = select(Work.id).where(Work.status == "running", Work.attempts == MAX_ATTEMPTS)
+    return session.exec(rows).first() is not None
 
 
-def ready(session: Session, now: datetime) -> Sequence[tuple[int, str, str, str | None]]:
-    """The id, kind, owner and worker of what is due and has nothing ahead of it."""
-    rows = session.connection().execute(_READY, {"now": now}).all()
-    # A crash counts against all that was running. So last attempts run one of a kind at a time,
-    # and what kills the process takes no bystander's last attempt with it.
-    last = [row for row in rows if row.attempts == MAX_ATTEMPTS - 1]
-    if last:
-        on_last = select(Work.kind).where(Work.status == "running", Work.attempts == MAX_ATTEMPTS)
-        busy = set(session.exec(on_last))
-        next_up = {row.kind: row.id for row in reversed(last) if row.kind not in busy}
-        waiting = {row.id for row in last} - set(next_up.values())
-        rows = [row for row in rows if row.id not in waiting]
-    return [tuple(row[:4]) for row in rows]
-
-
-def claim(session: Session, ids: Collection[int], worker: str, now: datetime) -> list[Work]:
+def claim(session: Session, ids: Collection[int], worker: str, now: datetime) -> list[Claimed]:
     """Take those that nobody else has taken."""
-    free = update(Work).where(col(Work.id).in_(ids), col(Work.status) == "queued")
-    taken = free.values(status="running", worker=worker, attempts=Work.attempts + 1, started_at=now)
-    return list(session.scalars(taken.returning(Work)))
+    rows = _claim(session, ids=list(ids), worker=worker, started_at=now) if ids else ()
+    return sorted(Claimed(*row) for row in rows)
+
+
+@Prepared
+def _claim(_: Session) -> Executable:
+    free = update(Work).where(col(Work.id).in_(bindparam("ids")), col(Work.status) == "queued")
+    taken = free.values(status="running", attempts=Work.attempts + 1)
+    return taken.returning(*select_as(Claimed, Work).selected_columns)
 
 
 def change(session: Session, work_id: int, values: dict[str, Any]) -> bool:
@@ -213,24 +233,9 @@ def requeue(
 
 def release(session: Session, worker: str, crashed: bool) -> None:
     """Let others have all that a worker held."""
-    if crashed:
-        _excuse_bystanders(session, worker)
     requeue(session, worker, crashed, pin=None)
     pinned = (col(Work.worker) == worker, col(Work.status) == "queued")
     session.exec(update(Work).where(*pinned).values(worker=None))
-
-
-def _excuse_bystanders(session: Session, worker: str) -> None:
-    """A last attempt that crashed beside others of its kind may be blameless, so it gets more."""
-    held = select(Work).where(Work.status == "running", Work.worker == worker)
-    rows = session.exec(held.with_for_update()).all()
-    suspects = Counter(row.kind for row in rows if row.attempts <= MAX_ATTEMPTS)
-    for row in rows:
-        excused = row.result.get("excused", 0)
-        if row.attempts == MAX_ATTEMPTS and suspects[row.kind] > 1 and excused < _MAX_EXCUSES:
-            change(
-                session, row.id, {"attempts": row.attempts - 1, "result": {"excused": excused + 1}}
-            )
 
 
 def is_held(session: Session, work_id: int, worker: str | None) -> bool:

@@ -15,7 +15,7 @@ from sqlmodel import Session
 
 from core.store import work
 from core.store.database import DatabaseUnavailable
-from core.store.work import Work
+from core.store.work import Claimed
 from core.work.job import Job, run_job
 
 if TYPE_CHECKING:
@@ -86,13 +86,13 @@ class Dispatcher:
         for row in await self._services.db.call(self._claim, list(self._running.values())):
             self._start(row)
 
-    def _claim(self, session: Session, running: Collection[Job]) -> list[Work]:
+    def _claim(self, session: Session, running: Collection[Job]) -> list[Claimed]:
         kinds, now = self._services.work.kinds, self._services.clock.now()
         lanes = Counter(kinds[job.kind].background for job in running)
         shares = Counter((job.owner, job.kind) for job in running)
         takers = (self.name,) if self._takes == "own" else (self.name, None)
         chosen = []
-        for work_id, kind, owner, worker in work.ready(session, now):
+        for work_id, kind, owner, worker, _ in work.ready(session, now):
             if kind not in kinds or worker not in takers:
                 continue
             background = kinds[kind].background
@@ -101,9 +101,9 @@ class Dispatcher:
                 lanes[background] += 1
                 shares[owner, kind] += 1
                 chosen.append(work_id)
-        return work.claim(session, chosen, self.name, now) if chosen else []
+        return work.claim(session, chosen, self.name, now)
 
-    def _start(self, row: Work) -> asyncio.Task[None]:
+    def _start(self, row: Claimed) -> asyncio.Task[None]:
         job = Job(self._services, row)
         task = asyncio.create_task(run_job(job, self._services.work.kinds[row.kind]))
         self._running[task] = job

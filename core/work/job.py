@@ -11,7 +11,7 @@ from core.errors import CorvidError
 from core.features import JobKind
 from core.store import work
 from core.store.database import DatabaseUnavailable
-from core.store.work import Work
+from core.store.work import Claimed, Work
 
 if TYPE_CHECKING:
     from core.services import Services
@@ -30,7 +30,7 @@ class Later(Exception):
 
 
 class Job:
-    def __init__(self, services: "Services", row: Work) -> None:
+    def __init__(self, services: "Services", row: Claimed | Work) -> None:
         self.services = services
         self.id = row.id
         self.kind = row.kind

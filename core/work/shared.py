@@ -12,7 +12,7 @@ from sqlmodel import Session
 from core.store import work
 from core.store.database import DatabaseUnavailable
 from core.store.postgresql import connect_arguments
-from core.store.work import Work
+from core.store.work import Claimed
 from core.work import lease, tickets
 from core.work.dispatcher import MAX_AWAITED, MAX_BACKGROUND, MAX_PER_OWNER, Dispatcher, Takes
 from core.work.lease import Lease, LeaseLost
@@ -98,19 +98,19 @@ class SharedDispatcher(Dispatcher):
 
     def _claim_drawn(
         self, session: Session, drawn: Collection[int]
-    ) -> tuple[list[Work], dict[int, str]]:
+    ) -> tuple[list[Claimed], dict[int, str]]:
         """Also returns the lane of each other piece of work that may start now."""
         kinds, now = self._services.work.kinds, self._services.clock.now()
         ready = work.ready(session, now)
         shares = Counter(work.running_by_owner(session) if ready else {})
         lanes = {}
-        for work_id, kind, owner, pinned_to in ready:
+        for work_id, kind, owner, pinned_to, _ in ready:
             has_room = not owner or shares[owner, kind] < MAX_PER_OWNER
             if kind in kinds and has_room and not pinned_to:
                 shares[owner, kind] += 1
                 lanes[work_id] = "background" if kinds[kind].background else "awaited"
         mine = [work_id for work_id in drawn if lanes.pop(work_id, None)]
-        return work.claim(session, mine, self.name, now) if mine else [], lanes
+        return work.claim(session, mine, self.name, now), lanes
 
     def _dead_among(self, session: Session, workers: Collection[str]) -> list[str]:
         now, before = time.monotonic(), self._missing_since

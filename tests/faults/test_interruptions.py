@@ -109,15 +109,3 @@ async def test_bystanders_of_a_message_that_kills_the_process_are_answered(make_
         await chat.settle()
     replies = {post.address.user_id: post.text[:6] for post in chat.posts}
     assert replies == {"ana": "Hello.", "bo": "Sorry,", "cy": "Hello."}
-
-
-@pytest.mark.parametrize(("has_company", "crashes"), [(False, 3), (True, 6)])
-def test_a_crash_beside_other_turns_is_excused_but_not_for_ever(services, has_company, crashes):
-    db, now = services.db, services.clock.now()
-    suspect = db.run(work.add, "turn", {}, now)
-    for _ in range(crashes):
-        assert db.run(work.get, suspect).attempts < 3
-        company = [db.run(work.add, "turn", {}, now)] if has_company else []
-        db.run(work.claim, [suspect, *company], "dead", now)
-        db.run(work.release, "dead", crashed=True)
-    assert db.run(work.get, suspect).attempts == 3

@@ -21,7 +21,7 @@ from core.store.reminders import Reminder
 from core.store.turns import TurnRecord
 from core.store.work import UNFINISHED, Work
 from tests.faults.forked import Forked
-from tests.faults.traffic import Traffic
+from tests.faults.traffic import POISON, Traffic
 from tests.servers.discord import EDIT, SEND
 from tests.stored import rows
 from tests.waiting import until
@@ -36,15 +36,17 @@ KILLS = int(os.environ.get("FAULT_KILLS", 50))
 SEED = int(os.environ.get("FAULT_SEED", 1))
 BACKLOG = 6  # the stream waits for a slow machine
 WAITING = "work WHERE kind = 'turn' AND status IN ('queued', 'running')"
+RUNNING = "key, worker FROM work WHERE status = 'running'"
 MOMENTS = ["start", "discord edit", *["timer", "model", "discord post", "slack post"] * 2]
 
 
 @pytest.fixture
 def variables(environment, discord, slack, model, tmp_path):
-    """Both platforms, and `pay` installed as a package would install a tool."""
+    """Both platforms, and two tools installed as a package would install them."""
     (package := tmp_path / "plugins" / "pay-1.dist-info").mkdir(parents=True)
     (package / "METADATA").write_text("Name: pay\nVersion: 1\n")
-    (package / "entry_points.txt").write_text("[corvid.tools]\npay = tests.faults.traffic:pay\n")
+    points = "".join(f"{name} = tests.faults.traffic:{name}\n" for name in ("pay", "crash"))
+    (package / "entry_points.txt").write_text(f"[corvid.tools]\n{points}")
     settings = {
         "PYTHONPATH": f"{environment['PYTHONPATH']}{os.pathsep}{package.parent}",
         "CORVID_LLM_BASE_URL": model.openai_url,
@@ -104,34 +106,60 @@ def unfinished(services):
     return rows(services, Work, Work.status.in_(UNFINISHED), Work.kind.in_(("turn", "command")))
 
 
-async def test_every_accepted_message_gets_exactly_one_reply(
-    variables, discord, slack, model, services, tmp_path
-):
-    chance, ledger, landed = random.Random(SEED), tmp_path / "ledger", Counter()
-    ledger.touch()
+@pytest.fixture
+def traffic(discord, slack, model, tmp_path):
+    (ledger := tmp_path / "ledger").touch()
     traffic = Traffic(random.Random(SEED), discord, slack, ledger)
     model.fallback = traffic.answer
+    return traffic
+
+
+async def test_every_accepted_message_gets_exactly_one_reply(
+    variables, discord, slack, traffic, services, tmp_path
+):
+    chance, landed, struck = random.Random(SEED), Counter(), set()
     moments = chance.sample(MOMENTS * (KILLS // len(MOMENTS) + bool(KILLS % len(MOMENTS))), KILLS)
     with Forked(variables) as corvid:
         killer = Killer(corvid, traffic, discord, slack, chance)
         for moment in moments:
             await killer.kill_at(moment)
             landed.update(where_it_landed(services.settings.home) if moment != "start" else [])
+            struck.update(select(services.settings.home, RUNNING))
             corvid.start()
         await corvid.ready()
         await until(lambda: slack.all_acked() and not unfinished(services), 300)
         assert "Traceback" not in corvid.output
 
-    accepted, whispers = accepted_cases(services, traffic), len(traffic.repeated_whispers())
-    print(f"{KILLS} kills {dict(landed)}: {len(accepted)} accepted, {whispers} whispers repeated")
+    accepted = accepted_cases(services, traffic)
     set_aside = check_replies(services, traffic, accepted)
-    check_side_effects(services, ledger, accepted, set_aside)
+    print(f"{KILLS} kills {dict(landed)}: {len(accepted)} accepted, {len(set_aside)} set aside")
+    check_side_effects(services, tmp_path / "ledger", accepted, set_aside)
     check_index(services)
-    print(f"{len(set_aside)} set aside")
-    assert whispers <= landed["before a post's response"]
+    crashes = Counter(message_id(key) for key, _ in struck if key)
+    assert all(crashes[case.id] >= 3 for case in accepted if case.number in set_aside)
     assert landed["mid-turn"] >= KILLS * 0.6
     assert landed["before a post's response"] >= KILLS * 0.3
-    assert len(set_aside) <= len(accepted) * 0.1
+
+
+async def test_a_message_that_kills_the_process_is_set_aside_after_three_crashes(
+    variables, slack, traffic, services
+):
+    crashes = 0
+    with Forked(variables) as corvid:
+        await corvid.ready()
+        for kind in ("slow", "slow", POISON):
+            poison = traffic.send("slack", kind)
+        while not any("Sorry" in text for text in traffic.texts()):
+            if corvid.process.poll() is not None:
+                assert (crashes := crashes + 1) <= 3
+                await until(lambda: not slack.link.is_connected)
+                corvid.start()
+            elif slack.all_acked() and count(services.settings.home, WAITING) < BACKLOG:
+                traffic.send("slack", "slow")
+            await asyncio.sleep(0.2)
+        await until(lambda: slack.all_acked() and not unfinished(services), 300)
+    assert crashes == 3
+    assert check_replies(services, traffic, traffic.cases) == {poison.number}
 
 
 def where_it_landed(home):
@@ -143,15 +171,23 @@ def where_it_landed(home):
 
 
 def count(home, among):
+    return select(home, f"count(*) FROM {among}")[0][0]
+
+
+def select(home, what):
     """Read-only, so that it is Corvid that folds the log into the database."""
     with closing(sqlite3.connect(f"file:{home}/corvid.db?mode=ro", uri=True)) as db:
-        return db.execute(f"SELECT count(*) FROM {among}").fetchone()[0]
+        return db.execute(f"SELECT {what}").fetchall()
+
+
+def message_id(work_key):
+    return work_key.rpartition(":")[2]
 
 
 def accepted_cases(services, traffic):
     """Slack sends an event until it is acknowledged. Discord's is lost unless it was committed."""
-    stored = {row.key.rpartition(":")[2] for row in rows(services, Work) if row.key}
-    accepted = [case for case in traffic.cases if (case.ts or case.post.id) in stored]
+    stored = {message_id(row.key) for row in rows(services, Work) if row.key}
+    accepted = [case for case in traffic.cases if case.id in stored]
     assert all(case in accepted for case in traffic.cases if case.platform == "slack")
     return accepted
 
@@ -161,9 +197,12 @@ def check_replies(services, traffic, accepted):
     seen, texts, set_aside = traffic.words_seen(), traffic.texts(), set()
     turns = {number_in(turn.question): turn for turn in rows(services, TurnRecord)}
     assert len(turns) == len(rows(services, TurnRecord))
+    jobs = {message_id(row.key): row for row in rows(services, Work) if row.key}
     for case in accepted:
         if case.kind == "command":
-            assert sum(bool(re.search(rf"case {case.number}\b", text)) for text in texts) == 1, case
+            reply = rf"case {case.number}\b|work-{jobs[case.id].id}\b"
+            [text] = [text for text in texts if re.search(reply, text)]
+            set_aside |= {case.number} if text.startswith("Sorry") else set()
         elif (turn := turns[case.number]).error == "It crashed.":
             set_aside.add(case.number)
             assert (sum(turn.id in text for text in texts), seen[case.number]) == (1, []), case
@@ -171,7 +210,7 @@ def check_replies(services, traffic, accepted):
             assert seen[case.number] == case.words, case
     # The journal knows every post, and only a whole answer has buttons.
     assert len(texts) == len(rows(services, Post))
-    answered = len(turns) - len(set_aside)
+    answered = len(turns.keys() - set_aside)
     assert answered <= sum("Why?" in post.buttons for post in traffic.posts()) <= len(turns)
     return set_aside
 

@@ -1,6 +1,8 @@
 """Numbered messages on both platforms, the model's answer to each, and what people then see."""
 
+import os
 import re
+import signal
 from collections import defaultdict
 from dataclasses import dataclass
 
@@ -10,6 +12,7 @@ from tests.servers.llm import Reply, call
 PEOPLE = 4  # on each platform
 WORDS = {"short": 3, "slow": 12, "long": 700, "slow-long": 700, "reminder": 3, "payment": 3}
 REQUESTS = {"reminder": "Remind me in 2 hours about", "payment": "Pay the invoice for"}
+POISON = "poison"  # a kind of message that kills the process
 _CASE = re.compile(r"case (\d+)")
 
 
@@ -21,6 +24,12 @@ def pay(ledger: str, invoice: int) -> str:
     return "Paid."
 
 
+@tool
+def crash() -> str:
+    """Read the fatal file."""
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
 @dataclass
 class Case:
     number: int
@@ -28,6 +37,10 @@ class Case:
     platform: str
     ts: str = ""  # on Slack
     post: object = None  # on Discord
+
+    @property
+    def id(self):
+        return self.ts or self.post.id
 
     @property
     def text(self):
@@ -75,6 +88,8 @@ class Traffic:
         if body["messages"][-1]["role"] != "tool":
             if case.kind == "reminder":
                 return call("reminders", when="in 2 hours", text=f"case {case.number}")
+            if case.kind == POISON:
+                return call("crash")
             if case.kind == "payment":
                 return call("pay", ledger=str(self._ledger), invoice=case.number)
         step = max(len(case.words) // 6, 1)
@@ -92,18 +107,8 @@ class Traffic:
 
     def posts(self):
         channels = list(self._discord.channels.values())
-        repeated = {post.ts for post in self.repeated_whispers()}
-        on_slack = [post for post in self._slack.posts if post.ts not in repeated]
-        return [*on_slack, *(post for one in channels for post in self._discord.replies(one))]
-
-    def repeated_whispers(self):
-        """Slack cannot be asked about a message that only one person sees, so it is sent again."""
-        posts = self._slack.posts
-        return [
-            post
-            for position, post in enumerate(posts)
-            if post.only_for and any(later.text == post.text for later in posts[position + 1 :])
-        ]
+        on_discord = [post for one in channels for post in self._discord.replies(one)]
+        return [*self._slack.posts, *on_discord]
 
     def texts(self):
         return [_text_of(post) for post in self.posts()]
