@@ -3,11 +3,11 @@
 from collections.abc import Collection, Sequence
 from datetime import datetime
 
-from sqlalchemy import JSON, UniqueConstraint, bindparam
+from sqlalchemy import JSON, Executable, UniqueConstraint, bindparam
 from sqlmodel import Field, Session, SQLModel, col, delete, select, update
 
 from core.store import derivations
-from core.store.engine import BIG_ID
+from core.store.engine import BIG_ID, Prepared
 
 
 class Post(SQLModel, table=True):
@@ -34,9 +34,6 @@ class Notice(SQLModel, table=True):
     id: int = Field(default=None, primary_key=True)
     identity: str = Field(index=True)
     text: str
-
-
-_NOTICES = select(Notice).where(Notice.identity == bindparam("identity")).with_for_update()
 
 
 def of_reply(session: Session, reply_key: str) -> list[Post]:
@@ -86,10 +83,15 @@ def leave_notice(session: Session, notice: Notice, post: Post, sources: Collecti
 
 
 def take_notices(session: Session, identity: str) -> list[str]:
-    waiting = session.exec(_NOTICES, params={"identity": identity}).all()
-    for notice in waiting:
-        session.delete(notice)
-    return [notice.text for notice in sorted(waiting, key=lambda notice: notice.id)]
+    if waiting := _notices(session, identity=identity).all():
+        erase_notices(session, [notice.id for notice in waiting])
+    return [notice.text for notice in waiting]
+
+
+@Prepared
+def _notices(_: Session) -> Executable:
+    rows = select(Notice).where(Notice.identity == bindparam("identity"))
+    return rows.order_by(col(Notice.id)).with_for_update()
 
 
 def erase_notices(session: Session, ids: Sequence[str]) -> None:

@@ -3,14 +3,14 @@
 import json
 from collections.abc import Collection, Sequence
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import JSON, Index, String, bindparam
+from sqlalchemy import JSON, Executable, Index, String, bindparam
 from sqlmodel import Field, Session, SQLModel, col, delete, select, update
 
 from core.events import EVENT, Event
 from core.store import derivations, journal, posts
-from core.store.engine import BIG_ID, Prepared, insert
+from core.store.engine import BIG_ID, Prepared, insert, select_as
 from core.store.work import UNFINISHED, Work, cancel
 
 Status = Literal["running", "done", "failed", "stopped"]
@@ -95,20 +95,26 @@ class AttachedText(SQLModel, table=True):
     passages: list[dict[str, Any]] = Field(sa_type=JSON)
 
 
+class PastTurn(NamedTuple):
+    """As much of an ended turn as the next one needs."""
+
+    id: str
+    message_ref: str
+    identity: str
+    name: str
+    question: str
+    answer: str
+    status: Status
+    route: dict[str, Any]
+
+    @property
+    def ref(self) -> str:
+        return f"turn:{self.id}"
+
+
 _add = Prepared(lambda session: insert(session, TurnRecord))
 _add_events = Prepared(lambda session: insert(session, TurnEvent))
 _change = Prepared(lambda _: update(TurnRecord).where(col(TurnRecord.id) == bindparam("turn_id")))
-_RECENT = (
-    select(TurnRecord)
-    .where(
-        TurnRecord.conversation == bindparam("conversation"),
-        TurnRecord.created_at > bindparam("since"),
-        TurnRecord.status != "running",
-        ~col(TurnRecord.erased),
-    )
-    .order_by(col(TurnRecord.created_at).desc(), col(TurnRecord.work_id).desc())
-    .limit(bindparam("limit"))
-)
 
 
 def add(session: Session, values: dict[str, Any]) -> None:
@@ -134,10 +140,22 @@ def events(session: Session, turn_id: str, skip: int = 0) -> list[Event]:
     return [EVENT.validate_python(json.loads(data)) for data in session.exec(rows.offset(skip))]
 
 
-def recent(session: Session, conversation: str, since: datetime, limit: int) -> list[TurnRecord]:
+def recent(session: Session, conversation: str, since: datetime, limit: int) -> list[PastTurn]:
     """A conversation's ended turns, newest first."""
-    which = {"conversation": conversation, "since": since, "limit": limit}
-    return list(session.exec(_RECENT, params=which))
+    rows = _recent(session, conversation=conversation, since=since, limit=limit)
+    return [PastTurn(*row) for row in rows]
+
+
+@Prepared
+def _recent(_: Session) -> Executable:
+    ended = select_as(PastTurn, TurnRecord).where(
+        col(TurnRecord.conversation) == bindparam("conversation"),
+        col(TurnRecord.created_at) > bindparam("since"),
+        col(TurnRecord.status) != "running",
+        ~col(TurnRecord.erased),
+    )
+    newest_first = (col(TurnRecord.created_at).desc(), col(TurnRecord.work_id).desc())
+    return ended.order_by(*newest_first).limit(bindparam("limit"))
 
 
 def attached(
