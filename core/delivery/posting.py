@@ -1,5 +1,6 @@
 """One reply on a platform, as a row of messages that is made to match it."""
 
+import asyncio
 from contextlib import suppress
 from dataclasses import replace
 from hashlib import sha256
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from core.services import Services
 
 MAX_INLINE_CHARACTERS = 12_000  # a longer answer goes as a summary, with a file
+_QUICK_CHARACTERS = 1000  # parsing more Markdown than this would hold up the event loop
 _FILE_POSITION = 1000  # after any text: a file can be posted, but not edited in
 
 
@@ -30,7 +32,10 @@ class Poster:
         self._showing: dict[int, str] = {}  # the digests of edits, which drafts never store
 
     async def show(self, reply: Reply, draft: bool = False) -> None:
-        parts = self._parts(replace(reply, text=self._services.redact(reply.text)), draft)
+        if len(reply.text) <= _QUICK_CHARACTERS:
+            parts = self._parts(reply, draft)
+        else:
+            parts = await asyncio.to_thread(self._parts, reply, draft)
         posted = await self._load()
         for position, part in parts.items():
             await self._show_part(posted, position, part, draft)
@@ -42,6 +47,7 @@ class Poster:
         return bool(await self._load())
 
     def _parts(self, reply: Reply, draft: bool) -> dict[int, Reply]:
+        reply = replace(reply, text=self._services.redact(reply.text))
         if len(reply.text) > MAX_INLINE_CHARACTERS:
             reply = _shortened(reply, draft)
         texts = self._outlet.split(reply.text, draft=draft) or ["…"]
