@@ -68,7 +68,7 @@ class Assistant(PlatformChanges):
         """Take any message that a person wrote. True if it became a turn or a command."""
         if not await self.wants(message):
             return False
-        if message.called and (typed := typed_command(self.services, message)):
+        if typed := typed_command(self.services, message):
             command, argument = typed
             private = not command.public and message.place.kind != "dm"
             address = message.address.model_copy(update={"private": private})

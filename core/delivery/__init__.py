@@ -1,5 +1,5 @@
 """Getting replies to people, each exactly once."""
 
-from core.delivery.sending import amend, send
+from core.delivery.sending import KEEP_TRYING_FOR, amend, send
 
-__all__ = ["amend", "send"]
+__all__ = ["KEEP_TRYING_FOR", "amend", "send"]

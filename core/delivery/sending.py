@@ -1,6 +1,7 @@
 """Posting a finished reply."""
 
 from collections.abc import Collection
+from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from core.delivery.posting import Poster
@@ -11,6 +12,8 @@ from core.store.posts import Notice, Post
 
 if TYPE_CHECKING:
     from core.services import Services
+
+KEEP_TRYING_FOR = timedelta(days=1)  # through a platform's outage
 
 
 def poster_for(services: "Services", address: Address, key: str) -> Poster:

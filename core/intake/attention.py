@@ -5,9 +5,9 @@ import re
 from sqlmodel import Session
 
 from core.access import rules
-from core.agent.phrases import is_courtesy
 from core.messages import Message, Place, Sender
 from core.settings import Settings
+from core.small_talk import is_courtesy
 from core.store import controls, people
 
 _QUESTION = re.compile(r"[?？؟]\W*$")

@@ -10,9 +10,9 @@ from core import logs
 from core.agent.answering import answer
 from core.agent.state import TurnRequest
 from core.agent.turn import Turn
+from core.delivery import KEEP_TRYING_FOR, send
 from core.delivery.posting import Poster
 from core.delivery.presenter import Presenter
-from core.delivery.sending import send
 from core.events import Answer
 from core.intake.limits import budget_spent
 from core.messages import CHAT_PLATFORMS, Message
@@ -23,8 +23,6 @@ from core.turns.recording import finish, score_afterwards
 from core.work.job import Job, Later
 
 log = logging.getLogger(__name__)
-
-_KEEP_TRYING_FOR = timedelta(hours=24)
 
 
 async def run_turn(job: Job) -> None:
@@ -120,7 +118,7 @@ async def _deliver(turn: Turn, result: Answer, poster: Poster | None) -> None:
     except Exception as error:
         waited = now - turn.job.created_at
         log.warning("The reply was not delivered (%s).", type(error).__name__)
-        if waited < _KEEP_TRYING_FOR:
+        if waited < KEEP_TRYING_FOR:
             pause = min(max(waited / 4, timedelta(seconds=1)), timedelta(minutes=1))
             raise Later(now + pause) from error
         result.error = "Not delivered: the platform kept failing for a day."
