@@ -8,10 +8,10 @@ from pydantic import BaseModel
 from sqlmodel import Session
 
 from core.agent.prompting import as_data
+from core.batching import batches
 from core.memory import wording
 from core.memory.background import Group
 from core.memory.changes import supersede
-from core.search.embeddings import batches
 from core.store import memories
 from core.store.memories import Memory
 

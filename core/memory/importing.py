@@ -10,10 +10,11 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from sqlmodel import Session
 
 from core.audience import dm_audience
+from core.batching import batches
 from core.memory.listening import queue_extraction
 from core.memory.wording import statements
 from core.redaction import without_passwords
-from core.search.embeddings import batches, to_bytes
+from core.search.embeddings import to_bytes
 from core.store import memories
 from core.store.memories import Memory
 

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 
 from sqlmodel import Session, col, select
 
+from core.batching import batches
 from core.knowledge.chunking import embedding_text
-from core.search.embeddings import batches, to_bytes
+from core.search.embeddings import to_bytes
 from core.store import indexing
 from core.store.documents import Chunk, Document
 from core.store.indexing import CORPORA, MEMORIES, Corpus

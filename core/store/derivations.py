@@ -4,16 +4,17 @@ A ref names a row as "kind:id": "message:…", "turn:…", "memory:…", "docume
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from sqlalchemy import Executable, bindparam, text
 from sqlmodel import Field, Session, SQLModel, col, delete, or_, select
 
+from core.batching import batches
 from core.features import Eraser
 from core.store.engine import Prepared, insert, is_postgresql
 
 _POSTGRESQL_LOCK = 0xC0_02
-_BATCH = 500
+_REFS_A_STATEMENT = 500
 
 
 class Derivation(SQLModel, table=True):
@@ -93,6 +94,5 @@ def _tombstones(_: Session) -> Executable:
     return select(Tombstone).where(col(Tombstone.ref).in_(bindparam("refs")))
 
 
-def _batches(refs: Iterable[str]) -> Iterator[list[str]]:
-    ordered = sorted(refs)
-    return (ordered[start : start + _BATCH] for start in range(0, len(ordered), _BATCH))
+def _batches(refs: Iterable[str]) -> list[Sequence[str]]:
+    return batches(sorted(refs), _REFS_A_STATEMENT)
