@@ -1,7 +1,8 @@
 """How long recall takes for a person with 2,000 memories, among 100,000 in all.
 
-    python -m benchmarks.recall
+    OPENBLAS_NUM_THREADS=1 python -m benchmarks.recall
 
+The `corvid` command sets that variable itself.
 Each figure includes embedding the query, and is the median of its runs.
 """
 

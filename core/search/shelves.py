@@ -20,6 +20,8 @@ Entry = TypeVar("Entry")
 View = TypeVar("View")
 
 _MAX_ROWS = 12_000
+# A small shelf loads again in a few milliseconds, so a crowd of them is worth less room.
+_SMALL_SHELF_ROWS, _MAX_ROWS_ON_SMALL_SHELVES = 200, 3_000
 _ROWS_PER_SHELF = 5  # what an empty shelf weighs
 
 
@@ -114,10 +116,17 @@ class Shelves(Generic[Entry]):
 
     def _evict(self, keep: Collection[str]) -> None:
         with self._lock:
-            excess = sum(map(_weight, self._cached.values())) - _MAX_ROWS
-            for name in list(self._cached):
-                if excess > 0 and name not in keep:
-                    excess -= _weight(self._cached.pop(name))
+            small = [one for one in self._cached.values() if len(one.entries) <= _SMALL_SHELF_ROWS]
+            self._trim(small, _MAX_ROWS_ON_SMALL_SHELVES, keep)
+            self._trim(list(self._cached.values()), _MAX_ROWS, keep)
+
+    def _trim(self, oldest_first: list[Shelf[Entry]], max_rows: int, keep: Collection[str]) -> None:
+        excess = sum(map(_weight, oldest_first)) - max_rows
+        for shelf in oldest_first:
+            if excess <= 0:
+                break
+            if shelf.name not in keep:
+                excess -= _weight(self._cached.pop(shelf.name))
 
 
 def _weight(shelf: Shelf[Any]) -> int:

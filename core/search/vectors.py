@@ -4,7 +4,8 @@ from collections.abc import Hashable, Mapping, Set
 from operator import itemgetter
 from typing import TYPE_CHECKING
 
-from core.search.embeddings import Vectors, batches, from_bytes
+from core.batching import batches
+from core.search.embeddings import Vectors, from_bytes
 
 if TYPE_CHECKING:
     from qdrant_client import QdrantClient
@@ -36,14 +37,16 @@ class LocalVectors:
 
     def nearest(self, vector: Vectors, limit: int, wanted: Set[int]) -> dict[int, float]:
         """The `limit` most similar of the wanted rows."""
-        found: list[tuple[int, float]] = []
-        for group in self._groups.values():
+        best: list[tuple[int, float]] = []
+        # Qdrant's time goes on building its results, so the largest group sets a bar for the rest.
+        for group in sorted(self._groups.values(), key=lambda group: -len(group.ids)):
             unwanted = len(group.ids - wanted)
             if unwanted < len(group.ids):
-                found += [
-                    pair for pair in group.ranked(vector, limit + unwanted) if pair[0] in wanted
-                ]
-        return dict(sorted(found, key=itemgetter(1), reverse=True)[:limit])
+                bar = best[-1][1] if len(best) == limit else None
+                ranked = group.ranked(vector, limit + unwanted, bar)
+                best += [pair for pair in ranked if pair[0] in wanted]
+                best = sorted(best, key=itemgetter(1), reverse=True)[:limit]
+        return dict(best)
 
 
 class _Group:
@@ -72,10 +75,12 @@ class _Group:
         if self._qdrant and held:
             self._qdrant.delete(_COLLECTION, list(held))
 
-    def ranked(self, vector: Vectors, limit: int) -> list[tuple[int, float]]:
-        """Similarities of at least the best `limit`."""
+    def ranked(self, vector: Vectors, limit: int, bar: float | None) -> list[tuple[int, float]]:
+        """Similarities of at least the best `limit` that reach `bar`."""
         if self._qdrant:
-            reply = self._qdrant.query_points(_COLLECTION, vector, limit=limit, with_payload=False)
+            reply = self._qdrant.query_points(
+                _COLLECTION, vector, limit=limit, score_threshold=bar, with_payload=False
+            )
             return [(int(point.id), point.score) for point in reply.points]
         scores = from_bytes(list(self._few.values())) @ vector
         return list(zip(self._few, scores.tolist(), strict=True))

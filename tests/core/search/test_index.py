@@ -1,15 +1,18 @@
 import os
 import random
+from dataclasses import replace
 
+import numpy as np
 import pytest
 from qdrant_client import QdrantClient
 
 from core.memory.recall import search
 from core.memory.recall.entries import SOURCE
 from core.search import shelves
+from core.search.embeddings import from_bytes, to_bytes
 from core.search.feature import FEATURE
 from core.search.reindex import embed_missing, reindex
-from core.search.vectors import SCAN_LIMIT
+from core.search.vectors import SCAN_LIMIT, LocalVectors
 from core.store import memories
 from core.store.work import Work
 from core.work.job import Job
@@ -99,6 +102,32 @@ def test_the_cache_drops_the_owner_searched_longest_ago(services, monkeypatch):
     [again] = services.index.open(SOURCE, [ADA.identity])
     assert again is not first
     assert again.entries == first.entries
+
+
+def test_a_crowd_of_small_shelves_is_bounded_and_spares_a_large_one(services, monkeypatch):
+    monkeypatch.setattr(shelves, "_SMALL_SHELF_ROWS", 1)
+    monkeypatch.setattr(shelves, "_MAX_ROWS_ON_SMALL_SHELVES", 10)
+    tell(services, CAR, "I keep bees.")
+    crowd = [replace(BEN_DM, identity=f"slack:{number}") for number in range(3)]
+    for scope in crowd:
+        tell(services, CAR, scope=scope)
+    owners = [ADA.identity, *(scope.identity for scope in crowd)]
+    large, small, *_ = [services.index.open(SOURCE, [owner])[0] for owner in owners]
+    assert services.index.open(SOURCE, [large.name])[0] is large
+    assert services.index.open(SOURCE, [small.name])[0] is not small
+
+
+def test_the_nearest_across_groups_are_those_of_a_plain_scan():
+    chance = np.random.default_rng(0)
+    stored = {row: to_bytes(chance.normal(size=16)) for row in range(3 * SCAN_LIMIT + 10)}
+    vectors = LocalVectors()
+    for group, rows in enumerate(np.split(list(stored), [10, SCAN_LIMIT + 20])):
+        vectors.put(group, {row: stored[row] for row in rows.tolist()})
+    for _ in range(10):
+        query = chance.normal(size=16).astype(np.float32)
+        wanted = {row for row in stored if chance.random() < 0.9}
+        order = np.argsort(-from_bytes(list(stored.values())) @ query).tolist()
+        assert list(vectors.nearest(query, 20, wanted)) == [r for r in order if r in wanted][:20]
 
 
 async def test_with_qdrant_away_keywords_answer_and_it_catches_up(make_services, clock):
