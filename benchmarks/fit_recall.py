@@ -19,7 +19,8 @@ from core.memory.importing import ImportedMessage, import_messages
 from core.memory.recall.ranking import prepare
 from core.memory.recall.signals import WEIGHTS, signals
 from core.search.keywords import Scores
-from core.search.words import sentences, terms
+from core.search.words import terms
+from core.sentences import rough_sentences
 from core.services import Services
 from core.settings import load_settings
 from core.store import memories
@@ -35,7 +36,7 @@ def in_bursts(chat: Chat) -> Chat:
     pieces = {
         message.id: [
             message.model_copy(update={"id": f"{message.id}.{number}", "text": sentence})
-            for number, sentence in enumerate(sentences(message.text))
+            for number, sentence in enumerate(rough_sentences(message.text))
         ]
         for message in chat.messages
     }
@@ -59,9 +60,9 @@ async def examples_of(services: Services, chat: Chat) -> list[Example]:
     await import_messages(services, scope.identity, chat.messages)
     examples = []
     for probe in chat.probes:
-        search = await prepare(services, scope, probe.question, now)
+        search = prepare(services, scope, probe.question, now)
         assert search is not None
-        measured = signals(search.timeline, search.question, search.matched())
+        measured = signals(search.timeline, search.question, (await search.embedded()).matched())
         evidence = await services.db.call(memories.by_external_id, scope.identity, probe.evidence)
         is_evidence = np.isin(search.timeline.ids, [memory.id for memory in evidence.values()])
         table = np.stack([measured[name] for name in WEIGHTS], axis=1)

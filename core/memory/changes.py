@@ -1,4 +1,4 @@
-"""The audit trail of a job or a command, and the one way that a memory is superseded."""
+"""How a job or a command changes memories: deriving, superseding, and the audit trail."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -63,8 +63,14 @@ def supersede(session: Session, old: Memory, new: Memory, now: datetime) -> list
 def derive(session: Session, memory: Memory, sources: list[str]) -> bool:
     """Store a memory that comes from others, unless one of them was erased meanwhile."""
     memories.save(session, [memory])
-    if derivations.link(session, memory.ref, sources):
+    return link_or_drop(session, memory.id, sources)
+
+
+def link_or_drop(session: Session, memory_id: int, sources: list[str]) -> bool:
+    """Whether a memory that this transaction added stays: not if a source is erased."""
+    ref = f"memory:{memory_id}"
+    if derivations.link(session, ref, sources):
         return True
-    derivations.unlink(session, [memory.ref])
-    memories.remove(session, [memory.id])
+    derivations.unlink(session, [ref])
+    memories.remove(session, [memory_id])
     return False

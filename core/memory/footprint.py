@@ -8,7 +8,7 @@ from sqlmodel import Session, col, select
 
 from core.memory import wording
 from core.memory.subject import Phrase, Subject, hints, identifiers, mentions, names_one_of
-from core.search.words import sentences
+from core.sentences import rough_sentences
 from core.store import derivations, memories, reminders
 from core.store.memories import Memory
 from core.store.turns import TurnRecord
@@ -36,7 +36,7 @@ def trace(
     """
     rows = memories.of_owners(session, owners)
     stated = [m for m in rows if m.kind == "fact" or (m.kind == "message" and _states(m))]
-    said = [part for memory in chosen for part in sentences(memory.text)]
+    said = [part for memory in chosen for part in rough_sentences(memory.text)]
     found = {memory.id: memory for memory in chosen}
     for memory in stated:
         if (parts := subject.sentences_in(memory)) or subject.is_spread_over(memory):

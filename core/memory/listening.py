@@ -8,10 +8,12 @@ from sqlmodel import Session
 from core.agent.conversation import conversation_of
 from core.audience import Caller
 from core.memory import wording
+from core.memory.changes import link_or_drop
 from core.messages import Message
 from core.redaction import without_passwords
 from core.search.embeddings import Vectors, to_bytes
-from core.store import derivations, memories, work
+from core.small_talk import is_small_talk
+from core.store import memories, work
 from core.store.memories import Memory
 
 if TYPE_CHECKING:
@@ -48,22 +50,18 @@ def set_vector(services: "Services", memory: Memory, vector: Vectors | None) -> 
         memory.embedding, memory.embedding_model = to_bytes(vector), services.embedder.name
 
 
-def store(session: Session, services: "Services", memory: Memory, turn_ref: str = "") -> None:
-    """Store a message once, unless it or the turn that read it was erased meanwhile."""
-    message_ref = str(memory.external_id)
+def store(session: Session, services: "Services", memory: Memory) -> None:
+    """Store a message once, unless it was erased meanwhile."""
     if (memory_id := memories.add_once(session, memory)) is None:
         return
-    linked = derivations.link(session, f"memory:{memory_id}", [message_ref])
-    if not linked or derivations.erased_among(session, [turn_ref]):
-        session.rollback()
-    elif memory.awaits_extraction:
+    if link_or_drop(session, memory_id, [str(memory.external_id)]) and memory.awaits_extraction:
         queue_extraction(session, services, memory.owner, memory.audience)
 
 
 async def store_edit(services: "Services", old: Memory, message: Message) -> None:
     """Remember an edited message in place of `old`, which has been erased."""
     caller = await services.directory.screen(message)
-    if caller.remembers and not wording.is_junk(message.text):
+    if caller.remembers and not is_small_talk(message.text):
         new = memory_of(services, caller, message, message.text)
         new.audience, new.conversation, new.at = old.audience, old.conversation, old.at
         await embed(services, new)

@@ -9,7 +9,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from core.memory import wording
-from core.search.words import sentences, terms, words
+from core.search.words import terms, words
+from core.sentences import rough_sentences
 from core.store.memories import Memory
 
 Phrase = frozenset[str]  # terms that must all be present
@@ -92,7 +93,7 @@ class Subject:
             topic = " ".join(memory.tags * (not self.is_attribute))
             is_about = self._is_in(f"{memory.key}: {memory.text} {topic}")
             return [memory.text] if is_about and not self._is_about_another(memory.text) else []
-        parts = sentences(memory.text)
+        parts = rough_sentences(memory.text)
         return [part for part in parts if self._is_in(part) and not self._is_about_another(part)]
 
     def is_spread_over(self, memory: Memory) -> bool:

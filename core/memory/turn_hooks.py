@@ -8,6 +8,7 @@ from core.delivery import send
 from core.memory import forgetting, listening, wording
 from core.messages import CHAT_PLATFORMS, Address
 from core.outlet import Reply, Undeliverable
+from core.small_talk import is_small_talk
 from core.store import derivations, people
 from core.work.job import Job
 
@@ -30,7 +31,7 @@ async def after_turn(turn: Turn) -> None:
     if turn.message.scheduled:
         return
     was_request = await _finish_forgetting(turn)
-    if turn.caller.remembers and not (was_request or wording.is_junk(turn.question)):
+    if turn.caller.remembers and not (was_request or is_small_talk(turn.question)):
         await _store(turn)
     if _needs_notice(turn):
         await _give_notice(turn)
@@ -54,7 +55,7 @@ async def _store(turn: Turn) -> None:
         listening.set_vector(services, memory, turn.vector)
     else:  # such as a turn that resumed after a crash
         await listening.embed(services, memory)
-    await services.db.call(listening.store, services, memory, turn.ref)
+    turn.closing_writes.append(lambda session: listening.store(session, services, memory))
     if turn.state.answer and not memory.awaits_extraction:
         turn.state.answer.memory_extraction = {"facts": 0}
 

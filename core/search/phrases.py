@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from itertools import pairwise
 
-from core.search.words import sentences, stem, words
+from core.search.words import stem, words
+from core.sentences import rough_sentences
 
 _MAX_QUERY_WORDS = 60
 
@@ -16,7 +17,7 @@ class Phrasing:
 
     def match(self, text: str) -> tuple[float, float]:
         """The share of the query in the best sentence or two, and of its word pairs in the text."""
-        parts = [_stems(sentence) for sentence in sentences(text)]
+        parts = [_stems(sentence) for sentence in rough_sentences(text)]
         held = [self._weights.keys() & part for part in parts]
         # The sentence before often names what this one calls "it".
         shares = [

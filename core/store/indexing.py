@@ -66,8 +66,8 @@ def embeddings_since(
     session: Session, corpus: Corpus, shelf: str, revision: int, model: str
 ) -> dict[int, bytes]:
     # The model is compared here, or the database might pick its index and read every shelf.
-    rows = _embeddings(corpus)(session, shelf=shelf, since=revision)
-    return {row.id: row.embedding for row in rows if row.embedding and row.embedding_model == model}
+    rows: Sequence[Any] = _embeddings(corpus)(session, shelf=shelf, since=revision).all()
+    return {row_id: embedding for row_id, embedding, by in rows if embedding and by == model}
 
 
 def count_not_embedded_by(session: Session, model: str) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 from typing import Any, Literal
 
-from sqlalchemy import JSON, Executable, Index, String, UniqueConstraint
+from sqlalchemy import JSON, Executable, Index, String, UniqueConstraint, bindparam
 from sqlalchemy.orm import defer
 from sqlmodel import Field, Session, SQLModel, col, delete, select, update
 
@@ -90,6 +90,11 @@ class Beacon(SQLModel, table=True):
         return f"beacon:{self.id}"
 
 
+_HAS_ONE_OF_IDS = col(Memory.id).in_(bindparam("ids", expanding=True))
+_BY_ID = select(Memory).where(_HAS_ONE_OF_IDS)
+_owners = Prepared(lambda _: select(Memory.owner).where(_HAS_ONE_OF_IDS).distinct())
+
+
 def revision_key(owner: str) -> str:
     """The counter that moves whenever an owner's memories change."""
     return f"memories:{owner}"
@@ -127,7 +132,14 @@ def change(session: Session, ids: Collection[int], values: dict[str, Any]) -> No
 
 def mark_used(session: Session, ids: Collection[int], now: datetime) -> None:
     """Note that these memories went into a reply, which lifts them in recall and pruning."""
-    change(session, ids, {"use_count": Memory.use_count + 1, "last_used_at": now})
+    for owner, revision in _next_revisions(session, _owners_of(session, ids)).items():
+        _count_use(session, ids=list(ids), of=owner, last_used_at=now, revision=revision)
+
+
+@Prepared
+def _count_use(_: Session) -> Executable:
+    rows = update(Memory).where(_HAS_ONE_OF_IDS, col(Memory.owner) == bindparam("of"))
+    return rows.values(use_count=Memory.use_count + 1)
 
 
 def remove(session: Session, ids: Collection[int]) -> None:
@@ -216,8 +228,7 @@ def erase_beacons(session: Session, ids: Sequence[str]) -> None:
 
 
 def by_id(session: Session, ids: Collection[int]) -> dict[int, Memory]:
-    rows = session.exec(select(Memory).where(col(Memory.id).in_(ids)))
-    return {memory.id: memory for memory in rows}
+    return {memory.id: memory for memory in session.exec(_BY_ID, params={"ids": list(ids)})}
 
 
 def by_external_id(session: Session, owner: str, ids: Collection[str]) -> dict[str, Memory]:
@@ -230,7 +241,8 @@ def topic_beacons(session: Session, ids: Collection[int]) -> list[Beacon]:
 
 
 def _owners_of(session: Session, ids: Collection[int]) -> Sequence[str]:
-    return session.exec(select(Memory.owner).where(col(Memory.id).in_(ids)).distinct()).all()
+    session.flush()
+    return _owners(session, ids=list(ids)).scalars().all()
 
 
 def _next_revisions(session: Session, owners: Iterable[str]) -> dict[str, int]:

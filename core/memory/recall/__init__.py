@@ -7,9 +7,10 @@ from core.audience import Scope
 from core.events import Evidence
 from core.memory.recall.found import Found, as_evidence, without_restated
 from core.memory.recall.question import is_about_self
-from core.memory.recall.ranking import prepare, rank
+from core.memory.recall.ranking import find
 from core.search.embeddings import Vectors
-from core.search.words import is_small_talk, words
+from core.search.words import words
+from core.small_talk import is_small_talk
 
 if TYPE_CHECKING:
     from core.services import Services
@@ -38,7 +39,7 @@ async def recall(
         return []
     zone = ZoneInfo(timezone)
     now = services.clock.now().astimezone(zone)
-    found = await rank(await prepare(services, scope, query, now, vector), query, limit)
+    found = await find(services, scope, query, now, limit, vector=vector)
     relevant = without_restated([item for item in found if item.is_relevant])
     return as_evidence(relevant[:limit], query, token_budget, zone)
 
@@ -47,12 +48,11 @@ async def search(services: "Services", scope: Scope, query: str, limit: int) -> 
     """The `limit` best memories, however weak. Each says whether it `is_relevant`."""
     if not words(query):
         return []
-    prepared = await prepare(services, scope, query, services.clock.now())
-    return (await rank(prepared, query, limit, fill=True))[:limit]
+    return (await find(services, scope, query, services.clock.now(), limit, fill=True))[:limit]
 
 
 async def lessons(services: "Services", scope: Scope, goal: str, limit: int = 3) -> list[Evidence]:
     """The episodes of earlier runs that had a similar goal."""
-    prepared = await prepare(services, scope, goal, services.clock.now(), episodes=True)
-    similar = [item for item in await rank(prepared, goal, limit) if item.is_relevant]
+    found = await find(services, scope, goal, services.clock.now(), limit, episodes=True)
+    similar = [item for item in found if item.is_relevant]
     return as_evidence(similar[:limit], goal, _LESSON_TOKENS, ZoneInfo("UTC"))

@@ -1,9 +1,10 @@
 """What ranking knows about each memory, worked out once when it is loaded."""
 
 import re
+from collections import namedtuple
 from dataclasses import dataclass
+from functools import lru_cache
 from operator import attrgetter
-from typing import Any
 
 from sqlalchemy import bindparam, select
 from sqlmodel import Session, col
@@ -12,12 +13,15 @@ from core.memory.recall.periods import mentions_time
 from core.memory.recall.topics import topics_told
 from core.search.keywords import pack
 from core.search.shelves import Source
-from core.search.words import is_small_talk, sentences, terms
+from core.search.words import terms
+from core.sentences import rough_sentences
+from core.small_talk import is_small_talk
 from core.store.engine import Prepared
 from core.store.indexing import MEMORIES
 from core.store.memories import SHORT_LIVED, Memory
 
 _READ_CHARACTERS = 20_000
+_DISTILLED = ("fact", "card")
 _NAME = re.compile(r"[a-z] (?!I\b)[A-Z]|[\"“]\w")
 _FIRST_PERSON = re.compile(r"\b(?:i|im|my|mine|we|our)\b", re.IGNORECASE)
 _REQUEST = re.compile(
@@ -38,10 +42,12 @@ _ASKING_OF_SELF = re.compile(
     re.IGNORECASE,
 )
 
-_COLUMNS = """
-    id owner audience shared kind text speaker conversation at category key tags importance
-    confidence use_count last_used_at superseded_at superseded_by pruned_at pinned beacon_id
-"""
+# The fields of a named tuple are read several times faster than those of the database's rows.
+_Row = namedtuple(
+    "_Row",
+    """id owner audience shared kind text speaker conversation at category key tags importance
+    confidence use_count last_used_at superseded_at superseded_by pruned_at pinned beacon_id""",
+)
 
 
 @dataclass(slots=True)
@@ -72,34 +78,44 @@ class Entry:
     only_asks: bool  # a question or an order, which tells nothing
     is_small_talk: bool
 
+    @property
+    def is_distilled(self) -> bool:
+        return self.kind in _DISTILLED
+
 
 _CHANGED = Prepared(
-    lambda _: select(*(getattr(Memory, name) for name in _COLUMNS.split())).where(
+    lambda _: select(*(getattr(Memory, name) for name in _Row._fields)).where(
         col(Memory.owner) == bindparam("owner"), col(Memory.revision) > bindparam("since")
     )
 )
 
 
-def _changed_since(session: Session, owner: str, revision: int) -> list[Any]:
-    return list(_CHANGED(session, owner=owner, since=revision))
+def _changed_since(session: Session, owner: str, revision: int) -> list[_Row]:
+    return list(map(_Row._make, _CHANGED(session, owner=owner, since=revision).all()))
 
 
-def _describe(memory: Memory) -> Entry:
+@lru_cache(maxsize=1000)
+def _one_copy(name: str) -> str:
+    """The database makes a new string for each row, which would add up in the cache."""
+    return name
+
+
+def _describe(memory: _Row) -> Entry:
     text = memory.text[:_READ_CHARACTERS]
     at = memory.at.timestamp()
     used_at = memory.last_used_at.timestamp() if memory.last_used_at else 0
     fades = memory.category in SHORT_LIVED and not memory.pinned
     first_person = bool(_FIRST_PERSON.search(text))
-    is_personal = first_person or memory.kind in ("fact", "card")
+    is_personal = first_person or memory.kind in _DISTILLED
     found = terms(" ".join([text, memory.key, *memory.tags]))
     return Entry(
         id=memory.id,
-        owner=memory.owner,
-        audience=memory.audience,
+        owner=_one_copy(memory.owner),
+        audience=_one_copy(memory.audience),
         shared=memory.shared,
-        kind=memory.kind,
-        speaker=memory.speaker,
-        conversation=memory.conversation,
+        kind=_one_copy(memory.kind),
+        speaker=_one_copy(memory.speaker),
+        conversation=_one_copy(memory.conversation),
         at=at,
         terms=pack(found),
         topics=topics_told(found) if is_personal else 0,
@@ -122,16 +138,18 @@ def _describe(memory: Memory) -> Entry:
 
 
 def _only_asks(text: str) -> bool:
-    parts = [part for part in sentences(text[:2000]) if len(part) > 20 or not is_small_talk(part)]
+    parts = [
+        part for part in rough_sentences(text[:2000]) if len(part) > 20 or not is_small_talk(part)
+    ]
     asks = all(part.endswith(("?", "？")) or _REQUEST.match(part) for part in parts)
     return asks and not _ASIDE.search(_ASKING_OF_SELF.sub("", text))
 
 
-def _standing(memory: Memory) -> float:
-    distilled = memory.kind in ("fact", "card")
+def _standing(memory: _Row) -> float:
+    distilled = memory.kind in _DISTILLED
     # Use counts for little, or whatever was recalled once would crowd out the rest.
     use = min(memory.use_count, 10) / 50
-    return (
+    return float(
         distilled + memory.importance - 0.5 + 2 * (memory.confidence - 1) + memory.pinned / 2 + use
     )
 

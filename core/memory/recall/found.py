@@ -1,18 +1,28 @@
 """A search's results, and how they are put to the model."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
+from functools import cached_property
 
 from core.events import Evidence
 from core.llm.tokens import clip, estimate
 from core.memory.recall.entries import Entry
-from core.search.words import fold, query_terms, sentences, terms
+from core.search.embeddings import Vectors, from_bytes
+from core.search.words import fold, query_terms, terms
+from core.sentences import rough_sentences
 from core.store.memories import Memory
 
 _MAX_TOKENS_EACH = 150
 _TOKENS_FOR_DATE = 8
 _READ_CHARACTERS = 20_000
+_CHANGE = re.compile(
+    r"\b(?:now|nowadays|these days|no longer|any ?more|moved|relocated|switched|changed|quit"
+    r"|left|sold|stopped|gave up|joined|started|new|actually|instead|correction|update|became"
+    r"|promoted|replaced|renamed|rescheduled|postponed|broke up|divorced)\b",
+    re.IGNORECASE,
+)
 
 OUTDATED_MARKS = _SUPERSEDED, _OVERTAKEN = "(no longer true) ", "(said earlier) "
 
@@ -28,6 +38,18 @@ class Found:
     is_superseded: bool
     is_overtaken: bool = False  # a later statement seems to replace it, but no job has said so
 
+    @cached_property
+    def terms(self) -> set[str]:
+        return set(terms(self.memory.text[:_READ_CHARACTERS]))
+
+    @cached_property
+    def vector(self) -> Vectors | None:
+        return from_bytes([self.memory.embedding])[0] if self.memory.embedding else None
+
+    @cached_property
+    def tells_of_change(self) -> bool:
+        return bool(_CHANGE.search(self.memory.text))
+
 
 def without_copies(found: Iterable[Found]) -> list[Found]:
     """The first of each group that says the very same."""
@@ -40,17 +62,13 @@ def without_copies(found: Iterable[Found]) -> list[Found]:
 
 def without_restated(found: Sequence[Found]) -> list[Found]:
     """Leave out a message or fact when a later fact or card among these holds all its words."""
-    words = {item.memory.id: set(terms(item.memory.text[:_READ_CHARACTERS])) for item in found}
+    facts = [item for item in found if item.entry.is_distilled and not item.is_superseded]
 
-    def restates(other: Found, item: Found) -> bool:
-        return (
-            other.memory.kind in ("fact", "card")
-            and not other.is_superseded
-            and (other.memory.at, other.memory.id) > (item.memory.at, item.memory.id)
-            and words[item.memory.id] <= words[other.memory.id]
-        )
+    def restates(fact: Found, item: Found) -> bool:
+        is_later = (fact.entry.at, fact.entry.id) > (item.entry.at, item.entry.id)
+        return is_later and item.terms <= fact.terms
 
-    return [item for item in found if not any(restates(other, item) for other in found)]
+    return [item for item in found if not any(restates(fact, item) for fact in facts)]
 
 
 def as_evidence(found: Iterable[Found], query: str, budget: int, zone: tzinfo) -> list[Evidence]:
@@ -90,6 +108,6 @@ def _excerpt(text: str, query: str, tokens: int) -> str:
     """A long text from the sentence that best matches the query."""
     if estimate(text) <= tokens:
         return text
-    wanted, parts = set(query_terms(query)), sentences(text[:_READ_CHARACTERS]) or [text]
+    wanted, parts = set(query_terms(query)), rough_sentences(text[:_READ_CHARACTERS]) or [text]
     start = max(range(len(parts)), key=lambda index: len(wanted & set(terms(parts[index]))))
     return clip(("… " if start else "") + " ".join(parts[start:]), tokens)

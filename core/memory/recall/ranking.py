@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import TYPE_CHECKING
 
@@ -33,22 +33,24 @@ _BEACONS = 2
 
 @dataclass(frozen=True)
 class Search:
-    """One query, over the memories that it may see."""
+    """One query, over the memories that it may see. Its plain methods block."""
 
     services: "Services"
     scope: Scope
     shelves: Sequence[Shelf[Entry]]
     timeline: Timeline
     question: Question
-    vector: Vectors | None
     now: datetime
+    vector: Vectors | None = None
+
+    async def embedded(self) -> "Search":
+        return replace(self, vector=await self.services.index.vector_for(self.question.text))
 
     def matched(self) -> Match:
         closeness = self.services.index.closeness(self.shelves, self.timeline.ids, self.vector)
         return match(self.timeline, self.question, closeness, self.now)
 
     def ranked(self, limit: int, fill: bool) -> list[Found]:
-        """The best first, with some to spare; unless `fill`, none if none is relevant. Blocks."""
         timeline, question, matched = self.timeline, self.question, self.matched()
         is_relevant = relevant(timeline, question, matched)
         if not (fill or is_relevant.any()):
@@ -70,8 +72,8 @@ class Search:
         """What is known of the person: their facts, then what they have said of themselves."""
         timeline, column, matched = self.timeline, self.timeline.column, self.matched()
         telling = column("is_personal") > column("only_asks") + column("is_small_talk")
-        distilled = np.array([entry.kind in ("fact", "card") for entry in timeline.entries])
-        scores = standing(timeline, matched, self.now) + 3 * distilled + (column("topics") > 0)
+        scores = standing(timeline, matched, self.now)
+        scores = scores + 3 * column("is_distilled") + (column("topics") > 0)
         order = self._best_first(scores)
         rows = order[telling[order]][: limit + _SPARE].tolist()
         found = without_copies(self._load(rows, scores, telling, matched))
@@ -121,39 +123,46 @@ class Search:
         return np.where(np.isin(anchors, best), _BEACON_BONUS, 0.0)
 
 
-async def prepare(
+async def find(
     services: "Services",
     scope: Scope,
     query: str,
     now: datetime,
+    limit: int,
+    *,
     vector: Vectors | None = None,
+    fill: bool = False,
     episodes: bool = False,
+) -> list[Found]:
+    """The best first, with some to spare; unless `fill`, none if none is relevant."""
+
+    def finish(search: Search) -> list[Found]:
+        portrait = search.portrait(limit) if is_about_self(query) else []
+        return portrait or search.ranked(limit, fill)
+
+    def begin() -> Search | list[Found]:
+        """A turn brings its vector, and so is done in one trip to a thread."""
+        search = prepare(services, scope, query, now, episodes)
+        if search is None:
+            return []
+        if vector is None or search.question.speakers:  # a speaker's name is read as "I"
+            return search
+        return finish(replace(search, vector=vector))
+
+    begun = await asyncio.to_thread(begin)
+    if isinstance(begun, Search):
+        return await asyncio.to_thread(finish, await begun.embedded())
+    return begun
+
+
+def prepare(
+    services: "Services", scope: Scope, query: str, now: datetime, episodes: bool = False
 ) -> Search | None:
-    """None if the scope can see nothing, which costs one small query."""
-    with_past = is_about_past(query, now.date())
-    opened = await asyncio.to_thread(_open, services, scope, with_past, episodes)
-    if opened is None:
-        return None
-    shelves, timeline = opened
-    question = read_question(query, timeline.speakers, now.date())
-    if vector is None or question.speakers:
-        vector = await services.index.vector_for(question.text)
-    return Search(services, scope, shelves, timeline, question, vector, now)
-
-
-async def rank(search: Search | None, query: str, limit: int, fill: bool = False) -> list[Found]:
-    if search is None:
-        return []
-    portrait = await asyncio.to_thread(search.portrait, limit) if is_about_self(query) else []
-    return portrait or await asyncio.to_thread(search.ranked, limit, fill)
-
-
-def _open(
-    services: "Services", scope: Scope, with_past: bool, episodes: bool
-) -> tuple[list[Shelf[Entry]], Timeline] | None:
+    """None if the scope can see nothing, which costs one small query. Blocks."""
     shelves = services.index.open(SOURCE, scope.owners)
     if not shelves:
         return None
+    with_past = is_about_past(query, now.date())
 
     def build() -> Timeline:
         seen = visible(_entries(shelves), scope, with_past)
@@ -161,7 +170,10 @@ def _open(
 
     revisions = tuple((shelf.name, shelf.revision) for shelf in shelves)
     timeline = shelves[0].view((revisions, scope, with_past, episodes), build)
-    return (shelves, timeline) if timeline.ids else None
+    if not timeline.ids:
+        return None
+    question = read_question(query, timeline.speakers, now.date())
+    return Search(services, scope, shelves, timeline, question, now)
 
 
 def _entries(shelves: Sequence[Shelf[Entry]]) -> dict[int, Entry]:

@@ -4,19 +4,12 @@ Extraction settles this for good, but it runs later, and "Where do I live?" may 
 "I have moved to Ghent".
 """
 
-import re
 from collections.abc import Sequence
 
 from core.memory.recall.found import Found
 from core.memory.recall.question import Question
-from core.search.embeddings import Embedder, from_bytes
+from core.search.embeddings import Embedder
 
-_CHANGE = re.compile(
-    r"\b(?:now|nowadays|these days|no longer|any ?more|moved|relocated|switched|changed|quit"
-    r"|left|sold|stopped|gave up|joined|started|new|actually|instead|correction|update|became"
-    r"|promoted|replaced|renamed|rescheduled|postponed|broke up|divorced)\b",
-    re.IGNORECASE,
-)
 _CONTENDERS = 3  # only the best few can mislead
 _RESTATED = 0.65  # this close, two statements are about the same thing
 _RIVALS = 0.35  # and this close, when each answers the question about as well
@@ -40,7 +33,9 @@ def prefer_current(found: Sequence[Found], question: Question, embedder: Embedde
             ahead.score = max(ahead.score, behind.score + _LEAD)
             newer.is_relevant = True
             # Rivals may both be true, as a diet and an allergy are.
-            older.is_overtaken = _changes(newer) or _closeness(newer, older, embedder) >= _RESTATED
+            older.is_overtaken = (
+                newer.tells_of_change or _closeness(newer, older, embedder) >= _RESTATED
+            )
             older, later = newer, [x for x in later if _replaces(x, newer, question, embedder)]
     return sorted(found, key=lambda item: -item.score)
 
@@ -49,7 +44,7 @@ def overtaken_last(found: Sequence[Found], embedder: Embedder) -> list[Found]:
     """Mark the statements that later ones replace, when no question picks a topic."""
 
     def needed(newer: Found, older: Found) -> float:
-        is_change = _changes(newer) and newer.entry.topics & older.entry.topics
+        is_change = newer.tells_of_change and newer.entry.topics & older.entry.topics
         return _CHANGED if is_change else _RESTATED
 
     for older in found:
@@ -69,19 +64,15 @@ def _replaces(newer: Found, older: Found, question: Question, embedder: Embedder
         return False
     if topic and newer.entry.topics and not newer.entry.topics & topic:
         return False
-    if _changes(newer) and newer.entry.topics & topic:
+    if newer.tells_of_change and newer.entry.topics & topic:
         return newer.support >= SOME_SUPPORT
     # It holds a part of the question only: it is about Ben's number, when Ada's was asked for.
     if 0 < newer.covered < older.covered - _LEAD:
         return False
     share, closeness = newer.support / max(older.support, 0.01), _closeness(newer, older, embedder)
-    if _changes(newer):
+    if newer.tells_of_change:
         return share >= 0.3 and closeness >= _CHANGED
     return share >= 0.85 and closeness >= _RIVALS
-
-
-def _changes(item: Found) -> bool:
-    return bool(_CHANGE.search(item.memory.text))
 
 
 def _is_news(newer: Found, older: Found) -> bool:
@@ -92,12 +83,7 @@ def _is_news(newer: Found, older: Found) -> bool:
 
 
 def _closeness(one: Found, other: Found, embedder: Embedder) -> float:
-    stored = [
-        memory.embedding
-        for memory in (one.memory, other.memory)
-        if memory.embedding and memory.embedding_model == embedder.name
-    ]
-    if len(stored) < 2:
+    models = {one.memory.embedding_model, other.memory.embedding_model}
+    if one.vector is None or other.vector is None or models != {embedder.name}:
         return 0
-    first, second = from_bytes(stored)
-    return embedder.closeness(float(first @ second))
+    return embedder.closeness(float(one.vector @ other.vector))
