@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from typing import Any, Self
+from typing import Self
 
 from core.access import rules
 from core.agent.state import TurnOptions
@@ -13,8 +13,9 @@ from core.errors import CorvidError
 from core.events import Answer, Done, Event
 from core.features import Command
 from core.intake import attention
-from core.intake.admission import cleaned, new_turn_id, queue_turn
+from core.intake.admission import cleaned, new_turn_id, queue_command, queue_turn
 from core.intake.changes import PlatformChanges
+from core.intake.limits import TooMany
 from core.messages import CHAT_PLATFORMS, Message
 from core.outlet import Reply
 from core.store import people
@@ -141,29 +142,30 @@ class Assistant(PlatformChanges):
         except DatabaseUnavailable as error:
             await self._say_unstored(message, error)
         except CorvidError as error:
-            # A flood gets one refusal a minute, not a flood of them.
-            minute = f"{services.clock.now():%Y%m%d%H%M}"
-            key = f"refusal:{message.sender.identity}:{type(error).__name__}:{minute}"
-            if message.called:
-                await self._tell(message, str(error), None if always_reply else key)
+            if always_reply:
+                await self._tell(message, str(error))
+            elif message.called:
+                await self._refuse_sparingly(message, error)
         return False
+
+    async def _refuse_sparingly(self, message: Message, error: CorvidError) -> None:
+        """A flood gets one refusal a minute, not a flood of them."""
+        minute = f"{self.services.clock.now():%Y%m%d%H%M}"
+        key = f"refusal:{message.sender.identity}:{type(error).__name__}:{minute}"
+        await self._tell(message, str(error), key)
 
     async def _tell(self, message: Message, text: str, key: str | None = None) -> None:
         await self._queue(message.model_copy(update={"text": ""}), {"notice": text}, key)
 
     async def _queue(
-        self, message: Message, payload: dict[str, Any], key: str | None = None
+        self, message: Message, payload: dict[str, str], key: str | None = None
     ) -> None:
         try:
-            stored = cleaned(self.services, message).model_dump(mode="json")
-            await self.services.work.enqueue(
-                "command",
-                {**payload, "message": stored},
-                key=key or message.ref,
-                owner=message.sender.identity,
-            )
+            await queue_command(self.services, message, payload, key)
         except DatabaseUnavailable as error:
             await self._say_unstored(message, error)
+        except TooMany as error:
+            await self._refuse_sparingly(message, error)
         except CorvidError as error:
             await self._tell(message, str(error))
 

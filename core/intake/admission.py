@@ -1,4 +1,4 @@
-"""Committing a message as a turn."""
+"""Committing a message as a turn or a command."""
 
 import re
 from collections.abc import Collection
@@ -58,6 +58,22 @@ async def queue_turn(
     added = await services.db.call(_add, services, request, [message.sender.identity, *linked])
     services.work.wake()
     return request.turn_id if added else None
+
+
+async def queue_command(
+    services: "Services", message: Message, payload: dict[str, str], key: str | None = None
+) -> None:
+    """Raises `TooLong`, or `TooMany` unless it has a `key` of its own that keeps it rare."""
+    stored = {**payload, "message": cleaned(services, message).model_dump(mode="json")}
+    now, owner = services.clock.now(), message.sender.identity
+
+    def add(session: Session) -> None:
+        if key is None:
+            limits.check_backlog(session, "command", message)
+        work.add(session, "command", stored, now, key=key or message.ref, owner=owner)
+
+    await services.db.call(add)
+    services.work.wake()
 
 
 def _add(session: Session, services: "Services", request: TurnRequest, owners: list[str]) -> bool:

@@ -43,15 +43,19 @@ def check_length(message: Message) -> None:
         )
 
 
-def check_pace(session: Session, services: "Services", message: Message, owners: list[str]) -> None:
-    """Counted from the work table, so that restarts and other machines share the count."""
-    own, everyones = work.backlog(session, "turn", message.sender.identity)
+def check_backlog(session: Session, kind: str, message: Message) -> None:
+    own, everyones = work.backlog(session, kind, message.sender.identity)
     if own >= MAX_WAITING_PER_PERSON:
         raise TooMany(
             "I am still working through your earlier messages. Try again when I catch up."
         )
     if everyones >= MAX_WAITING:
         raise TooMany("I have too many messages waiting. Please try again in a few minutes.")
+
+
+def check_pace(session: Session, services: "Services", message: Message, owners: list[str]) -> None:
+    """Counted from the work table, so that restarts and other machines share the count."""
+    check_backlog(session, "turn", message)
     limit = services.settings.limits.messages_per_minute
     if not limit or message.scheduled or message.sender.platform == "terminal":
         return
