@@ -17,6 +17,7 @@ from bots.slack.outlet import SlackOutlet
 from bots.slack.translate import Translator, privately
 from bots.slack.web import Json
 from core.assistant import Assistant
+from core.commands.admin import names_a_person
 from core.messages import Place
 
 log = logging.getLogger(__name__)
@@ -65,6 +66,8 @@ class Listeners:
         deadline = asyncio.get_running_loop().time() + _ACK_SECONDS
         message = await self._translator.command(body)
         asked = invocation_of(message.text, self._assistant.commands)
+        if names_a_person(asked.name, asked.argument):
+            asked = invocation_of(body["text"], self._assistant.commands)
         if asked.private:
             message = privately(message)
         command = self._assistant.command(asked.name, asked.argument, message)

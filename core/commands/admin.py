@@ -27,6 +27,7 @@ Put `server` first to cover the whole server or workspace: `admin server memory 
 
 MAX_INSTRUCTIONS_CHARACTERS = 2000
 
+_BLOCKING = ("block", "unblock")
 _IN_FORCE = {
     "paused": "I am paused",
     "memory_off": "Memory is off",
@@ -35,11 +36,16 @@ _IN_FORCE = {
 _USER_ID = re.compile(r"<@!?(\w+)(?:\|[^>]*)?>|(\d{5,}|[UW][A-Z0-9]{2,})")
 
 
+def names_a_person(command: str, argument: str) -> bool:
+    """Whether a mention in the argument should keep its id, since names can be shared."""
+    return command == "admin" and first_word(argument)[0] in _BLOCKING
+
+
 async def administer(call: Call) -> Reply:
     verb, rest = first_word(call.argument)
     if whole_server := verb in ("server", "workspace"):
         verb, rest = first_word(rest)
-    if verb in ("block", "unblock"):
+    if verb in _BLOCKING:
         return await _block(call, rest, verb == "block")
     if not (change := _place_change(verb, rest)):
         return Reply(await call.services.db.call(_overview, call))

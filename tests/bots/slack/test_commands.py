@@ -81,6 +81,27 @@ async def test_a_commands_name_works_in_a_thread(slack, model, start):
     assert len(slack.posts) == 1
 
 
+async def test_an_admin_blocks_the_person_they_mention_and_not_a_namesake(slack, start):
+    slack.add_user("UOTHER", "Ben")
+    await start(access={"admins": ["slack:UADA"]})
+    slack.say_in_dm("UOTHER", "hello")
+    await answer(slack, slack.dm("UOTHER"))
+    slack.command("UADA", "CGENERAL", "admin block <@UBEN|ben>")
+    [post] = await until(lambda: slack.replies("CGENERAL"))
+    assert post.text == "Ben (`UBEN`) is blocked."
+
+
+async def test_stop_needs_no_mention_in_a_followed_thread(slack, model, start):
+    await start()
+    model.queue(Reply("Late.", delay=600))
+    ts = slack.mention("UADA", "CGENERAL", "hello")
+    await until(lambda: model.chat_requests)
+    slack.say("UADA", "CGENERAL", "Stop!", thread=ts)
+    await until(lambda: slack.replies("CGENERAL", ts) and slack.replies(slack.dm("UADA")))
+    assert [post.text for post in slack.replies(slack.dm("UADA"))] == ["Stopping."]
+    assert len(model.chat_requests) == 1
+
+
 @pytest.mark.parametrize("way", ["message", "command", "press"])
 async def test_a_private_reply_whose_response_was_lost_shows_once(slack, start, way):
     services, dm = await start(), slack.dm("UADA")

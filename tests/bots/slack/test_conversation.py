@@ -176,6 +176,17 @@ async def test_a_member_is_answered_whatever_optional_methods_say(slack, start, 
         assert (await answer(slack, channel, thread)).text == "Hello."
 
 
+async def test_an_oversized_message_or_file_is_refused_unread(slack, model, start):
+    await start()
+    slack.say_in_dm("UADA", "a" * 20_001)
+    assert "up to 20,000" in (await until(lambda: slack.posts))[0].text
+    assert model.requests == []
+    huge = slack.file("dump.txt", b"The code is 4471.", size=20_000_001)
+    slack.say_in_dm("UADA", "Read this.", files=[huge])
+    assert "the limit is 20 MB" in (await answer(slack, slack.dm("UADA"))).text
+    assert "4471" not in last_prompt(model)
+
+
 async def test_a_flood_of_mentions_costs_few_look_ups(slack, model, start):
     await start()
     crowd = " ".join(f"<@U{n}> <#C{n}|>" for n in range(1000))
