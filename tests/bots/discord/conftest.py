@@ -6,13 +6,6 @@ import pytest
 from bots.discord import DiscordBot, DiscordOutlet, gateway
 from core.assistant import Assistant
 from core.settings.discord import DiscordSettings
-from tests.servers.discord import DiscordServer
-
-
-@pytest.fixture
-def discord():
-    with DiscordServer() as server:
-        yield server
 
 
 @pytest.fixture

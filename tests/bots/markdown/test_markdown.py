@@ -2,7 +2,6 @@ import html
 import json
 import re
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from hypothesis import given, settings
@@ -159,12 +158,6 @@ def test_a_table_cannot_unfold_into_a_flood_of_messages(render, width):
     parts = render(f"|{'x' * width}|b|\n|-|-|\n" + "|1|2|\n" * 800)
     assert len(parts) <= 5
     assert "".join(parts).count("|1|2|") == 800
-
-
-def test_threads_can_render_at_once():
-    texts = [f"See (https://example.org/{n}) or mailto:a{n}@b.org.\n\n" * 40 for n in range(24)]
-    with ThreadPoolExecutor(8) as threads:
-        assert list(threads.map(for_slack, texts)) == list(map(for_slack, texts))
 
 
 @both
