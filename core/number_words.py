@@ -7,7 +7,7 @@ _SMALL = (
     "fifteen sixteen seventeen eighteen nineteen"
 )
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-_VALUES = {word: value for value, word in enumerate(_SMALL.split())} | {
+VALUES = {word: value for value, word in enumerate(_SMALL.split())} | {
     word: tens * 10 for tens, word in enumerate(_TENS.split(), 2)
 }
 SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
@@ -33,7 +33,9 @@ def _value(words: str) -> int:
         if word == "hundred":
             group *= 100
         elif word in SCALES:
-            total, group = total + group * SCALES[word], 0
+            # In "two thousand million" the larger scale multiplies all that came before it.
+            scale = SCALES[word]
+            total, group = (total * scale if total < scale else total) + group * scale, 0
         elif word != "and":
-            group += 1 if word == "a" else _VALUES[word]
+            group += 1 if word == "a" else VALUES[word]
     return total + group

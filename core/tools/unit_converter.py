@@ -10,18 +10,19 @@ from core.tools.base import ToolError
 from core.tools.calculator.arithmetic import format_number
 from core.tools.calculator.parser import evaluate
 from core.tools.definition import tool
+from core.tools.limits import check_length
 from core.tools.units import Reading, quantity, readings
 
 _DIGITS = 7
 _MAX_CHARACTERS = 100
-_PART = re.compile(r"""(-?\d[\d.,/ ]*)([^\W\d]+|['"′″’”]+)\.?[ ,]*(?:and )?""")
+_PART = re.compile(r"""((?:^-)?\d[\d.,/ ]*)([^\W\d]+|['"′″’”]+)\.?[ ,]*(?:and )?""")
 _FEET_AND_INCHES = re.compile(r"(?:feet|foot|ft)(?: and | ?[&+/,-] ?| )(?:inch(?:es)?|in)", re.I)
 _CURRENCIES = re.compile(
     r"[$€£¥₹]|\b(?:usd|eur|gbp|jpy|cad|aud|chf|cny|inr|btc|dollars?|euros?|yen|rupees?)\b", re.I
 )
 
 
-@tool(status="Converting")
+@tool(status="Converting", self_contained=True)
 def unit_converter(
     # Models are asked for a number, and forgiven "1 1/2" or "5 ft 11 in".
     value: Annotated[str, WithJsonSchema({"type": "number"})],
@@ -29,8 +30,8 @@ def unit_converter(
     to_unit: str,
 ) -> str:
     """Convert a value between units of measure, temperatures included. Not currencies."""
-    if max(map(len, (value, from_unit, to_unit))) > _MAX_CHARACTERS:
-        raise ToolError(f"A value or unit is too long: the limit is {_MAX_CHARACTERS} characters.")
+    for argument in (value, from_unit, to_unit):
+        check_length("value or unit", argument, _MAX_CHARACTERS)
     if _CURRENCIES.search(f"{from_unit} {to_unit}"):
         raise ToolError("Currencies are not units. Look up the rate, then use the calculator.")
     in_feet = _FEET_AND_INCHES.fullmatch(to_unit.strip())
@@ -57,14 +58,15 @@ def unit_converter(
 
 def _amounts(value: str, unit: str) -> list[tuple[float, str]]:
     """One amount with its unit, or several for a value such as 5 ft 11 in."""
-    value = re.sub(r"""(['′’] ?\d+)$""", r'\1"', value)
+    value = re.sub(r"""((?:['′’]|ft|f[eo]+t) ?[\d.]+)$""", r'\1"', value)
     try:
         return [(float(evaluate(value)), unit)]
     except ToolError as error:
         parts = _PART.findall(value)
         if not parts or _PART.sub("", value):
             raise ToolError(f"The value {value!r} is not a usable number. {error}") from None
-        return [(float(evaluate(amount)), name) for amount, name in parts]
+        sign = -1 if value.startswith("-") else 1
+        return [(sign * abs(float(evaluate(amount))), name) for amount, name in parts]
 
 
 def _convert(amount: float, from_unit: str, to_unit: str) -> tuple[float, Reading, Reading]:
@@ -75,10 +77,9 @@ def _convert(amount: float, from_unit: str, to_unit: str) -> tuple[float, Readin
         if source.kind == target.kind:
             return _in_units(quantity(amount * source.scale, source.unit), target), source, target
     for source, target in pairs:
-        if {source.kind, target.kind} == {"fuel economy", "area"} and 100 in (
-            round(1 / source.scale),
-            round(1 / target.scale),
-        ):
+        # Litres per 100 km cancel down to an area, and are the inverse of miles per gallon.
+        is_per_100 = 100 in (round(1 / source.scale), round(1 / target.scale))
+        if is_per_100 and {source.kind, target.kind} == {"fuel economy", "area"}:
             inverse = 1 / quantity(amount * source.scale, source.unit)
             return _in_units(inverse, target), source, target
     kinds = {sources[0].kind, targets[0].kind}

@@ -22,9 +22,8 @@ _EVERYDAY = {
     **dict.fromkeys(("'", "′", "’"), "foot"),
     **dict.fromkeys(('"', "′′", "”", "''", "ins"), "inch"),
     **dict.fromkeys(("kph", "kmh", "kmph"), "kilometer_per_hour"),
-    **dict.fromkeys(("floz", "fl_oz", "fl_ounce"), "fluid_ounce"),
+    **dict.fromkeys(("barrel", "bbl"), "oil_barrel"),
     **dict.fromkeys(("tbs", "tbl", "tblsp"), "tablespoon"),
-    **dict.fromkeys(("kt", "kts", "kn"), "knot"),
     **{f"{size[0]}b": f"{size}byte" for size in ("kilo", "mega", "giga", "tera", "peta")},
     **{f"{size[0]}ib": f"{size}byte" for size in ("kibi", "mebi", "gibi", "tebi", "pebi")},
     "kilo": "kilogram", "gm": "gram", "gr": "gram", "mcg": "microgram", "ltr": "liter",
@@ -35,16 +34,22 @@ _EVERYDAY = {
     "kwh": "kilowatt_hour", "mwh": "megawatt_hour", "mah": "milliampere_hour", "bhp": "horsepower",
     "ps": "metric_horsepower picosecond", "h": "hour", "s": "second", "g": "gram gravity",
     "acre": "international_acre", "rpm": "revolutions_per_minute per_minute", "deg": "degree",
-    "degree": "degree",
+    "degree": "degree", "st": "stone", "mt": "metric_ton", "mhz": "megahertz", "ghz": "gigahertz",
+    "mpa": "megapascal", "mj": "megajoule", "kt": "knot kilometric_ton", "kn": "knot kilonewton",
+    "imperial_ton": "long_ton",
 }  # fmt: skip
 _BY_CASE = {
     "Cal": "kilocalorie", "Calories": "kilocalorie", "B": "byte", "b": "bit",
-    "Kb": "kilobit", "Mb": "megabit", "Gb": "gigabit", "mWh": "milliwatt_hour",
+    "Kb": "kilobit", "Mb": "megabit", "Gb": "gigabit", "Tb": "terabit", "NM": "nautical_mile",
+    "T": "metric_ton tablespoon", "mWh": "milliwatt_hour", "mHz": "millihertz",
+    "mPa": "millipascal", "mJ": "millijoule", "Mt": "megametric_ton", "mT": "millitesla",
 }  # fmt: skip
 _SPELLINGS = [
     (r"^(?:°|deg(?:rees?|s)?\.?)[ _]*(?=[cfk]|r$|rankine)", ""),
     (r"\bmpg\b", "mile/gallon"),
     (r"\bkm?pl\b", "km/l"),
+    (r"\bfl\.?[ _]?(?:oz|ounce)s?\b", "fluid ounce"),
+    (r"\b([kmgt]?)(?-i:Bps)\b", r"\1B/s"),
     (r"\b([kmgt])bps\b", lambda found: f"{found[1].upper()}b/s"),
     (r"\bbps\b", "bit/s"),
     (r"\bfps\b", "ft/s"),
@@ -80,6 +85,7 @@ _NOTES = {
     **{unit: f"US {unit}s" for unit in ("gallon", "quart", "pint", "cup", "ton")},
     "fluid_ounce": "US fluid ounces",
     "calorie": "small calories; a food Calorie is a kcal",
+    "oil_barrel": "oil barrels of 42 US gallons",
     "month": "average months",
 }
 
@@ -158,11 +164,19 @@ def _names(word: str) -> list[str]:
     shouted = word.isupper() and not re.fullmatch("[MG][WJVN]|[A-Z]", word)
     spellings = (lower, symbol) if shouted else (symbol, lower)
     names = everyday.split() if everyday else []
-    registry = _registry()
-    for spelling, case_sensitive in (*((one, True) for one in spellings), (lower, False)):
-        parsed = registry.parse_unit_name(spelling, case_sensitive=case_sensitive)
-        names += [prefix + name for prefix, name, _ in parsed if not (prefix and "degree_" in name)]
+    for spelling in spellings:
+        names += _known_to_pint(spelling, case_sensitive=True)
+    names += _known_to_pint(lower, case_sensitive=False)
+    if not names and lower.endswith("s"):  # kgs
+        names = _known_to_pint(lower[:-1], case_sensitive=True)
     return list(dict.fromkeys(names))
+
+
+def _known_to_pint(spelling: str, case_sensitive: bool) -> list[str]:
+    """A unit's own symbol hides any prefixed one, or "min" would be a milli-inch next to "m"."""
+    parsed = _registry().parse_unit_name(spelling, case_sensitive=case_sensitive)
+    plain = [name for prefix, name, _ in parsed if not prefix]
+    return plain or [prefix + name for prefix, name, _ in parsed if "degree_" not in name]
 
 
 def _reading(factors: tuple[_Factor, ...]) -> Reading:

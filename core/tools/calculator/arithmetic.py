@@ -102,7 +102,10 @@ def _round(value: Number, places: Number = Fraction(0)) -> Number:
 def _logarithm(value: Number, base: Number = 10) -> float:
     if value <= 0 or base <= 0:
         raise ValueError
-    return _log10(value) / _log10(base)
+    if _decimal(base) == 1:
+        raise ZeroDivisionError
+    # Dividing two floats would put log(125, 5) just under 3.
+    return float(_PRECISE.divide(_PRECISE.ln(_decimal(value)), _PRECISE.ln(_decimal(base))))
 
 
 def _wave(function: Callable[[Number], float]) -> Callable[[Number], float]:
@@ -115,10 +118,15 @@ def _wave(function: Callable[[Number], float]) -> Callable[[Number], float]:
     return snapped
 
 
+def _without_noise(total: Number, part: Number) -> Number:
+    """Floats that cancel leave a trace: sqrt(2)^2 - 2 would be 4.4e-16."""
+    return 0.0 if isinstance(total, float) and abs(total) < math.fabs(part) * 1e-15 else total
+
+
 def _share(combine: Callable[[Any, Any], Number]) -> Callable[[Number, Number], Number]:
     def apply(left: Number, right: Number) -> Number:
         if not isinstance(right, Percent):
-            return combine(left, right)
+            return _without_noise(combine(left, right), left)
         if isinstance(left, Percent):
             return Percent(combine(left, right))
         return combine(left, left * right)

@@ -25,6 +25,8 @@ _PHRASES = [
     (rf"({_NUMBER}) (?:is what|as an?) (?:percent(?:age)?|%) of (.+)", r"100*\1/(\2)"),
     (rf"^\s*what (?:percent(?:age)?|%) of ({_NUMBER}) is (.+)", r"100*(\2)/\1"),
     (rf"^\s*({_LISTS}) of (.+)", lambda found: f"{found[1]}({re.sub(',? and ', ', ', found[2])})"),
+    # The spaces of sum(100 200 300) part its arguments, where elsewhere they group thousands.
+    (rf"\b(?:{_LISTS})\([\d. ]+\)", lambda found: re.sub(r"(?<=\d) (?!0\d)", ", ", found[0])),
     (r"\b(?:dollars?|euros?|usd|eur|gbp)\b", ""),
     (r"^\s*divide (.+) by (.+)", r"(\1)/(\2)"),
     (r"^\s*multiply (.+) (?:by|and) (.+)", r"(\1)*(\2)"),
@@ -85,7 +87,7 @@ def _without_separators(found: re.Match[str]) -> str:
 def _enclosing_function(before: str) -> str:
     """The name of the innermost call that is still open, if it can take several arguments."""
     calls: list[str] = []
-    for name, bracket in re.findall(r"([a-z]+2?)?\s*([()])", before):
+    for name, bracket in re.findall(r"((?<![a-z])[a-z]+2?)?\s*([()])", before):
         if bracket == ")":
             del calls[-1:]
         else:

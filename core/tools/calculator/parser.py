@@ -17,14 +17,14 @@ from core.tools.calculator.arithmetic import (
     power,
 )
 from core.tools.calculator.notation import tokens
+from core.tools.limits import check_length
 
 MAX_CHARACTERS = 2000
 _SCALES = SCALES | {"k": 10**3, "bn": 10**9}
 
 
 def evaluate(expression: str) -> Number:
-    if len(expression) > MAX_CHARACTERS:
-        raise ToolError(f"The expression is too long: the limit is {MAX_CHARACTERS:,} characters.")
+    check_length("expression", expression, MAX_CHARACTERS)
     try:
         return _Parser(tokens(expression)).whole()
     except ZeroDivisionError:
