@@ -1,6 +1,7 @@
 """The time anywhere, conversions between zones, and date arithmetic."""
 
 import asyncio
+import re
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from typing import Annotated
@@ -9,11 +10,13 @@ from zoneinfo import ZoneInfo
 from dateutil.relativedelta import relativedelta
 
 from core.times.moments import Moment, read_moment
+from core.times.phrase import WEEKDAY
 from core.times.wording import counted, day_in_words, moment_in_words, span_in_words
 from core.timezones import find_zone
 from core.tools.base import ToolContext, ToolError
 from core.tools.definition import tool
-from core.tools.geocoding import geocode
+from core.tools.geocoding import MAX_PLACE_CHARACTERS, geocode
+from core.tools.limits import check_length
 
 _PRESENT = ("now", "today", "date", "day")
 _OWN_ZONE = ("local", "here", "me", "my time", "my timezone", "my time zone", "user", "auto")
@@ -54,7 +57,8 @@ def _is_blank(argument: str, *also: str) -> bool:
 async def _zone(ctx: ToolContext, place: str) -> ZoneInfo:
     if _is_blank(place, *_OWN_ZONE):
         return ZoneInfo(ctx.caller.timezone)
-    if key := find_zone(place):
+    check_length("time zone", place, MAX_PLACE_CHARACTERS)
+    if key := await asyncio.to_thread(find_zone, place):  # The first call reads the zone tables.
         return ZoneInfo(key)
     # A town's name is sent out to be looked up only where the weather tool could send it too.
     if any(tool.name == "weather" for tool in ctx.services.tools.available(ctx.caller)):
@@ -70,7 +74,8 @@ def _next_after(start: Moment, text: str, zone: ZoneInfo, as_written: Moment) ->
     later = read_moment(text, start.at, zone, ahead=True)
     is_same_date = (later.at.month, later.at.day) == (as_written.at.month, as_written.at.day)
     is_same_time = as_written.has_time and later.at.time() == as_written.at.time()
-    return later if is_same_date or is_same_time else as_written
+    is_weekday = re.fullmatch(WEEKDAY, text.strip().lower())
+    return later if is_same_date or is_same_time or is_weekday else as_written
 
 
 def _converted(moment: Moment, now: datetime, zone: ZoneInfo) -> str:

@@ -8,8 +8,10 @@ from core.events import Evidence
 from core.settings.tools import ToolSettings
 from core.tools.base import ToolContext, ToolError, ToolOutput
 from core.tools.definition import tool
+from core.tools.limits import check_length
 from core.tools.web_service import NotFound, ServiceError, WebService, plain_text
 
+_MAX_CHARACTERS = 80
 _MAX_MEANINGS = 4
 _SENSES_EACH = 3
 
@@ -37,8 +39,9 @@ class _Entry(BaseModel):
 async def dictionary(ctx: ToolContext, word: str) -> ToolOutput:
     """Define an English word or phrase, with its pronunciation and synonyms."""
     word = word.strip(" \n\"'“”‘’?!.,*`")
-    if not 0 < len(word) <= 80:
+    if not word:
         raise ToolError("Give one word or a short phrase.")
+    check_length("word or phrase", word, _MAX_CHARACTERS)
     failures = []
     for look_up in (_free_dictionary, _wiktionary):
         try:

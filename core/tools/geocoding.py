@@ -9,6 +9,7 @@ from core.settings.tools import ToolSettings
 from core.tools.base import ToolError
 from core.tools.web_service import WebService
 
+MAX_PLACE_CHARACTERS = 200
 _DEGREES = r"([+-]?\d{1,3}(?:\.\d+)?) ?°? ?"
 _COORDINATES = re.compile(
     rf"\(?(?:lat\w*[ :=]*)?{_DEGREES}([ns])?[,; ]+(?:lo?n\w*[ :=]*)?{_DEGREES}([ew])?\)?", re.I

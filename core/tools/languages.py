@@ -4,7 +4,9 @@ import re
 
 from core.search.words import fold
 from core.tools.base import ToolError
+from core.tools.limits import check_length
 
+_MAX_CHARACTERS = 100
 _NAMES = (
     "af afrikaans,am amharic,ar arabic,az azerbaijani,be belarusian,bg bulgarian,bn bengali bangla,"
     "bs bosnian,ca catalan,cs czech,cy welsh,da danish dansk,de german deutsch,el greek,"
@@ -26,6 +28,7 @@ _CODES = {fold(name): row.split()[0] for row in _NAMES.split(",") for name in ro
 
 def language_code(language: str) -> str:
     """The code for "French", "fr", "pt_br" or "Chinese (traditional)"."""
+    check_length("language", language, _MAX_CHARACTERS)
     name = fold(language.strip()).replace("_", "-")
     if name in _CODES:
         return _CODES[name]

@@ -44,6 +44,7 @@ BUILT_IN = (
     dictionary,
     translate,
 )
+_EXAMPLE = 'Write them as {"name": "value"}.'
 _CUT_MARK = "\n[cut short]"
 
 
@@ -135,11 +136,11 @@ def _as_object(arguments: dict[str, Any] | str) -> dict[str, Any]:
             if isinstance(parsed, str):
                 parsed = json.loads(parsed.strip() or "{}", strict=False)
     except (ValueError, RecursionError) as error:
-        raise ToolError(f"The arguments are not valid JSON: {error}.") from None
+        raise ToolError(f"The arguments are not valid JSON: {error}. {_EXAMPLE}") from None
     if parsed is None:
         return {}
     if not isinstance(parsed, dict):
-        raise ToolError('The arguments must be a JSON object, such as {"name": "value"}.')
+        raise ToolError(f"The arguments must be a JSON object. {_EXAMPLE}")
     return parsed
 
 

@@ -11,9 +11,11 @@ from core.settings.tools import ToolSettings
 from core.tools.base import ToolContext, ToolError
 from core.tools.definition import tool
 from core.tools.languages import language_code
+from core.tools.limits import check_length
 from core.tools.web_service import ServiceError, WebService
 
 MAX_CHARACTERS = 5000  # a whole day's allowance, without a contact address
+_MAX_LINES = 200  # each is a request
 _PART_BYTES = 500
 _PARALLEL_PARTS = 3
 _DETECT = "Autodetect"
@@ -30,7 +32,13 @@ class _Reply(BaseModel):
     quota_finished: bool | None = Field(default=None, validation_alias="quotaFinished")
 
 
-@tool(group="web", status="Translating", timeout_seconds=60, max_output=3 * MAX_CHARACTERS)
+@tool(
+    group="web",
+    echoes=True,
+    status="Translating",
+    timeout_seconds=60,
+    max_output=3 * MAX_CHARACTERS,
+)
 async def translate(
     ctx: ToolContext,
     text: str,
@@ -38,8 +46,11 @@ async def translate(
     source_language: Annotated[str, "Omit to detect"] = "",
 ) -> str:
     """Translate text into another language."""
-    if not 0 < len(text.strip()) <= MAX_CHARACTERS:
-        raise ToolError(f"The text must have 1 to {MAX_CHARACTERS:,} characters.")
+    if not text.strip():
+        raise ToolError("The text is empty.")
+    check_length("text", text.strip(), MAX_CHARACTERS)
+    if sum(any(map(str.isalpha, line)) for line in text.splitlines()) > _MAX_LINES:
+        raise ToolError(f"The text is too long: the limit is {_MAX_LINES} lines.")
     detects = re.fullmatch(r"(auto)?[ -]?(detect)?", source_language.strip().lower())
     source = _DETECT if detects else language_code(source_language)
     target = language_code(target_language)

@@ -10,7 +10,8 @@ from core.events import Evidence
 from core.settings.tools import ToolSettings
 from core.tools.base import ToolContext, ToolError, ToolOutput
 from core.tools.definition import tool
-from core.tools.geocoding import Spot, coordinates, geocode
+from core.tools.geocoding import MAX_PLACE_CHARACTERS, Spot, coordinates, geocode
+from core.tools.limits import check_length
 from core.tools.location import host_location, stated_location
 from core.tools.web_service import NotFound, ServiceError, WebService
 
@@ -84,6 +85,7 @@ async def weather(
     place = ToolOutput(location.strip())
     if place.text.lower() in _OWN_PLACE:
         place = await _own_place(ctx)
+    check_length("location", place.text, MAX_PLACE_CHARACTERS)
     reports = await _open_weather_reports(settings, place.text, days)
     if not reports:
         spot = await geocode(settings, place.text)

@@ -13,6 +13,7 @@ from core.search.words import terms
 from core.text_files import decode_text
 from core.tools.base import ToolContext, ToolError, ToolOutput
 from core.tools.definition import tool
+from core.tools.limits import check_length
 from core.web.fetch import Fetcher, Page
 from core.web.urls import supplied_form
 
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
     from core.knowledge.reader import Passage
 
 PART_CHARACTERS = 5000
+_MAX_URL_CHARACTERS = 8000
+_MAX_FIND_CHARACTERS = 400
 # Main-text extraction is slow on huge pages, which the plain reader gets through.
 _MAX_ARTICLE_BYTES = 2_000_000
 
@@ -32,6 +35,8 @@ async def web_reader(
     part: int = 1,
 ) -> ToolOutput:
     """Read a web page or PDF whose URL came from the user or a tool result."""
+    check_length("URL", url, _MAX_URL_CHARACTERS)
+    check_length("text to find", find, _MAX_FIND_CHARACTERS)
     supplied = supplied_form(url, [*ctx.known_urls, ctx.message.text])
     if supplied is None:
         raise ToolError(

@@ -10,6 +10,7 @@ from core.events import Evidence
 from core.settings.tools import ToolSettings
 from core.tools.base import ToolContext, ToolError, ToolOutput
 from core.tools.definition import tool
+from core.tools.limits import check_length
 from core.tools.web_service import ServiceError, WebService
 
 MAX_RESULTS = 5
@@ -33,8 +34,9 @@ class _Results(BaseModel):
 async def web_search(ctx: ToolContext, query: Annotated[str, "A few keywords"]) -> ToolOutput:
     """Search the web for news, prices and facts that may have changed."""
     query, settings = query.strip(), ctx.services.settings.tools
-    if not 0 < len(query) <= _MAX_QUERY_CHARACTERS:
-        raise ToolError(f"The query must have 1 to {_MAX_QUERY_CHARACTERS} characters.")
+    if not query:
+        raise ToolError("The query is empty. Give a few keywords.")
+    check_length("query", query, _MAX_QUERY_CHARACTERS)
     if settings.searxng_url:
         hits = await _searxng(settings, settings.searxng_url, query)
     else:

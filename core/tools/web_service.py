@@ -15,6 +15,7 @@ from core.tools.base import ToolError
 from core.web.client import tls_context, user_agent
 
 TIMEOUT_SECONDS = 8
+_MAX_REPLY_BYTES = 2_000_000
 Shape = TypeVar("Shape")
 
 
@@ -45,20 +46,30 @@ class WebService:
             async with httpx.AsyncClient(
                 verify=await tls_context(), timeout=TIMEOUT_SECONDS, follow_redirects=True
             ) as client:
-                response = await client.get(self.base_url + path, params=query, headers=headers)
+                url = self.base_url + path
+                async with client.stream("GET", url, params=query, headers=headers) as response:
+                    body = await self._body(response)
         except httpx.TimeoutException:
             raise ServiceError(f"{self.name} took too long to answer.") from None
         except (httpx.HTTPError, httpx.InvalidURL):
             raise ServiceError(f"{self.name} could not be reached.") from None
         if not response.is_success:
-            raise self._refusal(response)
+            raise self._refusal(response, body)
         try:
-            parsed: Shape = _adapter(shape).validate_json(response.content)  # type: ignore[arg-type]
+            parsed: Shape = _adapter(shape).validate_json(body)  # type: ignore[arg-type]
         except ValidationError:
             raise ServiceError(f"{self.name} sent a reply that can't be read.") from None
         return parsed
 
-    def _refusal(self, response: httpx.Response) -> ServiceError:
+    async def _body(self, response: httpx.Response) -> bytes:
+        body = bytearray()
+        async for chunk in response.aiter_bytes():
+            body += chunk
+            if len(body) > _MAX_REPLY_BYTES:
+                raise ServiceError(f"{self.name} sent more than {_MAX_REPLY_BYTES / 1e6:g} MB.")
+        return bytes(body)
+
+    def _refusal(self, response: httpx.Response, body: bytes) -> ServiceError:
         status = response.status_code
         if status == 404:
             return NotFound(f"{self.name} has no such entry (404).", status)
@@ -66,7 +77,7 @@ class WebService:
             wait = response.headers.get("retry-after", "")
             when = f"in {wait} seconds" if wait.isdecimal() else "later"
             return ServiceError(f"{self.name}'s rate limit is reached. Try again {when}.", status)
-        reason = re.search(r'"reason" *: *"([^"]{1,200})"', response.text)
+        reason = re.search(r'"reason" *: *"([^"]{1,200})"', body.decode(errors="replace"))
         detail = reason[1] if reason else response.reason_phrase
         return ServiceError(f"{self.name} failed: {status} {detail}".rstrip(" .") + ".", status)
 

@@ -9,9 +9,11 @@ from core.events import Evidence
 from core.tools.base import ToolContext, ToolError, ToolOutput
 from core.tools.definition import tool
 from core.tools.languages import language_code
+from core.tools.limits import check_length
 from core.tools.web_service import NotFound, WebService, plain_text
 
 _CANDIDATES = 4
+_MAX_QUERY_CHARACTERS = 300
 
 
 class _Hit(BaseModel):
@@ -45,10 +47,11 @@ async def wikipedia(
     """Get Wikipedia's summary of a person, place, thing or event."""
     if not query.strip():
         raise ToolError("The query is empty. Give a name or topic.")
+    check_length("query", query.strip(), _MAX_QUERY_CHARACTERS)
     settings = ctx.services.settings.tools
     edition = language_code(language or "en").partition("-")[0]
     site = WebService("Wikipedia", settings.wikipedia_url.replace("{language}", edition), settings)
-    search = {"q": query.strip()[:300], "limit": _CANDIDATES}
+    search = {"q": query.strip(), "limit": _CANDIDATES}
     hits = (await site.get("/w/rest.php/v1/search/page", _Search, search)).pages[:_CANDIDATES]
     is_ambiguous = False
     for position, hit in enumerate(hits):

@@ -1,9 +1,10 @@
-"""The HTTP client that every web request is made with."""
+"""What every web request shares: its User-Agent and its certificates."""
 
 import asyncio
 import logging
 import ssl
 from functools import cache
+from importlib import import_module
 from importlib.metadata import version
 
 import httpx
@@ -12,6 +13,7 @@ import httpx
 logging.getLogger("httpx").setLevel(logging.WARNING)
 
 
+@cache
 def user_agent(contact: str = "") -> str:
     """Name, version and the operator's contact, as Wikimedia's policy asks."""
     contact = contact.encode("ascii", "ignore").decode().strip()
@@ -20,6 +22,7 @@ def user_agent(contact: str = "") -> str:
 
 @cache
 def _tls_context() -> ssl.SSLContext:
+    import_module("httpcore")  # httpx would import it on first use, and so on the event loop.
     return httpx.create_ssl_context()
 
 

@@ -9,6 +9,7 @@ from pydantic import Field
 from core.settings.workspace import WorkspaceSettings
 from core.tools.base import ToolContext, ToolError, ToolOutput
 from core.tools.definition import Tool, tool
+from core.tools.limits import check_length
 from core.tools.workspace import files
 from core.tools.workspace.cargo import run_cargo
 from core.tools.workspace.location import folder_for
@@ -16,6 +17,7 @@ from core.tools.workspace.policy import check_script
 from core.tools.workspace.sandbox import MAX_OUTPUT_BYTES, run_sandboxed
 from core.tools.workspace.system import describe_system
 
+_MAX_TEST_NAME_CHARACTERS = 200
 _NOTE_CHARACTERS = 200  # room for a line that says how a command ended, or what was left out
 _SANDBOX_SECONDS = 10  # to set up and clear away, beyond the command's own time
 
@@ -84,6 +86,7 @@ async def cargo(
     ] = "",
 ) -> ToolOutput:
     """Check, build or test a Rust project in the workspace. Reports compiler errors and tests."""
+    check_length("test name", test_name, _MAX_TEST_NAME_CHARACTERS)
     folder = await asyncio.to_thread(folder_for, ctx)
     return await run_cargo(action, path, test_name, folder, ctx.services.settings.workspace)
 

@@ -32,6 +32,10 @@ def _friday_afternoon_in_madrid(clock):
             "Saturday 1 January 2028 is 281 days after Friday 26 March 2027 (9 months 6 days).",
         ),
         (
+            {"when": "Monday", "until": "Friday"},
+            "Friday 2 April 2027 is 4 days after Monday 29 March 2027.",
+        ),
+        (
             {"when": "2027-05-01", "until": "2027-04-28"},
             "Wednesday 28 April 2027 is 3 days before Saturday 1 May 2027.",
         ),

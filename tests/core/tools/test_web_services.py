@@ -36,6 +36,31 @@ async def test_a_service_that_is_away_is_named(use):
     assert result.error == "Wikipedia could not be reached."
 
 
+async def test_a_huge_reply_is_refused(use, web):
+    web.results[0]["content"] = "x" * 2_000_000
+    assert (await use("web_search", query="ravens")).error == "SearXNG sent more than 2 MB."
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "limit"),
+    [
+        ("weather", {"location": "x" * 201}, "200 characters"),
+        ("datetime", {"timezone": "x" * 201}, "200 characters"),
+        ("web_search", {"query": "x" * 401}, "400 characters"),
+        ("web_reader", {"url": "x" * 8001}, "8,000 characters"),
+        ("web_reader", {"url": "x", "find": "x" * 401}, "400 characters"),
+        ("wikipedia", {"query": "x" * 301}, "300 characters"),
+        ("wikipedia", {"query": "x", "language": "x" * 101}, "100 characters"),
+        ("dictionary", {"word": "x" * 81}, "80 characters"),
+        ("translate", {"text": "x" * 5001, "target_language": "fr"}, "5,000 characters"),
+        ("translate", {"text": "x\n" * 201, "target_language": "fr"}, "200 lines"),
+    ],
+)
+async def test_a_long_argument_is_refused_before_any_request(use, web, name, arguments, limit):
+    assert (await use(name, **arguments)).error.endswith(f"the limit is {limit}.")
+    assert web.requests == []
+
+
 async def test_search_gives_five_distinct_web_sources(use, web):
     web.results += [*web.results, {"url": "javascript:void(0)", "title": "No"}]
     web.results += [{"url": f"https://birds.example/{n}", "content": "鴉" * 900} for n in range(9)]
