@@ -10,12 +10,18 @@ from core.times.phrase import WEEKDAY, Phrase, UnclearTime
 
 _MAX_TIME_WORDS = 14
 _JOINING = r"at|on|in|the|of|and|by|this|from|around|about|my|local|every|after|before|a|an"
-# Where a time can't end: on a joining word, or on the "lunch" of "at 12 lunch with Ana".
-_BAD_END = re.compile(
-    rf"\b(?:{_JOINING})$|(?<!\bat) lunch$|(?:\d|[ap]m) (?:morning|evening|night|time)$"
-    r"|\bevery .* (?:dai|week|month)ly$",
-    re.I,
+# Words that read as a time, but have taken in the start of the text.
+_OVERREACHES = re.compile(
+    rf"\b(?:{_JOINING}|start)$"
+    r"|(?<!\bat) lunch$"  # at 12 lunch with Ana
+    r"|(?:\d|[ap]m) (?:morning|evening|night|time)$"  # at 9 morning pages
+    r"|\bevery .* (?:dai|week|month)ly$"  # every Monday weekly report
+    r"|\babout (?:the|my) ",  # tomorrow about the 3pm meeting
+    re.IGNORECASE,
 )
+# Texts that hold part of a time which was not understood: "at 25:00 call", "drink hourly until".
+_HOLDS_TIME = re.compile(r"^at \d|^[\d:]+ ?(?:[ap]m)?$", re.IGNORECASE)
+_CUT_OFF = re.compile(r"\b(?:until|till|starting|except|every|about|and|or)$", re.IGNORECASE)
 _GOOD_START = re.compile(
     r"(?:at|on|in|by|this|next|every|each|tomorrow|today|tonight|daily|weekly|monthly|weekdays)\b"
     rf"|{WEEKDAY}|\d+(?::\d\d| ?[ap]m|-\d)",
@@ -38,7 +44,7 @@ def split_sentence(sentence: str, now: datetime, zone: ZoneInfo) -> tuple[Timing
             continue
         if timing := _timing(f"{head.rstrip(',:')} {tail}", now, zone):
             text = rest[: len(rest) - len(tail)].strip(" ,:\n")
-            if not re.match(r"(?i)at \d|[\d:]+ ?(?:[ap]m)?$", text):  # part of a time, unread
+            if not _HOLDS_TIME.match(text) and not (tail and _CUT_OFF.search(text)):
                 return timing, re.sub(r"(?i)^(?:-|to|that)\s+", "", text)
     raise UnclearTime(
         "Say when and what, such as `remind tomorrow at 9 call Ana` or "
@@ -58,6 +64,6 @@ def _timing(words: str, now: datetime, zone: ZoneInfo) -> Timing | None:
     with suppress(UnclearTime):
         phrase = Phrase(words)
         has_stray_place = phrase.take_zone() and not _NAMES_ZONE.search(words)
-        if phrase.rest and not has_stray_place and not _BAD_END.search(words):
+        if phrase.rest and not has_stray_place and not _OVERREACHES.search(words):
             return read_timing(words, now, zone, english_only=True)
     return None

@@ -8,8 +8,18 @@ from zoneinfo import ZoneInfo
 
 from core.reminders.schedule import NTH, WORKDAYS, Schedule
 from core.times.moments import DEFAULT_TIME, read_moment
-from core.times.phrase import MONTH, UNIT, WEEKDAY, WEEKDAYS, Phrase, UnclearTime, unit_name
+from core.times.phrase import (
+    CLOCK_UNITS,
+    MONTH,
+    UNIT,
+    WEEKDAY,
+    WEEKDAYS,
+    Phrase,
+    UnclearTime,
+    unit_name,
+)
 from core.times.wording import moment_in_words
+from core.timezones import on_the_clock
 
 _MAX_INTERVAL = 999
 _SYNONYMS = [
@@ -30,10 +40,13 @@ _SYNONYMS = [
     (r"\b(?:last day|end)(?= of| *$| at)", "31st"),
     (r"\b(?:first(?: day)?|start)(?= of| *$| at)", "1st"),
     (r"\bevery (.+) of (?:the|1) month\b", r"\1 every month"),
-    (r"\bmidnight\b", "00:00"),
 ]
 _RANGE = rf"({WEEKDAY}) ?(?:-|–|to|through|thru) ?({WEEKDAY})"
 _REPEATS = rf"\bevery\b|\b(?:[a-z]{{3,6}}days|weekends)\b(?<!\d weekdays)|{_RANGE}"
+_ENDING = r"\b(?:until|till) (?P<words>.+?)(?= starting| beginning| every|$)"
+_OPENING = rf"\b(?:(?:starting|beginning)(?: from)?|from(?! {_RANGE})) (?P<words>.+?)(?= every|$)"
+_DAY_OF_MONTH = r"\b(?:day )?([12]\d|3[01]|[1-9])(?:st|nd|rd|th)?\b"
+_WEEKEND = [5, 6]
 
 
 @dataclass(frozen=True)
@@ -41,6 +54,14 @@ class Timing:
     due: datetime
     zone: ZoneInfo
     schedule: Schedule | None = None
+
+
+@dataclass(frozen=True)
+class _Bound:
+    """What follows "starting" or "until"."""
+
+    day: str
+    clocks: list[time]
 
 
 def read_timing(text: str, now: datetime, zone: ZoneInfo, english_only: bool = False) -> Timing:
@@ -62,46 +83,74 @@ def check_ahead(timing: Timing, now: datetime) -> None:
 
 
 def _recurring(phrase: Phrase, now: datetime, zone: ZoneInfo) -> Timing:
-    clocks = _take_clocks(phrase)
-    ending = phrase.take(r"\b(?:until|till) (.+?)(?= starting|$)")
-    lasting = phrase.take(rf"\bfor (?:the next )?(\d+ ?{UNIT})")
-    opening = phrase.take(r"\b(?:starting|beginning)(?: from)? (.+?)(?= every|$)")
-    start = _day_named(opening[1], now, zone) if opening else now.astimezone(zone)
-    fields = _take_period(phrase, start, zone)
-    if phrase.rest or not 0 < fields["interval"] <= _MAX_INTERVAL:
-        raise UnclearTime(
-            f'I don\'t understand the schedule {phrase.original!r}. Try "every weekday at 8am", '
-            '"every 2 hours" or "every month on the 1st at 9:00".'
-        )
-    schedule = Schedule(**fields, start=start, clocks=clocks or [DEFAULT_TIME])
-    if schedule.step:
-        schedule.start = _first_step(schedule.step, clocks, start, is_chosen=bool(opening))
-        schedule.clocks = []
+    ending = _take_bound(phrase, _ENDING)
+    lasting = phrase.take(rf"\bfor (?:the next )?(\d+ ?({UNIT}))")
+    opening = _take_bound(phrase, _OPENING)
+    clocks = _take_clocks(phrase) or opening.clocks
+    start = _day_named(opening.day, now, zone) if opening.day else now.astimezone(zone)
+    schedule = Schedule(**_take_period(phrase, start, zone), start=start)
+    if phrase.rest or not 0 < schedule.interval <= _MAX_INTERVAL:
+        raise _unclear(phrase)
+    # In "daily until Friday at 8" the time is the schedule's, unless that has its own.
+    ends_at_a_time = ending.clocks and (clocks or schedule.step or not ending.day)
+    if ends_at_a_time or (lasting and unit_name(lasting[2]) in CLOCK_UNITS):
+        raise UnclearTime('A schedule can end only with a day: "until Friday" or "for 2 weeks".')
+    if not schedule.step:
+        schedule.clocks = clocks or ending.clocks or [DEFAULT_TIME]
+        _settle_days(schedule, phrase, now, zone)
+    elif len(clocks) > 1:
+        raise _unclear(phrase)
+    elif clocks:
+        schedule.start = on_the_clock(datetime.combine(start.date(), clocks[0]), zone)
+    elif opening.day:
+        schedule.start = _next_named(opening.day, now, zone)
     else:
-        # "Every other Friday" counts from the first Friday to come.
-        weekly = schedule.model_copy(update={"interval": 1})
-        schedule.start = weekly.next_after(now, zone) or start
-    if ending:
-        schedule.last_day = _day_named(ending[1], now, zone).date()
+        schedule.start = now.astimezone(UTC) + schedule.step
+    if ending.day:
+        schedule.last_day = _next_named(ending.day, now, zone).date()
     elif lasting:
-        schedule.last_day = _day_named(f"in {lasting[1]}", schedule.start, zone).date() - timedelta(
-            1
-        )
+        day_after = _next_named(f"in {lasting[1]}", schedule.start, zone).date()
+        schedule.last_day = day_after - timedelta(1)
     due = schedule.next_after(now, zone)
     if due is None:
         raise UnclearTime("That schedule ends before it is first due.")
     return Timing(due, zone, schedule)
 
 
+def _unclear(phrase: Phrase) -> UnclearTime:
+    return UnclearTime(
+        f'I don\'t understand the schedule {phrase.original!r}. Try "every weekday at 8am", '
+        '"every 2 hours" or "every month on the 1st at 9:00".'
+    )
+
+
+def _take_bound(phrase: Phrase, pattern: str) -> _Bound:
+    found = phrase.take(pattern)
+    words = Phrase(found["words"] if found else "")
+    clocks = _take_clocks(words)
+    return _Bound(words.text if words.rest else "", clocks)
+
+
+def _settle_days(schedule: Schedule, phrase: Phrase, now: datetime, zone: ZoneInfo) -> None:
+    """Fill in what the words left open, and choose the day from which the interval counts."""
+    start, unit = schedule.start, schedule.unit
+    if unit == "weeks" and phrase.runs_into_next_day(schedule.clocks):
+        schedule.weekdays = sorted((weekday + 1) % 7 for weekday in schedule.weekdays)
+    if unit == "days" or schedule.weekdays or schedule.day:
+        # "Every other Friday" counts from the first Friday to come.
+        schedule.start = schedule.model_copy(update={"interval": 1}).next_after(now, zone) or start
+    elif unit == "weeks":
+        schedule.weekdays = [start.weekday()]
+    else:
+        schedule.day, schedule.month = start.day, start.month if unit == "years" else None
+
+
+def _next_named(text: str, now: datetime, zone: ZoneInfo) -> datetime:
+    return read_moment(text, now, zone, ahead=True, english_only=True).at
+
+
 def _day_named(text: str, now: datetime, zone: ZoneInfo) -> datetime:
-    at = read_moment(text, now, zone, ahead=True, english_only=True).at
-    return datetime.combine(at.date(), time(0), zone)
-
-
-def _first_step(step: timedelta, clocks: list[time], start: datetime, is_chosen: bool) -> datetime:
-    if clocks or is_chosen:
-        return datetime.combine(start.date(), (clocks or [DEFAULT_TIME])[0], start.tzinfo)
-    return start.astimezone(UTC) + step
+    return datetime.combine(_next_named(text, now, zone).date(), time(0), zone)
 
 
 def _take_clocks(phrase: Phrase) -> list[time]:
@@ -129,32 +178,21 @@ def _take_period(phrase: Phrase, start: datetime, zone: ZoneInfo) -> dict[str, A
     if unit in ("minutes", "hours"):
         return {"unit": unit, "interval": interval}
     weekdays = _take_weekdays(phrase)
-    if nth and weekdays:
+    if nth and weekdays and unit in ("", "months"):
         return {"unit": "months", "interval": interval, "weekdays": weekdays, "nth": NTH[nth[1]]}
-    if weekdays and (unit == "weeks" or (unit in ("", "days") and interval == 1)):
+    if not nth and weekdays and (unit == "weeks" or (unit in ("", "days") and interval == 1)):
         return {"unit": "weeks", "interval": interval, "weekdays": weekdays}
-    if unit == "years" or (not unit and re.search(MONTH, phrase.text)):
-        day = _day_named(phrase.rest, start, zone) if phrase.rest else start
+    if nth or weekdays or unit == "workdays":
+        raise _unclear(phrase)
+    if phrase.rest and (unit == "years" or (not unit and re.search(MONTH, phrase.text))):
+        day = _day_named(phrase.rest, start, zone)
         phrase.text = ""
         return {"unit": "years", "interval": interval, "month": day.month, "day": day.day}
-    numbered = (
-        phrase.take(r"\b(?:day )?([12]\d|3[01]|[1-9])(?:st|nd|rd|th)?\b")
-        if unit in ("", "months")
-        else None
-    )
-    if weekdays or not (unit or numbered):
-        raise phrase.unclear()
-    if unit in ("days", "weeks"):
-        return {
-            "unit": unit,
-            "interval": interval,
-            "weekdays": [start.weekday()] * (unit == "weeks"),
-        }
-    return {
-        "unit": "months",
-        "interval": interval,
-        "day": int(numbered[1]) if numbered else start.day,
-    }
+    if unit in ("", "months") and (numbered := phrase.take(_DAY_OF_MONTH)):
+        return {"unit": "months", "interval": interval, "day": int(numbered[1])}
+    if not unit:
+        raise _unclear(phrase)
+    return {"unit": unit, "interval": interval}
 
 
 def _take_weekdays(phrase: Phrase) -> list[int]:
@@ -163,18 +201,13 @@ def _take_weekdays(phrase: Phrase) -> list[int]:
     while span := phrase.take(_RANGE):
         first, last = (WEEKDAYS.index(name[:3]) for name in span.groups())
         days.update((first + step) % 7 for step in range((last - first) % 7 + 1))
-    while named := phrase.take(rf"(?:{WEEKDAY}|\bweek(?:day|end)s?\b)[/&]?"):
-        name = named[0]
-        days.update(
-            [5, 6]
-            if "weekend" in name
-            else WORKDAYS
-            if "week" in name
-            else [WEEKDAYS.index(name[:3])]
-        )
+    while group := phrase.take(r"\bweek(day|end)s?\b[/&]?"):
+        days.update(WORKDAYS if group[1] == "day" else _WEEKEND)
+    while named := phrase.take(rf"{WEEKDAY}[/&]?"):
+        days.add(WEEKDAYS.index(named[0][:3]))
     if left_out:
         exceptions = Phrase(left_out[1])
         days = (days or set(range(7))) - set(_take_weekdays(exceptions))
         if exceptions.rest or not days:
-            raise phrase.unclear()
+            raise _unclear(phrase)
     return sorted(days)

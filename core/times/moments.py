@@ -8,12 +8,22 @@ import re
 from calendar import monthrange
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import MAXYEAR, MINYEAR, UTC, date, datetime, time, timedelta
+from itertools import product
 from zoneinfo import ZoneInfo
 
 from dateutil.relativedelta import relativedelta
 
-from core.times.phrase import MONTH, UNIT, WEEKDAY, WEEKDAYS, Phrase, UnclearTime, unit_name
+from core.times.phrase import (
+    CLOCK_UNITS,
+    MONTH,
+    UNIT,
+    WEEKDAY,
+    WEEKDAYS,
+    Phrase,
+    UnclearTime,
+    unit_name,
+)
 from core.times.wording import day_in_words
 from core.timezones import on_the_clock
 
@@ -50,22 +60,32 @@ def read_moment(
     """With `ahead`, "at 9" and "3 March" are the next such; otherwise today's and this year's."""
     phrase = Phrase(text)
     try:
-        moment = _exact(phrase.original, zone) or _Reader(phrase, now, zone, ahead).read()
+        moment = _exact(phrase.original, zone, ahead) or _Reader(phrase, now, zone, ahead).read()
         if moment is None and not english_only:
             moment = _in_another_language(phrase.original, now.astimezone(zone), zone, ahead)
     except (OverflowError, ValueError):
         raise UnclearTime(f"There is no such date as {phrase.original!r}.") from None
     if moment is None:
         raise phrase.unclear()
+    if moment.at.year in (MINYEAR, MAXYEAR):  # In another zone it could fall off the calendar.
+        raise UnclearTime(f"The year must be from {MINYEAR + 1} to {MAXYEAR - 1}.")
     return moment
 
 
-def _exact(text: str, zone: ZoneInfo) -> Moment | None:
+def _exact(text: str, zone: ZoneInfo, ahead: bool) -> Moment | None:
+    """ISO 8601."""
+    with suppress(ValueError):
+        day = date.fromisoformat(text)
+        return Moment(on_the_clock(datetime.combine(day, _day_start(ahead)), zone), has_time=False)
     with suppress(ValueError):
         written = datetime.fromisoformat(text)
         at = written.astimezone(zone) if written.tzinfo else on_the_clock(written, zone)
-        return Moment(at, has_time=":" in text)
+        return Moment(at, has_time=True)
     return None
+
+
+def _day_start(ahead: bool) -> time:
+    return DEFAULT_TIME if ahead else time(0)
 
 
 class _Reader:
@@ -82,34 +102,35 @@ class _Reader:
             return Moment(self._now, has_time=True)
         # In "at 9h" the number is a time of day, so that is taken before the amounts.
         clocks = phrase.take_clock() if re.search(r"\bat \d+h", phrase.text) else []
+        from_now = re.search(rf"\bin {_AMOUNT}", phrase.text)
         shifts = self._take_shifts()
-        midnight = phrase.take(r"\b(?:12 )?midnight\b")
-        is_night = "night" in phrase.text
+        by_the_clock = any(unit in CLOCK_UNITS for _, unit in shifts)
         clocks = clocks or phrase.take_clock()
         says_now = phrase.take(r"\b(?:right )?now\b|\bcurrent(?: time| date)?\b")
-        days = self._take_days() or [self._today] + [self._today + timedelta(1)] * (not shifts)
-        if phrase.rest:
+        # A bare time may be tomorrow's, but "in 2 days at 9" counts from today alone.
+        open_days = (0, 1) if by_the_clock or not shifts else (0,)
+        days = self._take_days() or [self._today + timedelta(count) for count in open_days]
+        if phrase.rest or (from_now and by_the_clock and clocks):  # "in 2 hours 15" is not 15:00
             return None
-        # "Friday at midnight" and "Friday night at 1" are early on Saturday.
-        if midnight or (is_night and clocks and clocks[0].hour < 5):
-            days, clocks = [day + timedelta(1) for day in days], clocks or [time(0)]
-        by_the_clock = any(unit in ("seconds", "minutes", "hours") for _, unit in shifts)
+        if phrase.runs_into_next_day(clocks):
+            days = [day + timedelta(1) for day in days]
         if not clocks and days[0] == self._today and (shifts or says_now):
-            start, has_time = self._now, by_the_clock or self._ahead or not shifts
+            starts, has_time = [self._now], by_the_clock or self._ahead or not shifts
         else:
-            start, has_time = self._pick(days, clocks, bool(shifts)), bool(clocks) or by_the_clock
-        for amount, unit in shifts:
-            start = _shifted(start, amount, unit, self._zone)
-        return Moment(start, has_time)
+            walls = product(days, clocks or [_day_start(self._ahead)])
+            starts = [on_the_clock(datetime.combine(*wall), self._zone) for wall in walls]
+            has_time = bool(clocks) or by_the_clock
+        return Moment(self._pick(starts, shifts), has_time)
 
-    def _pick(self, days: list[date], clocks: list[time], is_shifted: bool) -> datetime:
-        candidates = [
-            on_the_clock(datetime.combine(day, clock), self._zone)
-            for day in days
-            for clock in clocks or [DEFAULT_TIME if self._ahead else time(0)]
-        ]
-        to_come = [at for at in candidates if at.timestamp() > self._now.timestamp()]
-        return to_come[0] if self._ahead and to_come and not is_shifted else candidates[0]
+    def _pick(self, starts: list[datetime], shifts: list[tuple[float, str]]) -> datetime:
+        """Looking ahead, "an hour before 9am" counts from the next 9am, however near that is."""
+        ends = starts
+        for amount, unit in shifts:
+            ends = [_shifted(at, amount, unit, self._zone) for at in ends]
+        for start, end in zip(starts, ends, strict=True):
+            if self._ahead and max(start.timestamp(), end.timestamp()) > self._now.timestamp():
+                return end
+        return ends[0]
 
     def _take_shifts(self) -> list[tuple[float, str]]:
         shifts = []
@@ -151,6 +172,8 @@ class _Reader:
             days = self._calendar_dates(text, today)
         else:
             return []
+        if not days and re.fullmatch(r"\d+|[a-z]+", text):  # A number or a month is no date yet.
+            raise self._phrase.unclear()
         if not days:
             raise UnclearTime(f"There is no such date as {self._phrase.original!r}.")
         self._phrase.text = ""
@@ -222,16 +245,14 @@ def _weekdays(today: date, weekday: int, which: str | None) -> list[date]:
         return [today + timedelta(gap)]
     if which == "last":
         return [today - timedelta(-gap % 7 or 7)]
-    return (
-        [today + timedelta(gap % 7 or 7)]
-        if which
-        else [today + timedelta(gap % 7 + days) for days in (0, 7)]
-    )
+    if which:
+        return [today + timedelta(gap % 7 or 7)]
+    return [today + timedelta(gap % 7 + days) for days in (0, 7)]
 
 
 def _shifted(start: datetime, amount: float, unit: str, zone: ZoneInfo) -> datetime:
     """Hours are counted as they pass; days keep the time on the clock across a clock change."""
-    if unit in ("seconds", "minutes", "hours"):
+    if unit in CLOCK_UNITS:
         return (start.astimezone(UTC) + timedelta(**{unit: amount})).astimezone(zone)
     if unit == "workdays":
         return on_the_clock(_after_workdays(start, int(amount)), zone)

@@ -19,13 +19,17 @@ UNIT = (
     r"(?:business days?|work(?:ing)? ?days?|seconds?|secs?|minutes?|mins?|hours?|hrs?|days?"
     r"|weeks?|wks?|months?|mos?|years?|yrs?|[smhdwy])(?![a-z])"
 )
+CLOCK_UNITS = ("seconds", "minutes", "hours")
 _DAY_PARTS = {"morning": 9, "lunch": 12, "afternoon": 15, "evening": 18, "night": 20, "eod": 17}
+_DAWN_HOUR = 5
 # The zone database has islands by these names.
 _NOT_ZONES = ("christmas", "christmas time", "easter", "wake", "midway")
 _REWRITES = [
     (r"(?<![a-z])([ap])\.m\b\.?", r"\1m"),
     (r"(?<=\d)t(?=\d\d:)", " "),
-    (r"(?<=\d)(?:z|(?=[+-]\d\d:\d\d$))(?![a-z])", " utc"),
+    # A bare minus is an offset only after seconds: "9:00-10:00" is a stretch of time.
+    (r"(?<=\d)(?:z\b|(?=\+\d\d:\d\d$))|(?<=:\d\d:\d\d)(?=-\d\d:\d\d$)", " utc"),
+    (r"\bin (\d+)[:h](\d\d)\b(?! ?m)", r"in \1h \2m"),
     (r"@", " at "),
     (r"\b(?:tmrw?|tomorow|tommorr?ow)\b", "tomorrow"),
     (rf"(tomorrow|today|{WEEKDAY}) (?=\d\d?h(?:\d\d)?\b)", r"\1 at "),
@@ -38,7 +42,10 @@ _REWRITES = [
     (r"\b(\d+) ?o['’]?clock\b", r"at \1"),
     (r"\bhalf past (\d+)", r"\1:30"),
     (r"\b(?:a )?quarter past (\d+)", r"\1:15"),
+    (r"\b(?:a )?quarter to 12 ?pm", "11:45am"),
+    (r"\b(?:a )?quarter to (?:12 ?am|midnight)", "11:45pm"),
     (r"\b(?:a )?quarter to (\d+)", lambda found: f"{int(found[1]) - 1 or 12}:45"),
+    (r"\b(?:12 )?midnight\b", "00:00"),
     (r"\bhalf an? hour\b", "30 minutes"),
     (r"\b(?:a )?quarter of an hour\b", "15 minutes"),
     (r"\b(?:a )?fortnight\b", "2 weeks"),
@@ -50,7 +57,7 @@ _CLOCKS = (
     r"(?<![\d:./])(?P<hour>\d\d?)(?:[:.]?(?P<minute>\d\d))?(?::\d\d)? ?(?P<half>[ap])m\b",
     r"(?<![\d:+])(?P<hour>\d\d?):(?P<minute>\d\d)(?::\d\d(?:\.\d+)?)?(?!\d)",
     r"\bat (?P<hour>\d\d?)(?:[.h]?(?P<minute>\d\d))?h?(?![\w/-])",
-    rf"(?:tomorrow|today|{WEEKDAY}|day|daily|morning|evening|night|^) ?\b(?P<hour>\d\d?)$",
+    rf"(?:tomorrow|{WEEKDAY}|day|daily|morning|evening|night|around|\bby|^) ?\b(?P<hour>\d\d?)$",
     r"^(?P<hour>\d\d?)(?= (?:tomorrow|today|in the))",
 )
 
@@ -102,6 +109,11 @@ class Phrase:
                     return ZoneInfo(key)
         return None
 
+    def runs_into_next_day(self, clocks: list[time]) -> bool:
+        """Whether the times end the day named: "Friday at midnight" is early on Saturday."""
+        is_early = bool(clocks) and all(clock.hour < _DAWN_HOUR for clock in clocks)
+        return is_early and "night" in self.original.lower().replace("fortnight", "")
+
     def take_clock(self) -> list[time]:
         """The time of day: none, one, or for a bare "at 9" both readings, the likelier first."""
         found = next(filter(None, (re.search(clock, self.text) for clock in _CLOCKS)), None)
@@ -127,8 +139,9 @@ class Phrase:
 
 
 def _half_of_day(part: str, hour: int) -> str:
-    is_early = (part == "night" and (hour < 5 or hour == 12)) or (part == "lunch" and hour == 11)
-    return "a" if part == "morning" or is_early else "p"
+    if part == "night":
+        return "a" if hour % 12 < _DAWN_HOUR else "p"
+    return "a" if part == "morning" or (part == "lunch" and hour == 11) else "p"
 
 
 def unit_name(written: str) -> str:

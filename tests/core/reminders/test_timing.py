@@ -55,6 +55,13 @@ SCHEDULES = [
     ("every year on 3 May", "every year on 3 May at 09:00", "05-03 09:00,05-03 09:00"),
     ("every day at 9 starting 1 April", "every day at 09:00", "04-01 09:00,04-02 09:00"),
     ("every day at 9am Tokyo time", "every day at 09:00", "03-27 01:00,03-28 01:00"),
+    ("every day from Monday", "every day at 09:00", "03-29 09:00,03-30 09:00"),
+    ("every evening starting tonight", "every day at 18:00", "03-26 18:00,03-27 18:00"),
+    ("every hour starting in 10 minutes", "every hour", "03-26 15:10,03-26 16:10"),
+    ("every 2 hours starting at 4pm", "every 2 hours", "03-26 16:00,03-26 18:00"),
+    ("every 2 weeks", "every 2 weeks on Friday at 09:00", "04-09 09:00,04-23 09:00"),
+    ("every 6 months", "every 6 months on day 26 at 09:00", "09-26 09:00,03-26 09:00"),
+    ("every Friday night at 1", "every Saturday at 01:00", "03-27 01:00,04-03 01:00"),
     ("every day until tomorrow", "every day at 09:00 until Saturday 27 March 2027", "03-27 09:00"),
     (
         "daily for 2 days",
@@ -84,11 +91,26 @@ def test_schedules_as_people_say_them(text, understood, first_times):
         "every day except holidays",
         "every year on 30 February",
         "every day until yesterday",
+        "first Monday of every year",
+        "every 2 hours at 9 and 10",
     ],
 )
 def test_a_schedule_is_refused_sooner_than_guessed(text):
     with pytest.raises(UnclearTime):
         read_timing(text, NOW, MADRID)
+
+
+@pytest.mark.parametrize(
+    "text", ["every hour until 6", "every 10 minutes for 2 hours", "daily at 9 until Friday at 5"]
+)
+def test_a_schedule_cannot_end_within_a_day(text):
+    with pytest.raises(UnclearTime, match="can end only with a day"):
+        read_timing(text, NOW, MADRID)
+
+
+def test_an_end_may_be_counted_from_another_day():
+    schedule = read_timing("daily until a week from Monday", NOW, MADRID).schedule
+    assert schedule.in_words() == "every day at 09:00 until Monday 5 April 2027"
 
 
 def test_a_daily_time_stays_on_the_clock_across_a_clock_change():
@@ -134,6 +156,9 @@ def test_the_next_time_does_not_depend_on_when_it_is_asked_for():
         ("every weekday at 8, post the weather", "03-29 08:00", "post the weather"),
         ("every Monday at 9 weekly report", "03-29 09:00", "weekly report"),
         ("water the plants every sunday", "03-28 09:00", "water the plants"),
+        ("tomorrow about the 3pm meeting", "03-27 09:00", "about the 3pm meeting"),
+        ("in 2 hours 5 push-ups", "03-26 17:00", "5 push-ups"),
+        ("every month start billing", "04-26 09:00", "start billing"),
         ("in 1 hour: pack\n- tent", "03-26 16:00", "pack\n- tent"),
     ],
 )
@@ -143,7 +168,15 @@ def test_a_command_is_parted_into_time_and_text(sentence, due, text):
 
 
 @pytest.mark.parametrize(
-    "sentence", ["", "call Ana", "tomorrow", "tomorrow at 9", "tomorrow at 25:00 call"]
+    "sentence",
+    [
+        "",
+        "call Ana",
+        "tomorrow",
+        "tomorrow at 9",
+        "tomorrow at 25:00 call",
+        "drink every hour until 6pm",
+    ],
 )
 def test_a_command_needs_both_a_time_and_a_text(sentence):
     with pytest.raises(UnclearTime):
