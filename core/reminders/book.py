@@ -49,7 +49,7 @@ class Book:
         is_prompt: bool,
         place: Place,
         key: str,
-        sources: Collection[str] = (),
+        worded_by: Collection[str] = (),
     ) -> Reminder:
         now, schedule = self.services.clock.now(), timing.schedule
         check_ahead(timing, now)
@@ -72,7 +72,7 @@ class Book:
             due_at=timing.due,
         )
         return await self.services.db.call(
-            reminders.add, reminder, [self.message.ref, *sources], now
+            reminders.add, reminder, self.message.ref, worded_by, now
         )
 
     def _address(self, place: Place, repeats: bool) -> Address:
@@ -104,7 +104,10 @@ class Book:
 
     async def cancel(self, which: str) -> str:
         """By number, by words of its text, or "all"."""
+        if len(which) > MAX_CHARACTERS:
+            raise CorvidError(f"Name the reminder in at most {MAX_CHARACTERS:,} characters.")
         which = which.strip().lower()
+        is_all = re.fullmatch(r"all(?: (?:of )?(?:my |the )?reminders| of them)?|everything", which)
         number = re.fullmatch(r"(?:reminder )?#?(\d{1,9})", which)
         visible = await self.visible()
         if number:
@@ -112,11 +115,11 @@ class Book:
             if not chosen and await self._cancel_as_admin(int(number[1])):
                 return f"Cancelled reminder #{number[1]}."
         else:
-            wanted = set() if which in ("all", "everything") else set(terms(which)) - {"remind"}
+            wanted = set() if is_all else set(terms(which)) - {"remind"}
             chosen = [reminder for reminder in visible if wanted <= set(terms(reminder.text))]
         if not chosen:
             raise CorvidError(f"No such reminder was found.\n{await self.listing()}")
-        if len(chosen) > 1 and which not in ("all", "everything"):
+        if len(chosen) > 1 and not is_all:
             choices = "\n".join(f"- {summary(reminder)}" for reminder in chosen)
             raise CorvidError(f"Several reminders fit. Cancel one by its number:\n{choices}")
         await self.services.db.call(reminders.erase, [str(reminder.id) for reminder in chosen])

@@ -7,11 +7,12 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BeforeValidator
 
-from core.reminders.book import TOOL_NAME, Book
+from core.reminders.book import MAX_CHARACTERS, TOOL_NAME, Book
 from core.reminders.timing import read_timing
 from core.search.words import terms
 from core.tools.base import ToolContext, ToolError, ToolOutput
 from core.tools.definition import tool
+from core.tools.limits import check_length
 from core.web.urls import addresses_in, supplied_form
 
 _SYNONYMS = {"add": "set", "create": "set", "show": "list", "delete": "cancel", "remove": "cancel"}
@@ -22,7 +23,13 @@ def _action(written: object) -> str:
     return _SYNONYMS.get(name, name)
 
 
-@tool(name=TOOL_NAME, side_effects=True, status="Checking reminders", max_output=12_000)
+@tool(
+    name=TOOL_NAME,
+    side_effects=True,
+    self_contained=True,
+    status="Checking reminders",
+    max_output=12_000,
+)
 async def reminders(
     ctx: ToolContext,
     action: Annotated[Literal["set", "list", "cancel"], BeforeValidator(_action)] = "set",
@@ -43,6 +50,7 @@ async def reminders(
 
 
 async def _set(ctx: ToolContext, book: Book, when: str, text: str, is_prompt: bool) -> str:
+    check_length("text", text, MAX_CHARACTERS)
     if not when:
         raise ToolError("Nothing was set. Ask the user when the reminder should come.")
     # A scheduled prompt counts as the person's own words, so its URLs become readable.
@@ -59,6 +67,6 @@ async def _set(ctx: ToolContext, book: Book, when: str, text: str, is_prompt: bo
         is_prompt=is_prompt,
         place=ctx.caller.place,
         key=f"{ctx.message.ref}:{ctx.call_key or uuid4().hex}",
-        sources=[] if is_quoted or not ctx.turn_id else [f"turn:{ctx.turn_id}"],
+        worded_by=[] if is_quoted or not ctx.turn_id else [f"turn:{ctx.turn_id}"],
     )
     return book.confirmation(reminder)

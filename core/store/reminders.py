@@ -41,15 +41,23 @@ class Reminder(SQLModel, table=True):
         return f"reminder-{self.id}-{self.due_at.astimezone(UTC):%Y%m%d%H%M%S}"
 
 
-def add(session: Session, new: Reminder, sources: Collection[str], now: datetime) -> Reminder:
-    """Store a reminder and queue it. A call repeated after a crash gets the first one back."""
+def add(
+    session: Session, new: Reminder, request: str, worded_by: Collection[str], now: datetime
+) -> Reminder:
+    """Store a reminder and queue it. A call repeated after a crash gets the first one back.
+
+    It derives from the message `request`, and from what the turns in `worded_by` had read. It does
+    not derive from those turns themselves, which an edit of the request erases.
+    """
     if known := session.exec(select(Reminder).where(Reminder.key == new.key)).first():
         return known
     if len(of_owners(session, [new.owner])) >= MAX_PER_PERSON:
         raise CorvidError(f"The limit is {MAX_PER_PERSON} reminders a person. Cancel one first.")
     session.add(new)
     session.flush()
-    if not derivations.link(session, new.ref, sources):
+    sources = {request, *derivations.sources_of(session, worded_by)}
+    is_linked = derivations.link(session, new.ref, sources)
+    if not is_linked or derivations.erased_among(session, worded_by):
         raise CorvidError("The message that asked for this reminder has been erased.")
     _queue(session, new, now)
     return new

@@ -1,6 +1,6 @@
-from tests.bots.discord.conftest import ada, bot, discord, make_assistant, running, start
+from tests.bots.discord.conftest import ada, bot, make_assistant, running, start
 
-__all__ = ["ada", "bot", "discord", "make_assistant", "running", "start"]
+__all__ = ["ada", "bot", "make_assistant", "running", "start"]
 
 
 async def test_reminders_arrive_long_after_their_interaction(discord, bot, ada, clock):

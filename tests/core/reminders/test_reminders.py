@@ -2,8 +2,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from core.messages import Message
-from core.store import memories, reminders, work
+from core.messages import Message, Place, message_ref
+from core.store import derivations, memories, reminders, work
 from core.store.memories import Memory
 from core.tools.base import ToolContext
 from tests.bots.slack.helpers import answer, last_prompt
@@ -213,6 +213,29 @@ async def test_deleting_the_request_erases_its_reminder(slack, model, start):
     assert services.db.run(work.unfinished, reminders.JOB) == []
 
 
+@pytest.mark.parametrize("text", ["Tea", "Put the kettle on"])
+async def test_editing_the_request_keeps_its_reminder(slack, model, start, text):
+    services = await start()
+    ts = await ask(slack, model, "remind me at 9 abuot tea", when="at 9", text=text)
+    request = message_ref(Place(platform="slack", channel="CGENERAL"), ts)
+    [turn] = [r for r in services.db.run(derivations.children_of, [request]) if "turn:" in r]
+    slack.edit("CGENERAL", ts, text="remind me at 9 about tea")
+    await until(lambda: services.db.run(derivations.erased_among, [turn]))
+    assert [one.text for one in stored(services)] == [text]
+
+
+async def test_a_reminder_is_forgotten_with_the_message_that_its_words_came_from(
+    assistant, services, model
+):
+    told = Message.direct("My dentist is Dr Moss.", "ana", "api")
+    await assistant.ask(told)
+    model.queue(call("reminders", when="tomorrow", text="Call Dr Moss"), "Done.")
+    await assistant.ask(Message.direct("Remind me tomorrow to call my dentist", "ana", "api"))
+    assert len(stored(services, "api:ana")) == 1
+    await services.erase([told.ref])
+    assert stored(services, "api:ana") == []
+
+
 async def test_the_command_obeys_the_tools_rules(slack, start):
     await start(tools={"admins_only": ["reminders"]})
     assert "An admin has" in (await command(slack, "remind tomorrow at 9 tea")).text
@@ -242,12 +265,13 @@ async def test_a_repeated_call_saves_one_reminder(use, services):
     assert len(services.db.run(work.unfinished, reminders.JOB)) == 1
 
 
-async def test_words_cancel_one_reminder_and_never_guess_between_two(use, services):
+@pytest.mark.parametrize("everything", ["all", "All my reminders"])
+async def test_words_cancel_one_reminder_and_never_guess_between_two(use, services, everything):
     for text in ("Call the dentist", "Call Ben", "Tea"):
         await use(when="tomorrow", text=text)
     assert "Several" in (await use(action="cancel", text="call")).error
     assert "dentist" in (await use(action="delete", text="my dentist reminder")).output
-    await use(action="cancel", text="all")
+    await use(action="cancel", text=everything)
     assert stored(services, "terminal:ana") == []
 
 
@@ -257,7 +281,8 @@ async def test_words_cancel_one_reminder_and_never_guess_between_two(use, servic
         ({"text": "Tea"}, "Ask the user when"),
         ({"when": "tomorrow"}, "Say what"),
         ({"when": "yesterday", "text": "Tea"}, "has passed. It is now Friday 26 March"),
-        ({"when": "tomorrow", "text": "x" * 1001}, "at most 1,000"),
+        ({"when": "tomorrow", "text": "x" * 1001}, "the limit is 1,000 characters"),
+        ({"action": "cancel", "text": "x" * 1001}, "at most 1,000"),
         ({"when": "every minute", "text": "News?", "run": True}, "every 10 minutes at most"),
         ({"when": "at 9", "text": "Read a.example/?q=bees", "run": True}, "web addresses"),
     ],
