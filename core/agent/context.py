@@ -8,9 +8,10 @@ from core.events import Evidence, Recalled, Route, Routed
 from core.knowledge.search import search
 from core.memory.recall import recall
 from core.messages import CHAT_PLATFORMS
+from core.number_words import digits_for_words
 from core.search.embeddings import Vectors
 from core.small_talk import is_greeting
-from core.store.turns import TurnRecord
+from core.store.turns import PastTurn
 from core.web.urls import urls_in
 
 _MEMORIES = 6
@@ -46,10 +47,10 @@ async def gather_context(turn: Turn) -> None:
     turn.emit(Recalled(evidence=list(turn.evidence), duration_ms=_ms_since(started)))
 
 
-async def _route(turn: Turn, vector: Vectors | None, previous: TurnRecord | None) -> Route:
-    tools = turn.services.tools.available(turn.caller)
+async def _route(turn: Turn, vector: Vectors | None, previous: PastTurn | None) -> Route:
+    tools = list(turn.tools.values())
     if not turn.options.router_help:
-        return Route(decision="needs_search", tools=[tool.name for tool in tools], sure=False)
+        return Route(decision="needs_search", tools=list(turn.tools), sure=False)
     if vector is None:
         return Route(decision="direct_answer", confidence=0, sure=False)
     before = Route.model_validate(previous.route) if previous and previous.route else None
@@ -72,15 +73,10 @@ async def _memories(turn: Turn, vector: Vectors | None) -> list[Evidence]:
     )
 
 
-async def _passages(turn: Turn, vector: Vectors | None, recent: list[TurnRecord]) -> list[Evidence]:
+async def _passages(turn: Turn, vector: Vectors | None, recent: list[PastTurn]) -> list[Evidence]:
     """Nobody has to ask for a document search. A short follow-up borrows the last question."""
-    caller, route = turn.caller, turn.route
-    is_sum_or_task = route.sure and route.tools[:1] in (
-        ["calculator"],
-        ["unit_converter"],
-        ["reminders"],
-    )
-    if is_sum_or_task and not caller.collections:
+    caller = turn.caller
+    if _is_self_contained(turn) and not caller.collections:
         return []
 
     async def find(query: str, vector: Vectors | None) -> list[Evidence]:
@@ -99,7 +95,16 @@ async def _passages(turn: Turn, vector: Vectors | None, recent: list[TurnRecord]
     return found
 
 
-def _subject(turn: Turn, cited: list[TurnRecord]) -> str:
+def _is_self_contained(turn: Turn) -> bool:
+    """Only with a figure of its own: "what percent is our discount?" also looks like a sum."""
+    route = turn.route
+    tool = turn.tools.get(route.tools[0]) if route.sure and route.tools else None
+    if tool is None or not tool.self_contained:
+        return False
+    return any(map(str.isdigit, digits_for_words(turn.question)))
+
+
+def _subject(turn: Turn, cited: list[PastTurn]) -> str:
     """What a help desk's thread is about, since a follow-up may say only "it still fails"."""
     if not cited:
         return "".join(turn.state.remarks[:1])

@@ -13,7 +13,7 @@ from core.llm.types import ChatMessage
 from core.messages import Message, Remark, message_ref
 from core.redaction import without_passwords
 from core.store import controls, derivations, posts, turns
-from core.store.turns import TurnRecord
+from core.store.turns import PastTurn
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +45,7 @@ def began_at(session: Session, message: Message, now: datetime) -> datetime:
     return max(earliest, datetime.fromisoformat(afresh)) if afresh else earliest
 
 
-def recent_turns(session: Session, message: Message, now: datetime) -> list[TurnRecord]:
+def recent_turns(session: Session, message: Message, now: datetime) -> list[PastTurn]:
     """Newest first."""
     return turns.recent(
         session, conversation_of(message), began_at(session, message, now), MAX_TURNS
@@ -67,10 +67,10 @@ def without_citations(answer: str) -> str:
     return re.sub(r" ?\[\d{1,2}\](?=[\s.,;:\[]|$)", "", body) if listed else answer
 
 
-def add_history(turn: Turn, recent: list[TurnRecord]) -> list[TurnRecord]:
+def add_history(turn: Turn, recent: list[PastTurn]) -> list[PastTurn]:
     """Put as many whole turns in the prompt as the budget holds, and return those."""
     room = turn.services.settings.agent.history_tokens
-    kept: list[TurnRecord] = []
+    kept: list[PastTurn] = []
     for record in recent:
         most = _OLDER_TEXT_TOKENS if kept else _LATEST_TURN_TOKENS
         question, answer = (
@@ -91,7 +91,7 @@ def add_history(turn: Turn, recent: list[TurnRecord]) -> list[TurnRecord]:
     return kept
 
 
-async def add_remarks(turn: Turn, in_history: list[TurnRecord]) -> None:
+async def add_remarks(turn: Turn, in_history: list[PastTurn]) -> None:
     """Add the thread's root and latest messages, and the one replied to, each once."""
     message = turn.message
     thread = await _read_thread(turn) if message.place.kind == "thread" else []

@@ -6,7 +6,6 @@ from contextlib import suppress
 from core.agent.turn import Turn
 from core.errors import CorvidError
 from core.llm.types import ToolSpec
-from core.tools.definition import Tool
 
 MORE_TOOLS = ToolSpec(
     name="more_tools",
@@ -25,7 +24,7 @@ def first_tools(turn: Turn) -> list[str]:
 def specs(turn: Turn) -> list[ToolSpec]:
     if is_coached(turn) and turn.route.sure:
         return []
-    usable = available(turn)
+    usable = turn.tools
     offered = [usable[name] for name in turn.state.offered if name in usable]
     own = [
         ToolSpec(name=t.name, description=t.description, parameters=t.parameters) for t in offered
@@ -35,13 +34,13 @@ def specs(turn: Turn) -> list[ToolSpec]:
 
 async def widen(turn: Turn, need: str) -> str:
     """Offer the tools that fit what the model asked for, and name the others."""
-    usable, services = available(turn), turn.services
+    usable, services = turn.tools, turn.services
     need = re.sub(r'^\W*need\W*|["}\s]*$', "", need[:300])
-    found = [name for name in usable if name in re.findall(r"[\w-]+", need.lower())]
+    found = [name for name in usable if name.lower() in re.findall(r"[\w-]+", need.lower())]
     with suppress(CorvidError):
         for text in (need, f"{need}: {turn.question}"):
             vector = (await services.embedder.embed([text]))[0]
-            route = await services.router.route(text, vector, list(usable.values()), None, "")
+            route = await services.router.route(text, vector, list(usable.values()))
             found += route.tools[:_LIKELIEST]
     common = [name for name, tool in usable.items() if tool.group not in ("mcp", "workspace")]
     offered = list(dict.fromkeys([*turn.state.offered, *with_companions(turn, found or common)]))
@@ -55,13 +54,9 @@ def with_companions(turn: Turn, names: list[str]) -> list[str]:
     """A search is followed by reading, and work on files takes several tools."""
     if not names:
         return []
-    workspace = [name for name, tool in available(turn).items() if tool.group == "workspace"]
+    workspace = [name for name, tool in turn.tools.items() if tool.group == "workspace"]
     companions = ["web_reader"] if names[0] == "web_search" else []
     return list(dict.fromkeys([*names, *(workspace if names[0] in workspace else companions)]))
-
-
-def available(turn: Turn) -> dict[str, Tool]:
-    return {tool.name: tool for tool in turn.services.tools.available(turn.caller)}
 
 
 def is_coached(turn: Turn) -> bool:

@@ -136,7 +136,7 @@ def _take_in(turn: Turn, name: str, arguments: dict[str, Any] | str, result: Too
     citable = [source for source in result.sources if source.is_citable]
     turn.add_evidence(citable or [Evidence(kind="tool", source=name, text=result.output)])
     state.sources |= {source.ref for source in result.sources} - {""}
-    if tool.group in _GROUPS_THAT_SUPPLY_URLS and name != "translate":
+    if tool.group in _GROUPS_THAT_SUPPLY_URLS and not tool.echoes:
         texts = [result.output, *(f"{source.source}\n{source.text}" for source in result.sources)]
         given = arguments if isinstance(arguments, dict) else {"text": arguments}
         state.known_urls |= set(supplied_by(given, "\n".join(texts)))

@@ -38,7 +38,7 @@ class Tool:
     group: Group = "everyday"
     follows_scope: bool = False  # it reads only what `caller.scope` admits, so guests may use it
     echoes: bool = False  # it gives back the model's own words, so a link in them is not trusted
-    self_contained: bool = False  # a request for it needs nothing from the team's documents
+    self_contained: bool = False  # a request for it that gives its figures needs no documents
     timeout_seconds: float = 20
     max_output: int = 4000  # characters
     status: str = ""  # shown while it runs: "Checking the weather"

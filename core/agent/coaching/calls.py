@@ -4,7 +4,6 @@ import json
 from typing import Any
 from uuid import uuid4
 
-from core.agent import offer
 from core.agent.arguments import fill_arguments
 from core.agent.coaching import files
 from core.agent.prompting import opening_messages
@@ -14,7 +13,7 @@ from core.llm.types import ChatMessage, ToolCall
 
 async def coached_call(turn: Turn) -> ChatMessage | None:
     """A call of the tool that the router is sure of. None leaves the choice to the model."""
-    route, state, usable = turn.route, turn.state, offer.available(turn)
+    route, state, usable = turn.route, turn.state, turn.tools
     if not state.tool_rounds and (found := await files.call_for(turn)):
         return _message(*found)
     if not (route.sure and route.tools and (tool := usable.get(route.tools[0]))):

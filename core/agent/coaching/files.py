@@ -9,7 +9,6 @@ from pathlib import PurePosixPath
 from stat import S_ISDIR
 from typing import Any
 
-from core.agent import offer
 from core.agent.turn import Turn
 from core.errors import CorvidError
 from core.tools.base import ToolContext
@@ -29,7 +28,7 @@ _LINES_BEFORE = 3
 
 async def call_for(turn: Turn) -> tuple[str, dict[str, Any]] | None:
     """A call that reads the file which the question names, or which defines a name in it."""
-    route, usable = turn.route, offer.available(turn)
+    route, usable = turn.route, turn.tools
     likeliest = route.tools[0] if route.tools else None
     if "read_file" not in usable or (likeliest not in (None, *_RELATED_TOOLS) and route.sure):
         return None

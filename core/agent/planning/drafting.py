@@ -100,7 +100,7 @@ def is_vague(step: Step) -> bool:
 
 
 def plannable_tools(turn: Turn, run: Run) -> list[Tool]:
-    available = turn.services.tools.available(turn.caller)
+    available = turn.tools.values()
     if run.kind == "goal":
         own = [tool for tool in available if tool.group == "workspace"]
         return own or [tool for tool in available if tool.group != "memory"]
@@ -133,9 +133,11 @@ async def _proposed_by_code(turn: Turn, run: Run) -> list[Proposal]:
     if run.kind == "goal":
         return []
     parts = await routed_parts(turn)
+    if len(parts) < 2:
+        return []
     return [
-        Proposal(title=part.text, tool=part.tool, after=[number] * part.refers_back)
-        for number, part in enumerate(parts if len(parts) > 1 else ())
+        Proposal(title=part.text, tool=part.tool, after=[number - 1] if part.refers_back else [])
+        for number, part in enumerate(parts, 1)
     ]
 
 
@@ -160,7 +162,7 @@ def _repeats(step: Step, other: Step) -> bool:
 
 def _reading_steps(turn: Turn) -> list[Step]:
     """A page that the person named is read, whether or not the model thought of it."""
-    if "web_reader" not in offer.available(turn):
+    if "web_reader" not in turn.tools:
         return []
     urls = list(dict.fromkeys(urls_in(turn.question)))[:3]
     return [Step(title=titled(f"Read {url}"), tool="web_reader", input=url) for url in urls]

@@ -5,18 +5,18 @@ from contextlib import suppress
 
 from pydantic import BaseModel
 
-from core.agent import offer
 from core.agent.planning import findings
 from core.agent.planning.state import Run, Step
 from core.agent.prompts import render
 from core.agent.tool_calls import run_calls
+from core.agent.tool_kinds import SEARCHES
 from core.agent.turn import Turn
 from core.events import Recalled
 from core.knowledge.search import search
 from core.llm.types import ChatMessage, ModelUnavailable, Request
 from core.search.words import terms
 
-SEARCH_TOOLS = ("web_search", "wikipedia", "retrieve_chunks", "search_docs", "ask_rag")
+SEARCH_TOOLS = (*SEARCHES, "ask_rag")  # in a report, one search step stands for them all
 _WEB_TOOLS = ("web_search", "wikipedia")
 _PASSAGES = 3
 _QUERY_CHARACTERS = 300
@@ -50,12 +50,11 @@ async def gather(turn: Turn, run: Run, step: Step) -> None:
 
 def _tools(turn: Turn, run: Run, step: Step) -> list[str]:
     """The first web tool that works, and for a last try the other one."""
-    available = offer.available(turn)
-    web = [name for name in _WEB_TOOLS if name in available]
+    web = [name for name in _WEB_TOOLS if name in turn.tools]
     if len(step.tried) == run.limits.retries:
         web.reverse()
     web.sort(key=lambda name: name in run.broken)
-    server = ["retrieve_chunks"] if "retrieve_chunks" in available else []
+    server = ["retrieve_chunks"] if "retrieve_chunks" in turn.tools else []
     return [name for name in (*server, *web[:1]) if run.spend_call()]
 
 
@@ -82,7 +81,7 @@ async def _read_best_page(turn: Turn, run: Run, step: Step, query: str) -> None:
     """A search result is only two lines of its page."""
     page = next((one.source for one in step.findings if one.kind == "web"), None)
     waiting = sum(not other.tried and other.status == "pending" for other in run.steps)
-    can_read = page and "web_reader" in offer.available(turn) and run.calls_left > waiting
+    can_read = page and "web_reader" in turn.tools and run.calls_left > waiting
     if can_read and step.score >= findings.GOOD and run.spend_call():
         (result,) = await run_calls(turn, [("web_reader", {"url": page, "find": query})])
         findings.keep(step, query, result.sources)

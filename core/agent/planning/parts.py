@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from core.agent.router import rules
+from core.agent.tool_kinds import ARITHMETIC
 from core.agent.turn import Turn
 
 _STATEMENT = re.compile(r"(?:i|i['’]m|i['’]ve|my|we|our|the|it|this|there)\b[^?]*[.!]", re.I)
@@ -12,7 +13,6 @@ _EARLIER_RESULT = re.compile(
     r"\b(?:that(?: many| much| number| amount)?|the (?:result|answer|total|sum))\b", re.IGNORECASE
 )
 _PRONOUN = re.compile(r"\b(?:that|it|its|there|those|them)\b", re.IGNORECASE)
-_TAKE_FIGURES = ("calculator", "unit_converter")
 
 
 @dataclass(frozen=True)
@@ -42,11 +42,11 @@ def is_one_request(text: str) -> bool:
 async def routed_parts(turn: Turn) -> list[Part]:
     """The requests, each with the router's tool. One that needs no call joins the one before."""
     services, parts = turn.services, list[Part]()
-    texts, tools = requests_in(turn.question), services.tools.available(turn.caller)
+    texts, tools = requests_in(turn.question), list(turn.tools.values())
     for text, vector in zip(texts, await services.embedder.embed(texts), strict=True):
         chosen = (await services.router.route(text, vector, tools)).tools
         tool = chosen[0] if chosen else None
-        takes_figure = tool in _TAKE_FIGURES and bool(_EARLIER_RESULT.search(text))
+        takes_figure = tool in ARITHMETIC and bool(_EARLIER_RESULT.search(text))
         goes_on = parts and tool == parts[-1].tool and _PRONOUN.search(text) and not takes_figure
         if tool and not goes_on:
             parts.append(Part(text, tool, takes_figure))

@@ -34,7 +34,7 @@ async def reply(turn: Turn, run: Run) -> Answer:
             cites=any(one.is_citable for one in chosen),
             has_gaps=any(step.status == "failed" for step in run.steps),
         )
-        repeatable = (tool for tool in offer.available(turn).values() if not tool.side_effects)
+        repeatable = (tool for tool in turn.tools.values() if not tool.side_effects)
         state.offered = [tool.name for tool in repeatable if tool.name in turn.route.tools]
     completion = await run_loop(turn, Bounds(3, 1) if run.rejected else Bounds(1, 0))
     return (await checked(turn, completion.message.content)).answer

@@ -25,3 +25,10 @@ async def test_a_files_name_does_not_make_it_an_admins_correction(assistant, mod
     prompt = prompt_text(model.chat_requests[0])
     assert "Reed-Solomon" in prompt
     assert "overrides" not in prompt
+
+
+async def test_a_request_that_is_complete_in_itself_gets_no_passages(assistant, model):
+    await Library(assistant.services).add_bytes("race.md", b"The race is 5 miles, or 8 km.")
+    for question in ("Convert 5 miles to km", "How many miles is the race?"):
+        await assistant.ask(Message.direct(question, question))
+    assert ["race.md" in prompt_text(body) for body in model.chat_requests] == [False, True]

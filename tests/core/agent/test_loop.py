@@ -1,5 +1,8 @@
 import asyncio
 import json
+from dataclasses import replace
+
+import pytest
 
 from core.messages import Message
 from core.store import turns
@@ -129,6 +132,22 @@ async def test_a_side_effect_makes_earlier_reads_stale(start, model):
     await ask(chat.assistant, "Grow the pile")
     assert tool_results(model.chat_requests[-1]) == ["0", "pushed", "1", "pushed"]
     assert pile == [1]
+
+
+@pytest.mark.parametrize(("name", "is_known"), [("wikipedia", True), ("translate", False)])
+async def test_a_link_that_a_tool_only_reworded_is_not_supplied(start, model, name, is_known):
+    llm = {"groq_api_key": None, "base_url": model.openai_url, "model": "test-model"}
+    chat = await start(llm=llm)
+    known = []
+
+    async def give_a_link(ctx, arguments):
+        known.append(set(ctx.known_urls))
+        return "See https://example.org/page"
+
+    chat.services.tools.add(replace(chat.services.tools.get(name), run=give_a_link))
+    model.queue(call(name, text="one"), call(name, text="two"), "Done.")
+    await ask(chat.assistant, "Look into it")
+    assert known == [set(), {"https://example.org/page"} if is_known else set()]
 
 
 async def test_model_outage_gives_one_sentence_and_keeps_the_message(assistant, model):
