@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from bots.cli.common import Json, console, emit, inputs, run_with_services
+from bots.cli.common import Json, emit, inputs, run_with_services, say
 from core.agent.critic.cases import Case, Judgement, judge
 from core.jsonl import parse_jsonl, read_jsonl
 from core.services import Services
@@ -35,7 +35,7 @@ def critic(
             if as_json:
                 emit(judgement)
             else:
-                console.print(_describe(judgement))
+                say(_describe(judgement))
 
     run_with_services(run)
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from bots.cli.common import Json, console, emit, errors, inputs, run_with_services
+from bots.cli.common import Json, console, emit, errors, inputs, run_with_services, say
 from core.errors import CorvidError
 from core.events import Route
 from core.services import Services
@@ -36,7 +36,7 @@ def route(
             if as_json:
                 emit(decided)
             else:
-                console.print(_describe(decided))
+                say(_describe(decided))
 
     run_with_services(run)
 
@@ -99,5 +99,8 @@ async def _all_tools(services: Services) -> list[Tool]:
 
 def _describe(decided: Route) -> str:
     notes = [f"confidence {decided.confidence:.2f}"]
-    notes += ["several parts"] * decided.several_parts + ["left to the model"] * (not decided.sure)
+    if decided.several_parts:
+        notes.append("several parts")
+    if not decided.sure:
+        notes.append("left to the model")
     return f"{decided.decision}: {', '.join(decided.tools) or 'no tools'} ({', '.join(notes)})"

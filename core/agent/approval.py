@@ -10,6 +10,7 @@ from core.delivery import send
 from core.errors import CorvidError
 from core.events import ApprovalAsked
 from core.features import Call
+from core.knowledge.citations import as_code_block
 from core.messages import CHAT_PLATFORMS
 from core.outlet import Button, Reply
 from core.store import journal, turns, work
@@ -31,6 +32,7 @@ async def await_approval(
 ) -> str | None:
     """None if the call may run, or else why not. Raises `Later` while the asker decides."""
     services, platform = turn.services, turn.message.place.platform
+    # Not `turn.tools`, which lacks a tool that an MCP server added during the turn.
     if not services.tools.needs_approval(tool) or tool not in services.tools.available(turn.caller):
         return None
     if platform not in (*CHAT_PLATFORMS, "terminal"):
@@ -52,12 +54,8 @@ async def await_approval(
 
 
 def describe_call(name: str, arguments: dict[str, Any]) -> str:
-    """The whole call, in a fence that nothing inside it can close."""
     body = "\n".join(f"{field}: {value}" for field, value in arguments.items())
-    fence = "```"
-    while fence in body:
-        fence += "`"
-    return f"May I run `{name}`?\n{fence}\n{body}\n{fence}"
+    return f"May I run `{name}`?\n{as_code_block(body)}"
 
 
 async def decide(call: Call, approved: bool) -> Reply | None:

@@ -20,7 +20,7 @@ _COMMON = {
     ENGLISH: "the and of to is are was were it that this with for you your my what how when where "
     "who which does have has not be from at by can will i we they he she there about please",
     "es": "el la los las un una es son está están de del que qué y en por para con cómo cuál "
-    "dónde cuándo cuánto cuántos hace mi tu su sus se al muy pero hoy mañana tiene tienes las",
+    "dónde cuándo cuánto cuántos hace mi tu su sus se al muy pero hoy mañana tiene tienes",
     "pt": "o os um uma é são está estão de da dos das que e em na por para com não como qual onde "
     "quando quanto quantos meu minha seu sua se ao muito mas hoje amanhã você tem",
     "fr": "le la les un une est sont de du des que qui et en dans pour avec pas ne je tu il elle "

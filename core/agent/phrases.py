@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Literal
 
 from core.agent.language import ENGLISH, language_of
-from core.small_talk import is_courtesy as is_courtesy
 from core.small_talk import language_of_courtesy
 
 Phrase = Literal["courtesy", "declined", "spent", "renews", "passages", "no_passages"]

@@ -56,9 +56,6 @@ _NEGATION = re.compile(
 _NAME = re.compile(r"(?<=[\w,] )[A-ZÀ-Þ][\w-]+|\b\w*\d\w*\b")
 
 
-is_junk = is_small_talk
-
-
 def asks_to_keep(text: str) -> bool:
     return bool(_KEEP.search(text[:_READ_CHARACTERS]))
 

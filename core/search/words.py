@@ -23,7 +23,6 @@ _PLAIN_LETTERS = str.maketrans(
     {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th", "’": "'"}
 )
 _CONTRACTION = re.compile(r"\b(?:can't|won't|\w{2,6}n't)\b|(?<=\w)'(?:s|m|d|re|ve|ll)\b")
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)\s+|(?<=[。！？])|\n")
 
 _STOP_WORDS = """
     a about after again all also am an and any anything are as at be because been before being both
@@ -35,13 +34,6 @@ _STOP_WORDS = """
     why will with would you your yours yourself im ive dont
 """
 STOP_WORDS = frozenset(_STOP_WORDS.split())
-_PLEASANTRIES = """
-    hi hello hey heya hiya howdy yo sup morning afternoon evening night good great nice cool fine
-    awesome perfect ok okay k kk yes yeah yep yup nope nah sure right alright thanks thank thx ty
-    cheers lot lots bye goodbye cya see later lol haha hahaha hmm oh ah wow please sorry welcome
-    got sounds going well everyone folks corvid hola gracias adios bonjour salut merci hallo danke
-    ciao grazie ola obrigado obrigada привет спасибо 你好 谢谢 こんにちは ありがとう 안녕하세요
-"""
 _MAX_QUERY_TERMS = 40
 
 # A stemmer cannot tell that "Where did I go?" is answered by "I went to Ghent".
@@ -89,18 +81,9 @@ def terms(text: str) -> list[str]:
     return [stem(word) for word in words(text) if word not in STOP_WORDS]
 
 
-def sentences(text: str) -> list[str]:
-    return [sentence for part in _SENTENCE_END.split(text) if (sentence := part.strip())]
-
-
 def query_terms(text: str) -> list[str]:
     """Each term of a query once, and no more of them than a search can afford."""
     return list(dict.fromkeys(terms(text)))[:_MAX_QUERY_TERMS]
-
-
-def is_small_talk(text: str) -> bool:
-    """Whether a message is only greetings, thanks and the like, and so has nothing to look up."""
-    return all(word in STOP_WORDS or word in _SMALL_TALK for word in words(text))
 
 
 @lru_cache(maxsize=20_000)
@@ -114,6 +97,3 @@ def _bigrams(run: str) -> list[str]:
         return [run]
     # One Han character is often a whole word, such as 猫.
     return [run[i : i + 2] for i in range(len(run) - 1)] + _HAN.findall(run)
-
-
-_SMALL_TALK = frozenset(words(_PLEASANTRIES))

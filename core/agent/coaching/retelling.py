@@ -12,9 +12,10 @@ from core.agent.gaps import admits_gap
 from core.agent.planning.findings import GOOD, compress, coverage
 from core.agent.prompting import as_data, instructions_for
 from core.agent.prompts import render
+from core.agent.tool_kinds import ARITHMETIC, SEARCHES
 from core.agent.turn import Turn
 from core.events import Evidence
-from core.knowledge.citations import as_literal
+from core.knowledge.citations import as_code_block, as_literal
 from core.llm.tokens import clip
 from core.llm.types import ChatMessage, Request
 from core.memory.recall.found import OUTDATED_MARKS
@@ -26,8 +27,7 @@ NOT_TOLD = "I don't know: you haven't told me."
 _EVIDENCE_TOKENS = 600
 _QUOTATION_TOKENS = 90
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
-_EQUATIONS = ("calculator", "unit_converter")
-_SEARCHES = ("web_search", "wikipedia", "search_docs", "retrieve_chunks", "dictionary")
+_LOOK_UPS = (*SEARCHES, "dictionary")  # with no passage, their output only says so
 
 
 async def coached_answer(turn: Turn) -> str | None:
@@ -46,7 +46,7 @@ async def coached_answer(turn: Turn) -> str | None:
 
 
 async def retell(turn: Turn, question: str, evidence: Sequence[Evidence], error: str = "") -> str:
-    evidence = [one for one in evidence if not (one.kind == "tool" and one.source in _SEARCHES)]
+    evidence = [one for one in evidence if not (one.kind == "tool" and one.source in _LOOK_UPS)]
     if (
         error
         and all(one.kind == "document" for one in evidence)
@@ -91,7 +91,7 @@ def _shortened(one: Evidence, question: str, tokens: int) -> str:
 def _introduced(one: Evidence, text: str) -> str:
     if one.kind in ("memory", "context"):
         return f'The user said: "{text}"'
-    if one.source in _EQUATIONS:
+    if one.source in ARITHMETIC:
         return f"{one.title} {text}"
     return f"{one.title}:\n{text}" if one.title and one.kind != "web" else text
 
@@ -116,7 +116,7 @@ def result_title(tool: str, arguments: dict[str, object]) -> str:
     if "path" in arguments:
         return f"{'The file' if tool == 'read_file' else 'The folder'} {arguments['path']}"
     given = list(map(str, arguments.values()))
-    if tool in _EQUATIONS:
+    if tool in ARITHMETIC:
         return f"{' '.join(given[:2])} ="
     return clip(f"Result of {tool} for {', '.join(given)}", 40)
 
@@ -138,7 +138,7 @@ def _keeps_the_result(text: str, evidence: Sequence[Evidence]) -> bool:
     said = [float(number) for number in _NUMBER.findall(text.replace(",", ""))]
     for one in evidence:
         figure = _NUMBER.match(one.text.lstrip("-").replace(",", ""))
-        if figure and one.source in _EQUATIONS:
+        if figure and one.source in ARITHMETIC:
             return any(abs(number - float(figure[0])) <= float(figure[0]) / 100 for number in said)
     return True
 
@@ -153,8 +153,7 @@ def _quotation(question: str, evidence: Sequence[Evidence]) -> str:
         text = _shortened(results[-1], question, 3 * _QUOTATION_TOKENS)
         if "\n" not in text:
             return as_literal(text)
-        fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
-        return f"{as_literal(results[-1].title)}:\n{fence}\n{text}\n{fence}"
+        return f"{as_literal(results[-1].title)}:\n{as_code_block(text)}"
     best = max(evidence, key=lambda one: coverage(question, one))
     lines = _shortened(best, question, _QUOTATION_TOKENS).splitlines()
     quoted = "\n".join(f"> {as_literal(line)}" for line in lines if line.strip())

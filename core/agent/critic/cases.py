@@ -7,7 +7,7 @@ from pydantic import BaseModel, BeforeValidator
 
 from core.agent.critic.critique import Scores, confidence_of
 from core.agent.critic.grounding import ground
-from core.agent.critic.reviewing import critique_request, failure, wait_seconds, why_off
+from core.agent.critic.reviewing import critique_request, wait_seconds, why_failed, why_off
 from core.events import Confidence, Critique, Evidence, Grounding
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ async def judge(services: "Services", case: Case, use_model: bool) -> Judgement:
         async with asyncio.timeout(wait_seconds(services)):
             scores, _ = await services.models.structured(request, Scores)
     except Exception as error:
-        judgement.not_scored = failure(error)
+        judgement.not_scored = why_failed(error)
     else:
         judgement.critique = scores.critique()
         judgement.confidence = confidence_of(judgement.critique, grounding)

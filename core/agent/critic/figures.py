@@ -6,20 +6,17 @@ from bisect import bisect_left
 from dataclasses import dataclass
 from datetime import date
 
+from core.number_words import SCALES, VALUES
 from core.search.words import STOP_WORDS
 
-_UNITS = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
-    fifteen sixteen seventeen eighteen nineteen"""
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth"
 _SPELLED = (
-    {word: value for value, word in enumerate(_UNITS.split())}
-    | {word: 10 * value for value, word in enumerate(_TENS.split(), 2)}
+    VALUES
     | {word: value for value, word in enumerate(_ORDINALS.split(), 1)}
     | {"dozen": 12, "twice": 2}
 )
-_SCALES = {"hundred": 1e2, "thousand": 1e3, "k": 1e3, "million": 1e6, "m": 1e6}
-_SCALES |= {"billion": 1e9, "bn": 1e9, "b": 1e9, "trillion": 1e12}
+_TENS = "|".join(word for word, value in VALUES.items() if value >= 20)
+_SCALES = SCALES | {"k": 10**3, "m": 10**6, "b": 10**9, "bn": 10**9}
 NUMBER_WORDS = frozenset([*_SPELLED, *_SCALES, "am", "pm", "st", "nd", "rd", "th", "noon"])
 
 _ISO_DATE = re.compile(r"\b(\d{4})-(\d\d)-(\d\d)(?:T|\b)")
@@ -33,7 +30,7 @@ _TIME = re.compile(
 _NUMBER = re.compile(
     r"(?P<minus>(?<![\w%°)])[-−][$€£]?|minus )?"
     r"(?:(?P<digits>\d{1,3}(?:[ '’]\d{3})+(?:[.,]\d+)?(?!\d)|\d+(?:[.,]\d+)*(?:e[-+]?\d\d?\b)?)"
-    rf"|\b(?P<words>(?:(?:{_TENS.replace(' ', '|')})[- ])?(?:{'|'.join(_SPELLED)}))\b)"
+    rf"|\b(?P<words>(?:(?:{_TENS})[- ])?(?:{'|'.join(_SPELLED)}))\b)"
     rf"(?P<scale> (?:hundred|thousand|[mb]illion|trillion)\b|(?:k|m|bn|b)\b)?"
     r"(?=[ -]?(?P<noun>%|[^\W\d]*))"
 )
@@ -141,7 +138,7 @@ def _number(match: re.Match[str], downward: bool) -> Figure:
         readings = _readings(match["digits"])
     if not readings:
         return Figure(())
-    scale = _SCALES.get((match["scale"] or "").strip(), 1.0)
+    scale = _SCALES.get((match["scale"] or "").strip(), 1)
     values = [float(reading) * scale for reading in readings]
     hedged = bool(_HEDGE.search(match.string[max(0, match.start() - 16) : match.start()]))
     tolerance = _tolerance(readings[0], hedged) * scale

@@ -91,8 +91,7 @@ def wait_seconds(services: "Services") -> float:
     return _SMALL_MODEL_WAIT_SECONDS if small else _WAIT_SECONDS
 
 
-def failure(error: Exception) -> str:
-    """Why a call failed, for the trace."""
+def why_failed(error: Exception) -> str:
     if isinstance(error, QuotaExhausted):
         return _OUT_OF_BUDGET
     if isinstance(error, TimeoutError):
@@ -145,7 +144,7 @@ async def _score_and_report(
     try:
         result, problem = await _scored(turn, text, grounding, background), None
     except Exception as error:
-        result, problem = Review(text, grounding), failure(error)
+        result, problem = Review(text, grounding), why_failed(error)
     _report(turn, result, started, problem)
     return result
 
@@ -161,7 +160,7 @@ async def _revise(turn: "Turn", draft: Review) -> Review | None:
             revision = await _scored(turn, text, grounding, background=False)
             objection = _lower_score(draft, revision)
     except Exception as error:
-        objection = failure(error)
+        objection = why_failed(error)
     reason = objection or "; ".join(serious_issues(draft.critique))
     turn.emit(Revised(before=draft.text, after=text, kept=not objection, reason=reason))
     if objection:

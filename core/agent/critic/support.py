@@ -5,7 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from core.agent.critic.claims import normalised
 from core.agent.critic.figures import NUMBER_WORDS, Figure, Figures, figures_in
@@ -78,7 +78,7 @@ class Source:
             new_terms=sum(is_new),
             new_specifics=sum(not self._knows(term) for term in set(terms) - GENERAL),
             own_terms=sum(term not in self._asked for term in terms),
-            longest_new_run=max(map(len, "".join(" x"[new] for new in is_new).split()), default=0),
+            longest_new_run=max((len(list(run)) for new, run in groupby(is_new) if new), default=0),
             new_pairs=_share([pair not in self._pairs for pair in pairs]),
             scattered=1 - shared / len(set(terms)) if terms else 0,
             far_apart=_share(apart),
@@ -155,12 +155,10 @@ class Source:
 
 def terms_in(text: str) -> list[str]:
     """Stems of the words that say something about the world, figures aside."""
-    plain = (word.lstrip("0123456789") for word in words(text))
-    stems = (
-        stem(word)
-        for word in plain
-        if word not in STOP_WORDS and word not in NUMBER_WORDS and (word[1:] or word > "z")
-    )
+    bare = (word.lstrip("0123456789") for word in words(text))
+    # One Latin letter is no word, but one Han character is.
+    plain = (word for word in bare if len(word) > 1 or not word.isascii())
+    stems = (stem(word) for word in plain if word not in STOP_WORDS and word not in NUMBER_WORDS)
     return [SYNONYMS.get(term, term) for term in stems if term not in FRAMING]
 
 

@@ -41,7 +41,7 @@ def _next_wave(turn: Turn, run: Run) -> list[Step]:
         if step.status == "pending" and not any(run.steps[at].is_open for at in step.after)
     ]
     if run.kind == "goal":
-        wave = ready[: run.steps_left > 0]
+        wave = ready[:1] if run.steps_left > 0 else []
     else:
         ready = [step for step in ready if step.required] or ready
         ready.sort(key=lambda step: len(step.tried))

@@ -13,6 +13,7 @@ from core.agent.planning.state import Run, Step
 from core.agent.prompting import as_data, opening_messages
 from core.agent.prompts import render
 from core.agent.tool_calls import run_calls
+from core.agent.tool_kinds import SEARCHES
 from core.agent.turn import Turn
 from core.events import Evidence
 from core.llm.types import ChatMessage, Request
@@ -20,7 +21,6 @@ from core.tools.base import ToolResult
 from core.tools.definition import Tool
 
 RESULT_TOKENS = 250
-_SEARCHES = ("web_search", "wikipedia", "search_docs", "retrieve_chunks")
 
 
 async def call_tool(turn: Turn, run: Run, step: Step, tool: Tool) -> None:
@@ -36,7 +36,7 @@ async def call_tool(turn: Turn, run: Run, step: Step, tool: Tool) -> None:
     _take_result(run, step, tool, result)
     step.tried.append(attempt)
     step.arguments = None
-    is_weak = not result.ok or (tool.name in _SEARCHES and step.score < findings.GOOD)
+    is_weak = not result.ok or (tool.name in SEARCHES and step.score < findings.GOOD)
     # A failed side effect may have been refused, or have half happened.
     if is_weak and is_new and not tool.side_effects and len(step.tried) <= run.limits.retries:
         step.status = "pending"
@@ -92,10 +92,10 @@ async def _filled(turn: Turn, run: Run, step: Step, tool: Tool) -> dict[str, Any
 
 def _take_result(run: Run, step: Step, tool: Tool, result: ToolResult) -> None:
     step.result = "" if result.ok else result.error or ""
-    citable = [source for source in result.sources if source.is_citable]
     if not result.ok:
         return
-    if tool.name in _SEARCHES:
+    citable = [source for source in result.sources if source.is_citable]
+    if tool.name in SEARCHES:
         query = " ".join(map(str, (step.arguments or {}).values()))
         findings.keep(step, query, citable)
         step.result = "" if step.findings else "Nothing relevant was found."

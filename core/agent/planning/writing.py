@@ -1,7 +1,6 @@
 """The body of a report, from the findings that are the turn's evidence."""
 
 import re
-from dataclasses import replace
 from itertools import takewhile
 
 from core.agent.coaching.orders import without_orders
@@ -21,9 +20,8 @@ from core.sentences import rough_sentences
 _QUOTATION_TOKENS = 90
 _QUOTATIONS_SUMMARISED = 6
 _WORDS_BACKED = 0.75
-_NOT_PROSE = re.compile(
-    r"^[a-z]|\||^[^.:]{1,30}: .*; [^.:]{1,30}: "
-)  # a fragment, or a table's row
+# A fragment, or a table's row.
+_NOT_PROSE = re.compile(r"^[a-z]|\||^[^.:]{1,30}: .*; [^.:]{1,30}: ")
 
 
 async def body(turn: Turn, run: Run) -> str:
@@ -52,16 +50,20 @@ async def _body_of_quotations(turn: Turn, run: Run) -> str:
     lines = [as_data(quote.text) for quote in quoted[:_QUOTATIONS_SUMMARISED]]
     prompt = render("retell_question", lines=lines, question=render("opening", goal=run.goal))
     message = ChatMessage(role="user", content=prompt)
-    request = Request([message], "report", "reasoning", max_tokens=120, temperature=0)
-    written = (await turn.complete(replace(request, priority="long"))).message.content
+    request = Request(
+        [message], "report", "reasoning", max_tokens=120, temperature=0, priority="long"
+    )
+    written = (await turn.complete(request)).message.content
     backed = [await _if_backed(turn, sentence, quoted) for sentence in rough_sentences(written)[:3]]
     return f"{' '.join(filter(None, backed))}\n\n{quotations(turn, run)}".strip()
 
 
 async def _if_backed(turn: Turn, sentence: str, quoted: list[Evidence]) -> str:
     """The sentence with its citations, if one or two quotations bear it out."""
+    if not sentence.endswith("."):
+        return ""
     closest = sorted(quoted, key=lambda quote: -findings.coverage(sentence, quote))
-    for sources in (closest[:1], closest[:2]) if sentence.endswith(".") else ():
+    for sources in (closest[:1], closest[:2]):
         together = Evidence(kind="tool", text=" ".join(source.text for source in sources))
         grounding = await ground("", sentence, [together.text])
         if grounding.grounded and findings.coverage(sentence, together) >= _WORDS_BACKED:
@@ -74,7 +76,8 @@ def quotations(turn: Turn, run: Run) -> str:
     sections = []
     for step, quotes in _quotes_by_step(turn, run):
         lines = [f"- {as_literal(quote.text)} {_mark(turn, quote)}".rstrip() for quote in quotes]
-        sections += ["\n".join([f"## {as_literal(step.title)}\n", *lines])] * bool(lines)
+        if lines:
+            sections.append("\n".join([f"## {as_literal(step.title)}\n", *lines]))
     return "\n\n".join(sections)
 
 

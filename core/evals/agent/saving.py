@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from sqlmodel import Session
 
 from core.agent.prompts import render
+from core.agent.tool_kinds import ARITHMETIC
 from core.errors import CorvidError
 from core.evals.agent.case import Case, Exchange, Recording
 from core.events import Done, Event, ModelCalled, Recalled, Routed, ToolFinished
@@ -20,8 +21,6 @@ if TYPE_CHECKING:
 
 FORGOTTEN = "Something that this turn drew on was forgotten, and its trace with it."
 
-# Their result depends on the arguments alone, so a recording could only be wrong.
-_NEVER_RECORDED = ("calculator", "unit_converter")
 _REMARKS = re.compile(r'<data about="earlier messages here">\n(.*?)\n</data>', re.DOTALL)
 
 
@@ -61,7 +60,9 @@ async def case_from_turn(services: "Services", turn_id: str, allow_private: bool
     is_goal = any(isinstance(event, Done) and event.answer.source == "goal" for event in events)
     if not routes or is_goal or not record.question:
         raise CorvidError("Only a question or a research run can be answered again.")
-    was_told_to_research = record.decision == "autonomous_task" != routes[0].decision
+    was_told_to_research = (
+        record.decision == "autonomous_task" and routes[0].decision != record.decision
+    )
     return Case(
         question=record.question,
         mode="research" if was_told_to_research else "chat",
@@ -122,7 +123,8 @@ def _prompted(events: Sequence[Event], persona: str | None) -> dict[str, Any]:
 
 
 def _called(events: Sequence[Event]) -> dict[str, Any]:
-    calls = [e for e in events if isinstance(e, ToolFinished) and e.name not in _NEVER_RECORDED]
+    """A sum is not recorded, since for other arguments the recording could only be wrong."""
+    calls = [e for e in events if isinstance(e, ToolFinished) and e.name not in ARITHMETIC]
     fields = {"arguments", "output", "sources", "error"}
     recorded = [Recording(tool=call.name, **call.model_dump(include=fields)) for call in calls]
     offered = {s["name"]: s for e in events if isinstance(e, ModelCalled) for s in e.tools}

@@ -46,9 +46,10 @@ async def run_suite(
             name: await stack.enter_async_context(aclosing(models_named(services, name)))
             for name in {model, suite.judge or model}
         }
+        judge = opened[suite.judge] if suite.judge else None
         errors = 0
         for case in suite.cases:
-            result, error = await _run_case(services, suite, case, opened[model], opened)
+            result, error = await _run_case(services, suite, case, opened[model], judge)
             errors = errors + 1 if error else 0
             if errors == min(_ERRORS_IN_A_ROW, len(suite.cases)):
                 raise CorvidError(f"{model} is not answering, so no run was stored. {error}")
@@ -58,12 +59,13 @@ async def run_suite(
 
 
 async def _run_case(
-    services: Services, suite: Suite, case: Case, models: Models, by_name: dict[str, Models]
+    services: Services, suite: Suite, case: Case, models: Models, judge: Models | None
 ) -> tuple[EvalResult, str | None]:
+    """The result, and the turn's error if it ended in one."""
     done = await perform(services, models, case, suite.router_help)
     problems = marking.problems(case, done)
-    if suite.judge and not problems:
-        problems += filter(None, [await marking.judge_objection(by_name[suite.judge], case, done)])
+    if judge and not problems:
+        problems += filter(None, [await marking.judge_objection(judge, case, done)])
     result = EvalResult(
         case_id=case.id,
         category=case.category,
@@ -82,8 +84,9 @@ async def _stored(
 ) -> Report:
     total = summary.figures(model, results)
     failures = {result.case_id: result.problem for result in results if not result.passed}
-    for result in results if not suite.keeps_text else ():
-        result.answer = result.problem = ""
+    if not suite.keeps_text:
+        for result in results:
+            result.answer = result.problem = ""
     named: dict[str, Any] = {"suite": suite.name, "model": model, "router_help": suite.router_help}
     counts = total.model_dump(exclude={"name", "pass_rate"})
     run = EvalRun(created_at=services.clock.now(), **named, **counts)
