@@ -54,7 +54,7 @@ async def queue_turn(
         options=options or TurnOptions(),
     )
     if services.db.is_sqlite:  # on PostgreSQL, another process may answer it
-        services.index.expect(request.message.text)
+        services.index.expect(request.message.sender.identity, request.message.text)
     added = await services.db.call(_add, services, request, [message.sender.identity, *linked])
     services.work.wake()
     return request.turn_id if added else None

@@ -6,7 +6,7 @@ import logging
 from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -29,13 +29,18 @@ _EXPECT_SECONDS = 10
 _RETRY_AFTER = timedelta(seconds=15)
 
 
+class _Expected(NamedTuple):
+    asker: str
+    vector: asyncio.Task[Vectors | None]
+
+
 class Index:
     def __init__(self, services: "Services") -> None:
         self._services = services
         self._shelves: dict[str, Shelves[Any]] = {}
         self._retry_at: datetime | None = None
         self._is_warm = False  # so this process answers turns
-        self._expected: dict[str, asyncio.Task[Vectors | None]] = {}
+        self._expected: dict[str, _Expected] = {}  # by text
 
     @cached_property
     def server(self) -> "ServerVectors | None":
@@ -55,16 +60,20 @@ class Index:
             self._shelves.setdefault(source.corpus.name, Shelves(services.db, source, model))
         return self._shelves[source.corpus.name].open(names)
 
-    def expect(self, text: str) -> None:
-        """Start on a vector that will soon be asked for, while its message is being stored."""
-        if self._is_warm and text not in self._expected:
-            self._expected[text] = asyncio.create_task(self._embed(text))
+    def expect(self, asker: str, text: str) -> None:
+        """Start on a vector that will soon be asked for, while its message is being stored.
+
+        No limit has been checked yet, so each asker gets one at a time: a flood delays nobody.
+        """
+        has_one = any(one.asker == asker for one in self._expected.values())
+        if self._is_warm and not has_one and text not in self._expected:
+            self._expected[text] = _Expected(asker, asyncio.create_task(self._embed(text)))
             asyncio.get_running_loop().call_later(_EXPECT_SECONDS, self._expected.pop, text, None)
 
     async def vector_for(self, text: str) -> Vectors | None:
         """A query's vector, or None if the model is away and keywords must do."""
-        started = self._expected.pop(text, None)
-        return await started if started else await self._embed(text)
+        expected = self._expected.pop(text, None)
+        return await expected.vector if expected else await self._embed(text)
 
     async def _embed(self, text: str) -> Vectors | None:
         try:

@@ -16,6 +16,7 @@ from core.search.vectors import SCAN_LIMIT, LocalVectors
 from core.store import memories
 from core.store.work import Work
 from core.work.job import Job
+from tests.core.search.test_embeddings import EmbeddingServer
 from tests.remembering import ADA, ADA_DM, ADA_GENERAL, BEN, BEN_DM, recalled, tell
 from tests.servers.qdrant import QdrantServer
 
@@ -196,3 +197,18 @@ async def test_with_the_embedding_server_away_keywords_answer(make_services, ser
     tell(services, CAR)
     away = make_services(embeddings={"model": "remote", "base_url": "http://127.0.0.1:9/v1"})
     assert await recalled(away, "Toyota") == [CAR]
+
+
+async def test_one_askers_flood_is_not_embedded_ahead_of_its_turns(make_services):
+    with EmbeddingServer() as server:
+        remote = {"model": "m", "base_url": f"{server.url}/v1", "api_key": "right"}
+        index = make_services(embeddings=remote).index
+        await index.warm()
+        server.batches.clear()
+        for asker, text in [("ada", "one"), ("ada", "two"), ("ben", "three"), ("ada", "four")]:
+            index.expect(asker, text)
+        await index.vector_for("one")
+        index.expect("ada", "five")
+        for text in ("three", "five"):
+            await index.vector_for(text)
+    assert server.batches == [["one", "three"], ["five"]]
