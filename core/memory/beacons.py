@@ -2,26 +2,25 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from datetime import timedelta
 
 import numpy as np
 from sqlmodel import Session
 
 from core.memory.background import Group, vectors_of
+from core.memory.pruning import UNUSED_AFTER
 from core.search.embeddings import to_bytes
 from core.store import derivations, memories
 from core.store.memories import Beacon, BeaconKind, Memory
 
 _SAME_TOPIC = 0.35
 _CARDS_A_TOPIC = 2
-_UNUSED_AFTER = timedelta(days=90)
 
 
 def arrange(session: Session, group: Group) -> None:
     """Anchor every card, add the topics that have formed, and prune those that are not in use."""
     cards = memories.current(session, group.owner, group.audience, "card")
     beacons = memories.beacons_of(session, group.owner, group.audience)
-    in_use = [c for c in group.embedded(cards) if group.trail.now - c.touched_at < _UNUSED_AFTER]
+    in_use = [c for c in group.embedded(cards) if group.trail.now - c.touched_at < UNUSED_AFTER]
     topics = _topics(group, in_use)
     known = {beacon.name: beacon for beacon in beacons if beacon.kind == "topic"}
     topic_of: dict[int, int] = {}

@@ -11,10 +11,9 @@ from sqlmodel import Session
 
 from core.audience import dm_audience
 from core.batching import batches
-from core.memory.listening import queue_extraction
+from core.memory.listening import queue_extraction, set_vector
 from core.memory.wording import statements
 from core.redaction import without_passwords
-from core.search.embeddings import to_bytes
 from core.store import memories
 from core.store.memories import Memory
 
@@ -162,7 +161,7 @@ async def _embed(services: "Services", rows: Sequence[Memory]) -> None:
     ordered = sorted(rows, key=lambda row: len(row.text))
     vectors = await services.embedder.embed([row.text for row in ordered], background=True)
     for row, vector in zip(ordered, vectors, strict=True):
-        row.embedding, row.embedding_model = to_bytes(vector), services.embedder.name
+        set_vector(services, row, vector)
 
 
 def _store(session: Session, owner: str, rows: Sequence[Memory]) -> list[int]:

@@ -1,5 +1,6 @@
 """What a person can see and change of their own memories, from chat, the CLI or the dashboard."""
 
+import asyncio
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
@@ -47,7 +48,7 @@ async def known(services: "Services", scope: Scope) -> list[Memory]:
         rows = listed(session, scope, memories.of_owners(session, scope.owners))
         return sorted(rows, key=lambda one: (one.pinned, one.at, one.id), reverse=True)
 
-    return await services.db.call(read)
+    return await asyncio.to_thread(services.db.run, read)
 
 
 def listed(session: Session, scope: Scope, rows: Sequence[Memory]) -> list[Memory]:
@@ -137,6 +138,8 @@ async def set_flag(
         memory = own(session, scope, memory_id)
         if memory.kind not in ("fact", "message"):
             raise CorvidError(f"#{memory_id} is a {memory.kind}. Choose a number from `memory`.")
+        if memory.pruned_at and value:
+            raise CorvidError(f"#{memory_id} was set aside. `memory` lists what is in use.")
         ids = [memory.id, *(fact.id for fact in _facts_from(session, memory))]
         if not value:  # taking it back covers the message that the fact came from
             ids += memories.ids_in(derivations.sources_of(session, [memory.ref]))

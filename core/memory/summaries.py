@@ -1,5 +1,6 @@
 """Summaries of long conversations, from the person's own side of them."""
 
+import asyncio
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from itertools import groupby
@@ -13,10 +14,11 @@ from core.llm.tokens import clip
 from core.memory import wording
 from core.memory.background import Group
 from core.memory.changes import derive
+from core.memory.pruning import UNUSED_AFTER
 from core.store import derivations, memories
 from core.store.memories import Memory
 
-LONG_MESSAGES = 20
+_LONG_MESSAGES = 20
 _MOST_MESSAGES = 60
 _PAUSE = timedelta(hours=2)
 _TOKENS_A_MESSAGE = 40
@@ -29,21 +31,20 @@ class Summary(BaseModel):
 
 
 async def summarise(group: Group) -> None:
-    messages = await group.services.db.call(_unsummarised, group)
+    messages = await asyncio.to_thread(group.services.db.run, _unsummarised, group)
     for sitting in _ended_sittings(messages, group.trail.now):
-        for start in range(0, len(sitting) - LONG_MESSAGES + 1, _MOST_MESSAGES):
+        for start in range(0, len(sitting) - _LONG_MESSAGES + 1, _MOST_MESSAGES):
             await _summarise(group, sitting[start : start + _MOST_MESSAGES])
 
 
 def _unsummarised(session: Session, group: Group) -> list[Memory]:
-    summaries = memories.current(session, group.owner, group.audience, "summary")
+    # A summary that was pruned, or would be at once, is not worth writing again.
+    summaries = memories.of_owners(session, [group.owner], ["summary"])
     covered = derivations.sources_of(session, [summary.ref for summary in summaries])
-    return [
-        message
-        for message in memories.current(session, group.owner, group.audience, "message")
-        # An import may be huge, and may have been made with --no-model.
-        if message.ref not in covered and str(message.external_id).startswith("message:")
-    ]
+    since = group.trail.now - UNUSED_AFTER
+    # An import may be huge, and may have been made with --no-model.
+    said = memories.said_since(session, group.owner, group.audience, since)
+    return [message for message in said if message.ref not in covered]
 
 
 def _ended_sittings(messages: Sequence[Memory], now: datetime) -> Iterator[list[Memory]]:

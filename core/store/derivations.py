@@ -4,17 +4,16 @@ A ref names a row as "kind:id": "message:…", "turn:…", "memory:…", "docume
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping
 
 from sqlalchemy import Executable, bindparam, text
 from sqlmodel import Field, Session, SQLModel, col, delete, or_, select
 
-from core.batching import batches
+from core.batching import sql_batches
 from core.features import Eraser
 from core.store.engine import Prepared, insert, is_postgresql
 
 _POSTGRESQL_LOCK = 0xC0_02
-_REFS_A_STATEMENT = 500
 
 
 class Derivation(SQLModel, table=True):
@@ -40,18 +39,18 @@ def link(session: Session, child: str, sources: Collection[str]) -> bool:
 
 
 def erased_among(session: Session, refs: Collection[str]) -> set[str]:
-    return {row.ref for some in _batches(refs) for row in _tombstones(session, refs=some)}
+    return {row.ref for some in sql_batches(refs) for row in _tombstones(session, refs=some)}
 
 
 def sources_of(session: Session, children: Collection[str]) -> set[str]:
     edges = select(Derivation.source)
-    rows = (edges.where(col(Derivation.child).in_(some)) for some in _batches(children))
+    rows = (edges.where(col(Derivation.child).in_(some)) for some in sql_batches(children))
     return {ref for batch in rows for ref in session.exec(batch)}
 
 
 def children_of(session: Session, sources: Collection[str]) -> set[str]:
     edges = select(Derivation.child)
-    rows = (edges.where(col(Derivation.source).in_(some)) for some in _batches(sources))
+    rows = (edges.where(col(Derivation.source).in_(some)) for some in sql_batches(sources))
     return {ref for batch in rows for ref in session.exec(batch)}
 
 
@@ -71,7 +70,7 @@ def erase(session: Session, refs: Collection[str], erasers: Mapping[str, Eraser]
         kind, _, row_id = ref.partition(":")
         ids[kind].append(row_id)
     for kind in ids.keys() & erasers.keys():
-        for batch in _batches(ids[kind]):
+        for batch in sql_batches(ids[kind]):
             erasers[kind](session, batch)
     unlink(session, gone)
     return gone
@@ -79,7 +78,7 @@ def erase(session: Session, refs: Collection[str], erasers: Mapping[str, Eraser]
 
 def unlink(session: Session, refs: Collection[str]) -> None:
     """Drop the edges of rows that no longer exist."""
-    for some in _batches(refs):
+    for some in sql_batches(refs):
         touching = or_(col(Derivation.child).in_(some), col(Derivation.source).in_(some))
         session.exec(delete(Derivation).where(touching))
 
@@ -92,7 +91,3 @@ def _add_edges(session: Session) -> Executable:
 @Prepared
 def _tombstones(_: Session) -> Executable:
     return select(Tombstone).where(col(Tombstone.ref).in_(bindparam("refs")))
-
-
-def _batches(refs: Iterable[str]) -> list[Sequence[str]]:
-    return batches(sorted(refs), _REFS_A_STATEMENT)

@@ -7,7 +7,9 @@ from typing import Any, Literal
 from sqlalchemy import JSON, Executable, Index, String, UniqueConstraint, bindparam
 from sqlalchemy.orm import defer
 from sqlmodel import Field, Session, SQLModel, col, delete, select, update
+from sqlmodel.sql.expression import SelectOfScalar
 
+from core.batching import sql_batches
 from core.store import audit, derivations, revisions
 from core.store.engine import BIG_ID, Prepared, insert
 
@@ -126,8 +128,9 @@ def _add(session: Session) -> Executable:
 def change(session: Session, ids: Collection[int], values: dict[str, Any]) -> None:
     """Set columns of the memories that still exist."""
     for owner, revision in _next_revisions(session, _owners_of(session, ids)).items():
-        rows = update(Memory).where(col(Memory.id).in_(ids), col(Memory.owner) == owner)
-        session.exec(rows.values(**values, revision=revision))
+        for some in sql_batches(ids):
+            rows = update(Memory).where(col(Memory.id).in_(some), col(Memory.owner) == owner)
+            session.exec(rows.values(**values, revision=revision))
 
 
 def mark_used(session: Session, ids: Collection[int], now: datetime) -> None:
@@ -145,7 +148,8 @@ def _count_use(_: Session) -> Executable:
 def remove(session: Session, ids: Collection[int]) -> None:
     """Delete the rows alone. Forgetting goes through `Services.erase`, which ends here."""
     _next_revisions(session, _owners_of(session, ids))
-    session.exec(delete(Memory).where(col(Memory.id).in_(ids)))
+    for some in sql_batches(ids):
+        session.exec(delete(Memory).where(col(Memory.id).in_(some)))
 
 
 def erase(session: Session, ids: Sequence[str]) -> None:
@@ -187,6 +191,18 @@ def of_owners(
 
 def current(session: Session, owner: str, audience: str, kind: Kind) -> list[Memory]:
     """What a background job may read at once: one owner's, of one audience. Oldest first."""
+    return list(session.exec(_current(owner, audience, kind)))
+
+
+def said_since(session: Session, owner: str, audience: str, since: datetime) -> list[Memory]:
+    """The current messages that were sent to Corvid, as opposed to imported. Oldest first."""
+    rows = _current(owner, audience, "message").where(
+        Memory.at > since, col(Memory.external_id).startswith("message:")
+    )
+    return list(session.exec(rows))
+
+
+def _current(owner: str, audience: str, kind: Kind) -> SelectOfScalar[Memory]:
     rows = select(Memory).where(
         Memory.owner == owner,
         Memory.audience == audience,
@@ -194,7 +210,7 @@ def current(session: Session, owner: str, audience: str, kind: Kind) -> list[Mem
         col(Memory.superseded_at).is_(None),
         col(Memory.pruned_at).is_(None),
     )
-    return list(session.exec(rows.order_by(col(Memory.at), col(Memory.id))))
+    return rows.order_by(col(Memory.at), col(Memory.id))
 
 
 def unread(session: Session, owner: str, audience: str, limit: int) -> list[Memory]:
@@ -228,7 +244,8 @@ def erase_beacons(session: Session, ids: Sequence[str]) -> None:
 
 
 def by_id(session: Session, ids: Collection[int]) -> dict[int, Memory]:
-    return {memory.id: memory for memory in session.exec(_BY_ID, params={"ids": list(ids)})}
+    found = (session.exec(_BY_ID, params={"ids": some}) for some in sql_batches(ids))
+    return {memory.id: memory for rows in found for memory in rows}
 
 
 def by_external_id(session: Session, owner: str, ids: Collection[str]) -> dict[str, Memory]:
@@ -240,9 +257,9 @@ def topic_beacons(session: Session, ids: Collection[int]) -> list[Beacon]:
     return list(session.exec(select(Beacon).where(col(Beacon.id).in_(ids), Beacon.kind == "topic")))
 
 
-def _owners_of(session: Session, ids: Collection[int]) -> Sequence[str]:
+def _owners_of(session: Session, ids: Collection[int]) -> set[str]:
     session.flush()
-    return _owners(session, ids=list(ids)).scalars().all()
+    return {row.owner for some in sql_batches(ids) for row in _owners(session, ids=some)}
 
 
 def _next_revisions(session: Session, owners: Iterable[str]) -> dict[str, int]:

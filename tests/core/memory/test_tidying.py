@@ -1,7 +1,13 @@
+import sqlite3
+from datetime import timedelta
+
+from sqlalchemy import event
+
 from core.assistant import Assistant
 from core.memory.episodes import store_episode
 from core.memory.recall import lessons
 from core.store import memories
+from core.store.memories import Memory
 from tests.learning import LearningChat
 from tests.servers.llm import Failure, prompt_text
 
@@ -89,6 +95,18 @@ async def test_a_long_conversation_is_summarised_once_it_ends(chat, model, clock
     assert chat.texts("ana", "summary") == []
 
 
+async def test_a_pruned_summary_is_not_paid_for_again(chat, model, clock):
+    for number in range(20):
+        await chat.command("ana", "remember", f"The migration reached step {number}.")
+    model.on_schema("Summary", {"summary": "I went through the migration steps."})
+    clock.advance(hours=3)
+    assert await chat.job("consolidate") == {"summarised": 1}
+    for days, outcome in ((91, "pruned"), (31, "purged")):
+        clock.advance(days=days)
+        assert await chat.job("prune") == {outcome: 1}
+        assert await chat.job("consolidate") == {}
+
+
 async def test_pruning_spares_what_lasts_and_is_reversible_for_30_days(chat, clock):
     await chat.tell("ana", "I parked on level Quux.", "parking", "level Quux", kind="reference")
     await chat.tell("ana", "Remember that my desk is B12.", "desk", "B12", kind="reference")
@@ -109,6 +127,21 @@ async def test_pruning_spares_what_lasts_and_is_reversible_for_30_days(chat, clo
     await chat.job("retention")
     assert await chat.job("prune") == {"purged": 3}
     assert not chat.on_disk("Quux")
+
+
+async def test_pruning_and_restoring_take_more_rows_than_a_statement_can_name(chat, clock):
+    db, count, at = chat.services.db, 700, clock.now() - timedelta(days=15)
+    note = {"owner": "slack:ana", "audience": "dm:slack:ana", "kind": "message", "at": at}
+    db.run(memories.save, [Memory(text="Level 3.", category="task", **note) for _ in range(count)])
+
+    @event.listens_for(db.engine, "checkout")
+    def lower_the_limit(connection, *_):
+        connection.setlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER, count - 1)
+
+    assert await chat.job("prune") == {"pruned": count}
+    assert "was set aside" in (await chat.command("ana", "memory", "pin 1")).text
+    assert str(count) in (await chat.command("ana", "memory", "restore")).text
+    assert len(chat.texts("ana")) == count
 
 
 async def test_the_cap_takes_the_least_useful_first(make_services, model):
