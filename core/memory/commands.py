@@ -1,9 +1,11 @@
 """The `memory`, `remember` and `forget` commands. Only the asker sees their replies."""
 
+import asyncio
 import gzip
 import re
 from collections.abc import Sequence
 from datetime import timedelta
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from core.errors import CorvidError
@@ -21,10 +23,12 @@ _PAGE = 10
 _CONFIRM_WITHIN = timedelta(minutes=10)
 _LARGEST_UPLOAD_BYTES = 8_000_000
 _NUMBERED = re.compile(r"#?(\d{1,9})(?:[\s:]+(.*))?", re.DOTALL)
+_PAGE_NUMBER = re.compile(r"\d{1,9}")
 _HELP = (
     "Change one: `memory correct N new text`, `memory pin N`, `memory share N`, `forget N`. "
     "Or all: `memory export`, `memory pause`, `memory erase`."
 )
+_SWITCHES = {"off": "pause", "on": "resume"}  # only alone: "on call rota" is a search
 _FLAGS = {
     "pin": "Pinned: I will keep it until you tell me to forget it.",
     "unpin": "Unpinned.",
@@ -36,11 +40,11 @@ _FLAGS = {
 async def memory(call: Call) -> Reply:
     services, scope = call.services, call.caller.scope
     verb, rest = [*call.argument.split(maxsplit=1), "", ""][:2]
-    match verb.lower():
+    match _SWITCHES.get(call.argument.strip().lower(), verb.lower()):
         case "" | "list" | "show" | "page":
-            return await _list(
-                call, int(rest) if _NUMBERED.fullmatch(rest) and rest.isdigit() else 1
-            )
+            return await _list(call, int(rest) if _PAGE_NUMBER.fullmatch(rest) else 1)
+        case "search":
+            return await _search(call, rest)
         case "correct" | "edit":
             return await _correct(call, rest)
         case "pin" | "unpin" | "share" | "unshare" as change:
@@ -53,10 +57,10 @@ async def memory(call: Call) -> Reply:
             return await _forget(call, rest)
         case "export":
             return await _export(call)
-        case "pause" | "off":
+        case "pause":
             await managing.pause(services, scope, paused=True)
             return Reply("Paused: I neither learn nor use memories until `memory resume`.")
-        case "resume" | "on":
+        case "resume":
             await managing.pause(services, scope, paused=False)
             return Reply("Memory is on again.")
         case "restore":
@@ -65,8 +69,8 @@ async def memory(call: Call) -> Reply:
             return await (_erase(call) if rest.lower() in ("confirm", "yes") else _ask_first(call))
         case "help":
             return Reply(_HELP)
-        case other:
-            return await _search(call, rest if other == "search" else call.argument)
+        case _:
+            return await _search(call, call.argument)
 
 
 async def remember(call: Call) -> Reply:
@@ -154,11 +158,16 @@ def _numbered(rest: str, verb: str) -> tuple[int, str]:
 
 
 async def _export(call: Call) -> Reply:
-    data = accounts.as_json(await accounts.export(call.services, call.caller.identity))
-    file = File("corvid-export.json", data)
-    if len(data) > _LARGEST_UPLOAD_BYTES:
-        file = File(f"{file.name}.gz", gzip.compress(data, 1))
+    held = await accounts.export(call.services, call.caller.identity)
+    file = await asyncio.to_thread(_as_file, held)
     return Reply("Here is everything that I hold about you.", file=file)
+
+
+def _as_file(held: dict[str, Any]) -> File:
+    data = accounts.as_json(held)
+    if len(data) > _LARGEST_UPLOAD_BYTES:
+        return File("corvid-export.json.gz", gzip.compress(data, 1))
+    return File("corvid-export.json", data)
 
 
 async def _ask_first(call: Call) -> Reply:

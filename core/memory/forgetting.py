@@ -15,6 +15,7 @@ from core.errors import CorvidError
 from core.memory import managing, wording
 from core.memory.changes import Trail
 from core.memory.footprint import Footprint, trace
+from core.memory.recall import search
 from core.memory.subject import Subject
 from core.messages import Message
 from core.store import derivations, memories, work
@@ -117,11 +118,10 @@ def _blank_request(session: Session, services: "Services", message: Message, out
 
 async def _implied(services: "Services", scope: Scope, request: str) -> list[Memory]:
     if _THE_LAST_THING.search(request) and not _EVERYTHING.search(request):
-        said = await services.db.call(memories.of_owners, scope.owners, ["message"])
+        said = await asyncio.to_thread(services.db.run, memories.of_owners, scope.owners)
         since = services.clock.now() - _JUST_NOW
-        recent = [
-            m for m in said if m.at > since and (scope.private or m.audience == scope.audience)
-        ]
+        here = [m for m in said if scope.private or m.audience == scope.audience]
+        recent = [m for m in here if m.kind == "message" and m.at > since]
         return [memory for memory in recent if not wording.only_asks(memory.text)][-1:]
     if _EVERYTHING.search(request):
         raise MeansEverything("To erase everything, use the `memory erase` command.")
@@ -165,8 +165,6 @@ def _erase_rows(
 
 
 async def _nearest(services: "Services", scope: Scope, request: str) -> list[Memory]:
-    from core.memory.recall import search
-
     found = await search(services, scope, f"my {request}", 3 * _SUGGESTIONS)
     near = [item.memory for item in found if item.is_relevant]
     return (await services.db.call(managing.listed, scope, near))[:_SUGGESTIONS]

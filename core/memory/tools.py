@@ -1,5 +1,6 @@
 """The model's memory tools. Code checks that the person asked, so no web page can use them."""
 
+import asyncio
 import re
 from typing import Annotated
 
@@ -31,7 +32,9 @@ async def remember(ctx: ToolContext, fact: Annotated[str, "in the user's own wor
     if wording.is_backed(claim, ctx.message.text, _BACKED_SHARE):
         await managing.remember(services, ctx.caller, ctx.message, ctx.message.text)
         return "Remembered."
-    said = await services.db.call(memories.current, scope.identity, scope.audience, "message")
+    said = await asyncio.to_thread(
+        services.db.run, memories.current, scope.identity, scope.audience, "message"
+    )
     for memory in reversed(said[-_RECENT_MESSAGES:]):
         is_statement = memory.importance > listening.QUESTION_IMPORTANCE
         if is_statement and wording.is_backed(claim, memory.text, _BACKED_SHARE):

@@ -79,6 +79,15 @@ async def test_while_paused_nothing_is_learned_or_recalled(chat):
     assert "bees" in await chat.prompt_for("ana", "What are my hobbies?")
 
 
+async def test_words_that_begin_like_a_command_are_searched_for(chat):
+    await chat.say("ana", "I play the oboe.")
+    await chat.say("ana", "I am off on Fridays.")
+    for words in ("off on Fridays", "search Fridays", "on Fridays"):
+        found = (await chat.command("ana", "memory", words)).text
+        assert ("Fridays" in found, "oboe" in found) == (True, False), words
+    assert "Paused" in (await chat.command("ana", "memory", "off")).text
+
+
 async def test_the_export_holds_their_data_and_nobody_elses(chat):
     await chat.say("ana", "I keep bees.")
     await chat.say("bo", "I grow leeks.")
