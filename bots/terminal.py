@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-import sys
 import threading
 from contextlib import suppress
 
@@ -12,6 +11,7 @@ from rich.markdown import Markdown
 from rich.spinner import Spinner
 from rich.text import Text
 
+from bots.stdin import read_line
 from core import events
 from core.agent.approval import describe_call
 from core.agent.checking import FAILED_CHECK, failed_its_check
@@ -81,10 +81,11 @@ class Terminal:
 
         def wait_for_line() -> None:
             typed = None
-            with suppress(EOFError):
-                typed = input(prompt if sys.stdin.isatty() and self._out.is_terminal else "")
-            with suppress(RuntimeError):  # the program is ending
-                loop.call_soon_threadsafe(lines.put_nowait, typed)
+            try:
+                typed = read_line(prompt)
+            finally:  # a read that fails ends the input, or the caller would wait for ever
+                with suppress(RuntimeError):  # the program is ending
+                    loop.call_soon_threadsafe(lines.put_nowait, typed)
 
         # A daemon, since an executor's thread would hold up the exit until Enter is pressed.
         threading.Thread(target=wait_for_line, daemon=True).start()

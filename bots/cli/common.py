@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import sys
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from typing import Annotated, Any, TypeVar
 
@@ -11,6 +10,7 @@ import uvloop
 from pydantic import BaseModel
 from rich.console import Console
 
+from bots.stdin import read_line
 from core.logs import configure_logging
 from core.services import Services
 from core.settings import load_settings
@@ -30,16 +30,14 @@ def emit(value: BaseModel | Mapping[str, Any]) -> None:
     print(json.dumps(fields, default=str), flush=True)
 
 
+def say(text: str) -> None:
+    """Print without wrapping, since a wrapped path or link could not be pasted."""
+    console.print(text, soft_wrap=True)
+
+
 def inputs(text: str) -> Iterator[str]:
     """The text itself, or for `-` each line of standard input as it arrives."""
-    if text != "-":
-        yield text
-        return
-    for line in sys.stdin.buffer:
-        try:
-            yield line.decode("utf-8-sig").rstrip("\r\n")
-        except UnicodeDecodeError:
-            yield line.decode("cp1252", errors="replace").rstrip("\r\n")
+    return iter(read_line, None) if text == "-" else iter([text])
 
 
 def run_with_services(

@@ -1,6 +1,9 @@
 import json
 import signal
 import socket
+import subprocess
+import sys
+from functools import partial
 
 import httpx
 import pytest
@@ -68,6 +71,28 @@ def test_ask_and_chat_print_one_object_a_line(corvid, model):
     assert (asked["response"], asked["tools_used"]) == ("It is 4.", ["calculator"])
     lines = corvid("chat", "--json", input="hi\n\nhello\n").stdout.splitlines()
     assert [json.loads(line)["response"] for line in lines] == ["One.", "Two."]
+
+
+def test_chat_reads_a_file_saved_on_windows(environment, model):
+    typed = "/help\r\n".encode("utf-8-sig") + "café\r\n".encode("cp1252")
+    command = [sys.executable, "-m", "bots.cli", "chat", "--json"]
+    strict = environment | {"PYTHONIOENCODING": "utf-8:strict"}
+    lines = subprocess.check_output(command, input=typed, env=strict).splitlines()
+    assert [json.loads(line)["source"] for line in lines] == ["command", "model"]
+    assert prompt_text(model.chat_requests[-1]).endswith("café")
+
+
+def test_chat_leaves_cleanly_while_it_waits_on_a_pipe(environment):
+    command = [sys.executable, "-m", "bots.cli", "chat"]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    hear_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job won't
+    with subprocess.Popen(
+        command, env=environment, bufsize=0, preexec_fn=hear_ctrl_c, **pipes
+    ) as chat:
+        chat.stdin.write(b"hi\n")
+        assert chat.stdout.readline() == b"Hello.\n"
+        chat.send_signal(signal.SIGINT)
+        assert (chat.wait(60), chat.stderr.read()) == (130, b"")
 
 
 def test_terminal_prints_no_escape_sequence_from_the_model(corvid, model):
