@@ -2,16 +2,15 @@
 
 from pydantic import Field, SecretStr
 
-from core.settings.section import Section
+from core.settings.section import Section, ServerUrl
 
 
 class DiscordSettings(Section):
     """Discord starts when `token` is set."""
 
     token: SecretStr | None = Field(default=None, description="The bot's token.")
-    api_url: str = Field(
+    api_url: ServerUrl = Field(
         default="https://discord.com/api/v10",
-        pattern="^https?://",
         description="The REST API, for a proxy or a test server.",
     )
     gateway_url: str = Field(

@@ -1,25 +1,14 @@
 """Settings for the language models."""
 
-from typing import Annotated, Literal
-from urllib.parse import urlsplit
+from typing import Literal
 
-from pydantic import AfterValidator, Field, SecretStr
+from pydantic import Field, SecretStr
 
-from core.settings.section import Section
+from core.settings.section import Section, ServerUrl
 
 Provider = Literal[
     "groq", "ollama", "vllm", "openai", "anthropic", "gemini", "compatible", "embedded"
 ]
-
-
-def _check_url(url: str) -> str:
-    parts = urlsplit(url.strip())
-    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
-        raise ValueError("must be an address such as http://localhost:11434/v1")
-    return url.strip().rstrip("/")
-
-
-ServerUrl = Annotated[str, AfterValidator(_check_url)]
 
 
 class ModelSettings(Section):
@@ -56,7 +45,9 @@ class ModelSettings(Section):
 
 
 class LlmSettings(ModelSettings):
-    """The main model, and the roles that use another."""
+    """The main model. The last five are roles: a table such as `[llm.vision]` takes the settings
+    from `provider` to `output_price`.
+    """
 
     groq_api_key: SecretStr | None = Field(
         None, description="A Groq key, or several with commas (`GROQ_API_KEY`)."

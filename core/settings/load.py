@@ -26,7 +26,7 @@ def load_settings(overrides: Mapping[str, Any] | None = None) -> Settings:
         *sources.from_tree(overrides or {}, ""),
     ]
     named = os.environ.get(sources.CONFIG_VARIABLE) or dotenv.get(sources.CONFIG_VARIABLE)
-    if file := Path(named).expanduser() if named else _find_toml(_merge(entries).get("home")):
+    if file := _expanded(named) if named else _find_toml(_merge(entries).get("home")):
         entries = sources.from_toml(file) + entries
     try:
         return Settings.model_validate(_merge(entries))
@@ -35,8 +35,15 @@ def load_settings(overrides: Mapping[str, Any] | None = None) -> Settings:
         raise SettingsError("\n".join(dict.fromkeys(problems))) from None
 
 
-def _find_toml(home: str | Path | None) -> Path | None:
-    folders = (Path(), Path(home).expanduser() if home else user_data_path("corvid"))
+def _expanded(path: object) -> Path:
+    try:
+        return Path(str(path)).expanduser()
+    except RuntimeError:  # an unknown ~user, which reading or validating it then names
+        return Path(str(path))
+
+
+def _find_toml(home: object) -> Path | None:
+    folders = (Path(), _expanded(home) if home else user_data_path("corvid"))
     return next((file for folder in folders if (file := folder / "corvid.toml").is_file()), None)
 
 
@@ -44,7 +51,9 @@ def _merge(entries: list[Entry]) -> dict[str, Any]:
     tree: dict[str, Any] = {}
     for entry in entries:
         node = tree
-        for name in entry.path[:-1]:
+        for written in entry.path[:-1]:
+            # CORVID_PLACES__C024__MEMORY arrives in lower case, and adds to [places.C024].
+            name = next((known for known in node if known.lower() == written.lower()), written)
             if not isinstance(node.get(name), dict):
                 node[name] = {}
             node = node[name]
@@ -55,7 +64,7 @@ def _merge(entries: list[Entry]) -> dict[str, Any]:
 def _describe(problem: ErrorDetails, entries: list[Entry]) -> str:
     """Name the setting and the cause, and never its value, which may be a secret."""
     path = tuple(map(str, problem["loc"]))
-    related = [e for e in entries if e.path[: len(path)] == path[: len(e.path)]]
+    related = [entry for entry in entries if _overlap(entry.path, path)]
     if problem["type"] == "extra_forbidden":
         written = related[-1]
         known = get_close_matches(".".join(written.path), list(_names(Settings)), 1, 0.75)
@@ -63,6 +72,10 @@ def _describe(problem: ErrorDetails, entries: list[Entry]) -> str:
         return f"Unknown setting {written.origin}.{hint}"
     origin = ", ".join(dict.fromkeys(e.origin for e in related[-3:])) or ".".join(path)
     return f"Wrong setting {origin}: {problem['msg'].removeprefix('Value error, ').rstrip('.')}."
+
+
+def _overlap(one: tuple[str, ...], other: tuple[str, ...]) -> bool:
+    return all(a.lower() == b.lower() for a, b in zip(one, other, strict=False))
 
 
 def _names(section: type[BaseModel], prefix: str = "") -> Iterator[str]:

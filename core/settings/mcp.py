@@ -8,6 +8,8 @@ from core.settings.section import Section
 
 
 class McpServer(Section):
+    """One MCP server, with either `command` or `url`."""
+
     command: str | None = Field(default=None, description="The program of a stdio server.")
     args: list[str] = Field(default=[], repr=False, description="That program's arguments.")
     env: dict[str, SecretStr] = Field(

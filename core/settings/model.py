@@ -1,5 +1,6 @@
 """Every setting, in one tree."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Literal
 from zoneinfo import ZoneInfo
@@ -31,8 +32,22 @@ def _known_zone(name: str) -> str:
         raise ValueError("is not a time zone; use a name such as Europe/Berlin") from None
 
 
+def _absolute(folder: Path) -> Path:
+    try:
+        return folder.expanduser().absolute()
+    except RuntimeError:
+        raise ValueError("starts with ~ and the name of no user; the home folder is ~/") from None
+
+
+def _escaped_password(url: SecretStr) -> SecretStr:
+    # What follows the first @ would be looked up as a host, and quoted in the error.
+    if re.match(r"[\w+]+://[^:/]*:[^@]*@[^?]*@", url.get_secret_value()):
+        raise ValueError("write an @ in its password as %40")
+    return url
+
+
 Port = Annotated[int, Field(ge=1, le=65535)]
-Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+Folder = Annotated[Path, AfterValidator(_absolute)]
 LogLevel = Annotated[
     Literal["debug", "info", "warning", "error"], BeforeValidator(lambda name: str(name).lower())
 ]
@@ -43,7 +58,7 @@ class Settings(Section):
         default_factory=lambda: user_data_path("corvid"),
         description="The data folder. By default the user's, such as `~/.local/share/corvid`.",
     )
-    database_url: SecretStr | None = Field(
+    database_url: Annotated[SecretStr, AfterValidator(_escaped_password)] | None = Field(
         default=None, description="A PostgreSQL URL, in place of SQLite in the data folder."
     )
     encryption_key: SecretStr | None = Field(

@@ -2,13 +2,13 @@
 
 from pydantic import Field, SecretStr
 
-from core.settings.section import Section
+from core.settings.section import Section, ServerUrl
 
 
 class RouterSettings(Section):
     """A fine-tuned model that takes the built-in router's place."""
 
-    base_url: str | None = Field(
+    base_url: ServerUrl | None = Field(
         None, description="Its OpenAI-compatible server, such as `http://localhost:11434/v1`."
     )
     model: str = Field("corvid-router", description="The model or LoRA adapter on that server.")

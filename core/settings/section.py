@@ -1,10 +1,12 @@
-"""The base of every group of settings."""
+"""What the groups of settings share."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
+from urllib.parse import urlsplit
 
 from platformdirs import user_cache_path
-from pydantic import BaseModel, BeforeValidator, ConfigDict
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
 
 
 class Section(BaseModel):
@@ -21,6 +23,17 @@ def _split_commas(value: object) -> object:
 
 # A TOML array, or comma-separated text in the environment.
 Names = Annotated[list[str], BeforeValidator(_split_commas)]
+
+
+def _server_url(url: str) -> str:
+    with suppress(ValueError):  # its text can quote a password
+        parts = urlsplit(url.strip())
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            return url.strip().rstrip("/")
+    raise ValueError("must be an address such as https://host or http://host:8000/path")
+
+
+ServerUrl = Annotated[str, AfterValidator(_server_url)]
 
 
 def cache_dir() -> Path:

@@ -1,14 +1,16 @@
 """Settings of the Slack app."""
 
-from pydantic import Field, SecretStr, field_validator
+from typing import Annotated
 
-from core.settings.section import Section
+from pydantic import AfterValidator, Field, SecretStr
+
+from core.settings.section import Section, ServerUrl
 
 
 class SlackSettings(Section):
-    bot_token: SecretStr | None = Field(
-        default=None, description="The bot token (`xoxb-…`). Slack starts when it is set."
-    )
+    """Slack starts when `bot_token` is set, and needs `app_token` or `signing_secret` too."""
+
+    bot_token: SecretStr | None = Field(default=None, description="The bot token (`xoxb-…`).")
     app_token: SecretStr | None = Field(
         default=None, description="The app-level token (`xapp-…`), for Socket Mode."
     )
@@ -16,16 +18,9 @@ class SlackSettings(Section):
         default=None,
         description="The signing secret, for events over HTTP. Used when there is no app token.",
     )
-    api_url: str = Field(
+    api_url: Annotated[ServerUrl, AfterValidator(lambda url: f"{url}/")] = Field(
         default="https://slack.com/api/", description="The Web API, or a proxy for it."
     )
-
-    @field_validator("api_url")
-    @classmethod
-    def _is_a_base_address(cls, url: str) -> str:
-        if not url.startswith(("http://", "https://")):
-            raise ValueError("must start with http:// or https://")
-        return url.rstrip("/") + "/"
 
     @property
     def enabled(self) -> bool:

@@ -89,7 +89,11 @@ def _path_of(variable: str) -> tuple[str, ...]:
     if variable.startswith("CREDENTIAL_"):
         return ("llm", "credentials", variable.removeprefix("CREDENTIAL_").lower())
     if variable.startswith(PREFIX) and variable != CONFIG_VARIABLE:
-        return tuple(variable.removeprefix(PREFIX).lower().split("__"))
+        written = variable.removeprefix(PREFIX).split("__")
+        path = tuple(name.lower() for name in written)
+        if len(path) == 4 and (path[0], path[2]) == ("mcp", "env"):
+            return (*path[:3], written[3])  # a variable of the server's own, whose case matters
+        return path
     return ()
 
 

@@ -1,19 +1,8 @@
 """Who may use each tool, and where the web tools go."""
 
-from typing import Annotated
+from pydantic import Field, SecretStr
 
-from pydantic import AfterValidator, Field, SecretStr
-
-from core.settings.section import Names, Section
-
-
-def _base_url(value: str) -> str:
-    if not value.startswith(("http://", "https://")):
-        raise ValueError("must start with http:// or https://")
-    return value.rstrip("/")
-
-
-BaseUrl = Annotated[str, AfterValidator(_base_url)]
+from core.settings.section import Names, Section, ServerUrl
 
 
 class ToolSettings(Section):
@@ -38,32 +27,32 @@ class ToolSettings(Section):
         description="Your email address, sent to the web services. Wikipedia and MyMemory "
         "allow many more requests with one.",
     )
-    searxng_url: BaseUrl | None = Field(
+    searxng_url: ServerUrl | None = Field(
         default=None, description="A SearXNG server to search with, in place of DuckDuckGo."
     )
     openweathermap_key: SecretStr | None = Field(
         default=None, description="Take the current weather from OpenWeatherMap."
     )
-    openweathermap_url: BaseUrl = Field(
+    openweathermap_url: ServerUrl = Field(
         default="https://api.openweathermap.org", description="OpenWeatherMap's base URL."
     )
-    open_meteo_url: BaseUrl = Field(
+    open_meteo_url: ServerUrl = Field(
         default="https://api.open-meteo.com", description="Open-Meteo's base URL for forecasts."
     )
-    geocoding_url: BaseUrl = Field(
+    geocoding_url: ServerUrl = Field(
         default="https://geocoding-api.open-meteo.com",
         description="Open-Meteo's base URL for place names.",
     )
-    wikipedia_url: BaseUrl = Field(
+    wikipedia_url: ServerUrl = Field(
         default="https://{language}.wikipedia.org", description="Wikipedia's base URL."
     )
-    dictionary_url: BaseUrl = Field(
+    dictionary_url: ServerUrl = Field(
         default="https://api.dictionaryapi.dev", description="Free Dictionary's base URL."
     )
-    wiktionary_url: BaseUrl = Field(
+    wiktionary_url: ServerUrl = Field(
         default="https://en.wiktionary.org", description="Wiktionary's base URL."
     )
-    mymemory_url: BaseUrl = Field(
+    mymemory_url: ServerUrl = Field(
         default="https://api.mymemory.translated.net", description="MyMemory's base URL."
     )
-    ipinfo_url: BaseUrl = Field(default="https://ipinfo.io", description="ipinfo's base URL.")
+    ipinfo_url: ServerUrl = Field(default="https://ipinfo.io", description="ipinfo's base URL.")

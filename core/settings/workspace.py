@@ -13,6 +13,8 @@ _COMMANDS = (
 
 
 class WorkspaceSettings(Section):
+    """The file and shell tools."""
+
     enabled: bool = Field(
         default=False, description="Give admins a folder, a sandboxed shell and cargo."
     )

@@ -36,6 +36,19 @@ def test_short_names_lists_and_empty_variables(monkeypatch):
     assert settings.access.roles == ["12", "34"]
 
 
+def test_variables_add_to_the_tables_of_the_file(monkeypatch):
+    Path("corvid.toml").write_text("[places.C024]\nmemory = false\n[mcp.GitHub]\ncommand = 'gh'")
+    monkeypatch.setenv("CORVID_PLACES__C024__ALWAYS_ANSWER", "true")
+    monkeypatch.setenv("CORVID_MCP__GITHUB__ENV__GITHUB_TOKEN", "token")
+    settings = load_settings()
+    [place] = settings.places.values()
+    assert (place.memory, place.always_answer) == (False, True)
+    assert list(settings.mcp["GitHub"].env) == ["GITHUB_TOKEN"]
+    monkeypatch.setenv("CORVID_PLACES__C024__MEMORI", "true")
+    with pytest.raises(SettingsError, match="Unknown setting CORVID_PLACES__C024__MEMORI"):
+        load_settings()
+
+
 @pytest.mark.parametrize(
     ("file", "text", "named"),
     [
@@ -51,9 +64,17 @@ def test_short_names_lists_and_empty_variables(monkeypatch):
         (".env", "CORVID_API_PROT=1", "CORVID_API_PROT in .env. Did you mean CORVID_API_PORT?"),
         (".env", "CORVID_API_PORT=hunter2", "Wrong setting CORVID_API_PORT in .env"),
         (".env", "A=1\n\nDISCORD_TOKEN hunter2", ".env, line 3"),
+        (".env", "CORVID_LLM_BASE_URL=http://me:hunter2/v1", "must be an address"),
+        (".env", "CORVID_EMBEDDINGS__BASE_URL=localhost:11434", "must be an address"),
+        (".env", "CORVID_DATABASE_URL=postgresql://me:a@hunter2@db/corvid", "%40"),
+        (".env", "CORVID_HOME=~no-such-user/data", "CORVID_HOME in .env: starts with ~"),
+        (".env", "CORVID_CONFIG=~no-such-user/a.toml", "Cannot read ~no-such-user/a.toml"),
+        (".env", "CORVID_HOME__X=1", "Wrong setting CORVID_HOME__X"),
     ],
 )
-def test_a_wrong_setting_is_named_and_its_value_is_not(file, text, named):
+def test_a_wrong_setting_is_named_and_its_value_is_not(monkeypatch, file, text, named):
+    if "CORVID_HOME" in text:
+        monkeypatch.delenv("CORVID_HOME")
     Path(file).write_text(text, encoding="utf-8")
     with pytest.raises(SettingsError) as error:
         load_settings()
