@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from bots.cli.common import Json, console, emit
+from bots.cli.common import Json, emit, say
 from core.errors import CorvidError
 from core.settings import load_settings
 from core.store import restore as replacing
@@ -18,21 +18,23 @@ from core.store.occupancy import occupy
 
 def backup(
     file: Annotated[
-        Path | None, typer.Argument(help="A file or a folder. By default, the backup folder.")
+        str | None, typer.Argument(help="A file or a folder. By default, the backup folder.")
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
     as_json: Json = False,
 ) -> None:
     """Copy everything that Corvid knows to one file. Corvid may keep running."""
     settings = load_settings()
-    target = file.expanduser().absolute() if file else new_name(settings.backups)
+    target = Path(file).expanduser().absolute() if file else settings.backups
+    if not file or file.endswith("/"):  # a folder, though it may not exist yet
+        target = new_name(target)
     with occupy(settings):
         written = back_up(settings, target, force)
     size, encrypted = written.stat().st_size, bool(key_of(settings))
     if as_json:
         emit({"path": written, "bytes": size, "encrypted": encrypted})
     else:
-        _say(f"Backed up to {written} ({size / 1e6:.1f} MB{', encrypted' * encrypted}).")
+        say(f"Backed up to {written} ({size / 1e6:.1f} MB{', encrypted' if encrypted else ''}).")
 
 
 def restore(
@@ -44,7 +46,7 @@ def restore(
     if as_json:
         emit({"restored": file, "kept": kept})
     else:
-        _say(f"Restored {file}." + (f" What it replaced is kept as {kept}." if kept else ""))
+        say(f"Restored {file}." + (f" What it replaced is kept as {kept}." if kept else ""))
 
 
 def encrypt(
@@ -64,11 +66,11 @@ def encrypt(
     if as_json:
         emit({"encrypted": not undo, "changed": changed})
     elif not changed:
-        _say(f"The database is {'plain' if undo else 'encrypted with this key'} already.")
+        say(f"The database is {'plain' if undo else 'encrypted with this key'} already.")
     elif undo:
-        _say("The database is plain now. Unset CORVID_ENCRYPTION_KEY.")
+        say("The database is plain now. Unset CORVID_ENCRYPTION_KEY.")
     else:
-        _say("The database is encrypted with this key now. Earlier backups stay as they were.")
+        say("The database is encrypted with this key now. Earlier backups stay as they were.")
 
 
 def _ask_for_old_key() -> str:
@@ -77,7 +79,3 @@ def _ask_for_old_key() -> str:
     if key := sys.stdin.readline().rstrip("\r\n"):
         return key
     raise CorvidError("The database has another key. Give that one on standard input.")
-
-
-def _say(text: str) -> None:
-    console.print(text, soft_wrap=True)

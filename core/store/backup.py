@@ -1,7 +1,6 @@
 """Backups. Whatever the database, a backup is one SQLite file."""
 
 from datetime import UTC, datetime
-from itertools import count
 from pathlib import Path
 
 from core.errors import CorvidError
@@ -35,9 +34,12 @@ def back_up(settings: Settings, target: Path, overwrite: bool = False) -> Path:
 
 
 def new_name(folder: Path, occasion: str = "") -> Path:
-    stem = f"corvid-{datetime.now(UTC):%Y%m%d-%H%M%S}{'-' * bool(occasion)}{occasion}"
-    names = (folder / f"{stem}{f'-{number}' * (number > 1)}.db" for number in count(1))
-    return next(name for name in names if not name.exists())
+    stem = f"corvid-{datetime.now(UTC):%Y%m%d-%H%M%S}-{occasion}".removesuffix("-")
+    name, number = folder / f"{stem}.db", 1
+    while name.exists():
+        number += 1
+        name = folder / f"{stem}-{number}.db"
+    return name
 
 
 def check_outside(settings: Settings, target: Path) -> None:

@@ -34,7 +34,8 @@ def connect(file: Path, key: str, read_only: bool = False, **options: Any) -> sq
     connection: sqlite3.Connection = driver(key).connect(address, uri=True, **options)
     if key:
         connection.execute("PRAGMA cipher_log_level=NONE")
-        connection.execute(f"PRAGMA key='{key.replace(chr(39), chr(39) * 2)}'")
+        quoted = key.replace("'", "''")  # a PRAGMA takes no parameters
+        connection.execute(f"PRAGMA key='{quoted}'")
     return connection
 
 

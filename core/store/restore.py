@@ -9,7 +9,7 @@ from core.errors import CorvidError
 from core.settings import Settings
 from core.store import backup_files as files
 from core.store.backup import back_up, check_outside, new_name
-from core.store.encryption import connect, is_plain, key_of
+from core.store.encryption import connect, driver, is_plain, key_of
 from core.store.engine import DATABASE_FILE, sqlite_file
 from core.store.migrations import check_readable
 from core.store.occupancy import occupy
@@ -19,7 +19,7 @@ def restore(settings: Settings, backup: Path) -> Path | None:
     """Put a backup in the database's place. Returns where what it replaced is kept."""
     database, key = sqlite_file(settings), key_of(settings)
     if not backup.is_file():
-        raise CorvidError(f"There is no file {backup}.")
+        raise CorvidError(f"There is no file {backup}. Name one that `corvid backup` wrote.")
     if database and database.exists() and backup.samefile(database):
         raise CorvidError(f"{backup} is the database itself, not a backup of it.")
     with _replacing(settings) as draft:
@@ -36,19 +36,21 @@ def restore(settings: Settings, backup: Path) -> Path | None:
 
 def needs_old_key(settings: Settings) -> bool:
     """Whether the database is encrypted, and not with the key that is set."""
-    database, key = _existing_file(settings), key_of(settings)
-    if _is_plain(database):
-        return False
-    with suppress(CorvidError):
-        return not files.format_of(database, key)
-    return True
+    database = _existing_file(settings)
+    return not (_is_plain(database) or _opens(database, key_of(settings)))
 
 
 def change_key(settings: Settings, old_key: str, new_key: str) -> bool:
     """Rewrite the database under `new_key`; with "", as plain text. False if it is so already."""
     database = _existing_file(settings)
     with _replacing(settings) as draft:
-        old_key = "" if _is_plain(database) else old_key
+        if _is_plain(database):
+            old_key = ""
+        elif not _opens(database, old_key):
+            raise CorvidError(
+                f"The old key does not open {database}: it is wrong, or the file damaged. "
+                "Nothing was changed."
+            )
         if old_key == new_key:
             files.format_of(database, old_key)
             return False
@@ -80,6 +82,15 @@ def _is_plain(file: Path) -> bool:
         return is_plain(file)
     except OSError as error:
         raise CorvidError(f"Cannot read {file}: {error.strerror}.") from error
+
+
+def _opens(file: Path, key: str) -> bool:
+    driver(key)  # a missing extra is not a wrong key
+    try:
+        files.format_of(file, key)
+    except CorvidError:
+        return False
+    return True
 
 
 def _read_checked(source: Path, key: str, draft: Path, draft_key: str) -> None:

@@ -2,6 +2,7 @@ import json
 import shutil
 import stat
 import threading
+from pathlib import Path
 
 import pytest
 from sqlmodel import Session
@@ -200,6 +201,8 @@ class TestOnSqlite:
 def test_commands(stopped, corvid, make_services, backup):
     made = json.loads(corvid("backup", "--json").stdout)
     assert made["path"].startswith(str(stopped.backups))
+    assert corvid("backup", "nightly/").returncode == 0
+    assert len(list(Path("nightly").glob("corvid-*.db"))) == 1
     refused = corvid("backup", backup)
     assert (refused.returncode, refused.stderr.count("\n")) == (1, 1)
     assert "is kept as" in corvid("restore", backup).stdout

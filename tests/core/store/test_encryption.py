@@ -111,7 +111,8 @@ async def test_the_command_reads_the_old_key_from_standard_input(corvid, make_se
     await stopped_with(make_services(encryption_key=KEY), "bees")
     new = {"CORVID_ENCRYPTION_KEY": "second"}
     assert "another key" in corvid("encrypt", env=new).stderr
-    assert corvid("encrypt", input="a guess\n", env=new).returncode == 1
+    guessed = corvid("encrypt", input="a guess\n", env=new)
+    assert (guessed.returncode, "The old key does not open" in guessed.stderr) == (1, True)
     assert corvid("encrypt", input=f"{KEY}\n", env=new).returncode == 0
     assert "already" in corvid("encrypt", env=new).stdout
     assert notes(make_services(encryption_key="second")) == ["bees"]
