@@ -31,7 +31,7 @@ class Health:
         now, last = self._clock.now(), self.parts.get(part)
         if last and last.ok != ok:
             level = logging.INFO if ok else logging.WARNING
-            log.log(level, "%s is %s. %s", part, "up" if ok else "down", detail)
+            log.log(level, "%s", f"{part} is {'up' if ok else 'down'}. {detail}".rstrip())
         since = last.since if last and last.ok == ok else now
         detail = self._redact(detail)
         self.parts[part] = PartHealth(part=part, ok=ok, detail=detail, since=since, seen_at=now)

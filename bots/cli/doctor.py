@@ -6,11 +6,10 @@ import typer
 from rich.text import Text
 
 from bots.cli.common import Json, console, emit, run_with_services
+from bots.connector import Finding
 from core import listening
 from core.errors import CorvidError
 from core.services import Services
-
-Finding = tuple[str, bool, str]  # what was checked, whether it is well, and what to do if not
 
 
 def doctor(as_json: Json = False) -> None:
@@ -34,7 +33,7 @@ def doctor(as_json: Json = False) -> None:
 
 async def _findings(services: Services) -> AsyncIterator[Finding]:
     checks = {
-        "listening": _listening,
+        "settings": _settings,
         "database": _database,
         "index": lambda services: services.index.check(),
         "models": lambda services: services.models.check(),
@@ -49,7 +48,7 @@ async def _findings(services: Services) -> AsyncIterator[Finding]:
             yield name, False, str(error)
 
 
-async def _listening(services: Services) -> Sequence[Finding]:
+async def _settings(services: Services) -> Sequence[Finding]:
     listening.check_api(services.settings)
     listening.check_dashboard(services.settings)
     return [("settings", True, "All are known and valid.")]

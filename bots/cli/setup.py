@@ -13,8 +13,9 @@ from pathlib import Path
 from pydantic import SecretStr
 
 from bots import discord, slack
-from bots.cli.common import console
+from bots.cli.common import console, say
 from bots.cli.env_file import update_env_file
+from bots.connector import Finding
 from core.llm.models import Models
 from core.logs import configure_logging
 from core.settings import load_settings
@@ -23,8 +24,7 @@ from core.settings.search import DEFAULT_MODEL, MULTILINGUAL_MODEL
 
 ENV_FILE = Path(".env")
 
-Findings = list[tuple[str, bool, str]]
-Check = Callable[[SecretStr], Coroutine[None, None, Findings]]
+Check = Callable[[SecretStr], Coroutine[None, None, list[Finding]]]
 
 GROQ_STEPS = """Make a free key at https://console.groq.com/keys
 With no key and no other server, a small model runs on this machine."""
@@ -48,19 +48,19 @@ ACCOUNT_IDS = {"discord": r"\d{15,20}", "slack": r"[UW][A-Z0-9]{6,}"}
 def setup() -> None:
     """Ask for the tokens, check each one live, and write them to .env."""
     configure_logging(load_settings(), quiet=True)
-    _say("Press Enter to skip a question, or to keep what is already set.")
+    say("Press Enter to skip a question, or to keep what is already set.")
     for step in (_groq, _discord, _slack, _languages, _admins):
         step()
     if ENV_FILE.exists():
         update_env_file(ENV_FILE, {})  # an older file may be readable by others
-        _say(f"\nThe settings are in {ENV_FILE.resolve()}, which only you can read.")
-    _say("Start Corvid from this folder with: corvid run")
+        say(f"\nThe settings are in {ENV_FILE.resolve()}, which only you can read.")
+    say("Start Corvid from this folder with: corvid run")
 
 
 def _groq() -> None:
     settings = load_settings().llm
 
-    async def check(key: SecretStr) -> Findings:
+    async def check(key: SecretStr) -> list[Finding]:
         groq_alone = LlmSettings(groq_api_key=key, groq_base_url=settings.groq_base_url)
         async with aclosing(Models(groq_alone)) as models:
             return (await models.check())[:1]  # the fallback model has the same key
@@ -72,7 +72,7 @@ def _groq() -> None:
 def _discord() -> None:
     settings = load_settings().discord
 
-    async def check(token: SecretStr) -> Findings:
+    async def check(token: SecretStr) -> list[Finding]:
         return await discord.check(settings.model_copy(update={"token": token}))
 
     _section("Discord", DISCORD_STEPS)
@@ -80,11 +80,11 @@ def _discord() -> None:
 
 
 def _slack() -> None:
-    async def check_bot_token(token: SecretStr) -> Findings:
+    async def check_bot_token(token: SecretStr) -> list[Finding]:
         alone = {"bot_token": token, "app_token": None}
         return (await slack.check(settings.model_copy(update=alone)))[:-1]
 
-    async def check_app_token(token: SecretStr) -> Findings:
+    async def check_app_token(token: SecretStr) -> list[Finding]:
         return (await slack.check(settings.model_copy(update={"app_token": token})))[-1:]
 
     settings = load_settings().slack
@@ -94,7 +94,7 @@ def _slack() -> None:
     if settings.enabled and not settings.over_http:
         _ask_for_secret("Slack app token", "SLACK_APP_TOKEN", settings.app_token, check_app_token)
         if not load_settings().slack.app_token:
-            _say("Without it, Slack needs SLACK_SIGNING_SECRET and a public address.")
+            say("Without it, Slack needs SLACK_SIGNING_SECRET and a public address.")
 
 
 def _languages() -> None:
@@ -104,7 +104,7 @@ def _languages() -> None:
     _section("Languages", "The default model for search knows English. A larger one knows 50.")
     if _confirm("Use the multilingual model?"):
         _save({"CORVID_EMBEDDINGS__MODEL": MULTILINGUAL_MODEL})
-        _say("If Corvid already holds memories or documents, run: corvid reindex")
+        say("If Corvid already holds memories or documents, run: corvid reindex")
 
 
 def _admins() -> None:
@@ -116,7 +116,7 @@ def _admins() -> None:
             _save({"CORVID_ACCESS__ADMINS": ",".join(dict.fromkeys([*admins, *identities]))})
             return
         # What was typed is not repeated: it may be a token, pasted in the wrong place.
-        _say("Use ids, such as 80351110224678912 or U024BE7LH. Anyone can copy a name.")
+        say("Use ids, such as 80351110224678912 or U024BE7LH. Anyone can copy a name.")
 
 
 def _identity(word: str) -> str:
@@ -132,7 +132,7 @@ def _ask_for_secret(label: str, variable: str, current: SecretStr | None, check:
         # People paste the whole line from another .env, quotes and all.
         secret = typed.removeprefix(f"{variable}=").strip("\"' ").removeprefix("Bot ")
         if not re.fullmatch(r"[!-~]+", secret.replace(", ", ",")):
-            _say("That holds a space or a character that no token has. Copy it again.")
+            say("That holds a space or a character that no token has. Copy it again.")
         elif _try(check, SecretStr(secret)) or _confirm("Save it anyway?"):
             _save({variable: secret})
             return
@@ -143,7 +143,7 @@ def _ask_for_secret(label: str, variable: str, current: SecretStr | None, check:
 def _try(check: Check, secret: SecretStr) -> bool:
     findings = asyncio.run(check(secret))
     for name, ok, detail in findings:
-        _say(f"  {'ok ' if ok else 'FIX'} {name}: {detail}")
+        say(f"  {'ok ' if ok else 'FIX'} {name}: {detail}")
     return findings[0][1]  # this one is about the token itself; the rest can be mended later
 
 
@@ -151,16 +151,12 @@ def _save(values: Mapping[str, str]) -> None:
     update_env_file(ENV_FILE, values)
     for name, value in values.items():
         if os.environ.get(name, "").strip() not in ("", value):
-            _say(f"{name} is also set in the environment, which outranks .env. Unset it there.")
+            say(f"{name} is also set in the environment, which outranks .env. Unset it there.")
 
 
 def _section(title: str, text: str) -> None:
     console.print(f"\n{title}", style="bold")
-    _say(text)
-
-
-def _say(text: str) -> None:
-    console.print(text, soft_wrap=True)  # a wrapped link or manifest could not be pasted
+    say(text)
 
 
 def _confirm(question: str) -> bool:

@@ -206,12 +206,9 @@ class Models:
 
     async def _check(self, target: Target, roles: list[str]) -> tuple[str, bool, str]:
         name = f"{target.model} ({', '.join(roles)})"
+        engine = self._channel(target.endpoint, target.model).engine
         try:
-            return (
-                name,
-                True,
-                await self._channel(target.endpoint, target.model).engine.check(target),
-            )
+            return name, True, await engine.check(target)
         except Fault as fault:
             return name, False, f"{fault.sentence} {fault.detail}".strip()
 

@@ -118,10 +118,8 @@ def _endpoint(
     preset = PRESETS[provider]
     base_url = chosen.base_url or preset.base_url
     if provider == "groq":
-        # The SDK adds this path itself.
-        base_url = (chosen.base_url or settings.groq_base_url or base_url).removesuffix(
-            "/openai/v1"
-        )
+        base_url = chosen.base_url or settings.groq_base_url or base_url
+        base_url = base_url.removesuffix("/openai/v1")  # The SDK adds this path itself.
     elif provider == "ollama" and not urlsplit(base_url).path:
         base_url += "/v1"
     elif provider == "compatible" and not base_url:

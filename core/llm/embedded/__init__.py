@@ -1,1 +1,1 @@
-"""The model that runs inside the process, with no key."""
+"""The model that runs on this machine, in a child process, with no key."""

@@ -13,8 +13,6 @@ from core.settings import load_settings
 from core.settings.search import MULTILINGUAL_MODEL
 from core.settings.sources import read_dotenv
 
-pytest_plugins = ["tests.platforms"]
-
 ENV = Path(".env")
 GROQ_KEY = "gsk_right"
 ADMIN = "80351110224678912"

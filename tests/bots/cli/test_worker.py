@@ -13,7 +13,6 @@ from tests.process import Running
 from tests.servers.llm import Reply, call
 from tests.waiting import until
 
-pytest_plugins = ["tests.platforms"]
 pytestmark = pytest.mark.slow
 
 
