@@ -1,7 +1,6 @@
 """Markdown text as a flat list of lines and code blocks."""
 
 import re
-import threading
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -13,6 +12,7 @@ from bots.markdown.grammar import MAX_NESTING, Grammar
 from bots.markdown.inline import lines_of
 from bots.markdown.tables import table_blocks
 
+_GRAMMAR = Grammar()
 _LANGUAGE = re.compile(r"[A-Za-z0-9_+#.-]{0,20}")
 _UNFINISHED_MARK = re.compile(r"(?<!\w)(\*+|~~)(?=\S)|[*~]+$|`")
 _UNFINISHED_LINK = re.compile(r"\[([^\[\]\n]*)\]\([^\s)]*\Z")
@@ -20,19 +20,9 @@ _RULE = Span("─" * 12)
 _MAX_GROWTH = 10_000  # characters; a table repeats its headings or its padding in every row
 
 
-class _ThisThread(threading.local):
-    """The link finder keeps state between calls, so threads cannot share a grammar."""
-
-    def __init__(self) -> None:
-        self.grammar = Grammar()
-
-
-_THIS_THREAD = _ThisThread()
-
-
 def parse(text: str, *, draft: bool = False) -> list[Block]:
     """Text that cannot be laid out whole, or in about its own room, is kept as written."""
-    tokens = _THIS_THREAD.grammar.parse(_UNFINISHED_LINK.sub(r"\1", text) if draft else text)
+    tokens = _GRAMMAR.parse(_UNFINISHED_LINK.sub(r"\1", text) if draft else text)
     if _too_deep(tokens):
         return [Code(text)]
     blocks = list(_siblings(SyntaxTreeNode(tokens), Line(())))
