@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from pydantic import TypeAdapter
 
 from core.access.directory import DEPARTED
-from core.delivery import send
+from core.delivery import KEEP_TRYING_FOR, send
 from core.errors import CorvidError
 from core.features import Call, Command, Handler
 from core.messages import CHAT_PLATFORMS, Message
@@ -27,7 +27,6 @@ _TYPED = re.compile(r"(?:[!/](?:corvid\s+)?)(?P<name>[a-z]+)(?:\s+(?P<rest>.*))?
 # Slack has no slash commands in threads, so these work as bare words after a mention.
 _BARE = ("help", "stop", "summarize", "memory", "reminders", "usage")
 _QUICK_TRIES = 5  # someone is waiting; after these, it is tried once a minute
-_KEEP_TRYING_FOR = timedelta(days=1)
 _REPLY = TypeAdapter(Reply)
 
 
@@ -133,5 +132,5 @@ async def _deliver(job: Job, message: Message, reply: Reply) -> None:
         except Exception as error:
             log.warning("A command's reply was not delivered (%s).", type(error).__name__)
             await asyncio.sleep(tries)
-    if job.services.clock.now() - job.created_at < _KEEP_TRYING_FOR:
+    if job.services.clock.now() - job.created_at < KEEP_TRYING_FOR:
         raise Later(job.services.clock.now() + timedelta(minutes=1))

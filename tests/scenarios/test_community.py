@@ -244,7 +244,7 @@ async def test_moderators_stop_a_nuisance_from_chat(town):
 
 
 async def test_summary_is_for_those_who_can_read_the_history(town, model):
-    await town.say(town.mod, town.lounge, "The door code is 4711.")
+    await town.say(town.mod, town.lounge, "We meet in room 4711.")
     town.discord.deny(town.lounge, town.ana, "read_message_history")
     assert "can't read" in (await town.slash(town.ana, town.lounge, "summarize")).text
     assert model.requests == []
