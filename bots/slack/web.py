@@ -23,6 +23,8 @@ PAGE_SIZE = 200
 # Below this level, Slack's libraries log whole requests, with their text and tokens.
 LIBRARY_LOG = logging.getLogger("bots.slack.library")
 LIBRARY_LOG.setLevel(logging.WARNING)
+# Bolt reads SLACK_BOT_TOKEN unasked, and then warns at every start that it has no use for it.
+LIBRARY_LOG.addFilter(lambda record: "`token` will be unused" not in str(record.msg))
 
 
 class WebApi(AsyncWebClient):

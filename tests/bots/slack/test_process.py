@@ -29,7 +29,8 @@ async def test_a_kill_between_a_post_and_its_response_leaves_one_reply(slack, en
         corvid.process.terminate()
         await until(lambda: corvid.process.poll() is not None)
         assert corvid.process.returncode == 0
-        for unwanted in ("confidential", slack.bot_token, slack.app_token, "Traceback", "Unclosed"):
+        secrets = ("confidential", slack.bot_token, slack.app_token)
+        for unwanted in (*secrets, "Traceback", "Unclosed", "will be unused"):
             assert unwanted not in corvid.output
 
 
