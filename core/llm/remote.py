@@ -115,7 +115,8 @@ class RemoteEngine:
 
     async def _send(self, sdk: Sdk, call: Call, schema: Schema | None, key: str) -> Any:
         """Post the call, again if the server names a field that it refuses or wants."""
-        dialect = self._dialects.setdefault(call.target.model, Dialect(call.target))
+        if (dialect := self._dialects.get(call.target.model)) is None:
+            dialect = self._dialects[call.target.model] = Dialect(call.target)
         sent: list[dict[str, Any]] = []
         body = dialect.body(call, schema)
         while True:
