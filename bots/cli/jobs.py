@@ -17,13 +17,14 @@ app = typer.Typer(no_args_is_help=True)
 @app.command("list")
 def list_(as_json: Json = False) -> None:
     """List the jobs, and how often `corvid run` runs each."""
+    from core.times.wording import span_in_words
 
     async def run(services: Services) -> None:
         for kind in services.work.kinds.values():
             if kind.every and as_json:
                 emit({"name": kind.name, "every_seconds": int(kind.every.total_seconds())})
             elif kind.every:
-                console.print(f"{kind.name:<20} every {str(kind.every).removesuffix(', 0:00:00')}")
+                console.print(f"{kind.name:<20} every {span_in_words(kind.every)}")
 
     run_with_services(run)
 

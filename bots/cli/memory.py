@@ -84,7 +84,7 @@ def search(
             if as_json:
                 emit({"results": results})
             else:
-                _show(results)
+                _show(results, user)
 
     run_with_services(run)
 
@@ -103,7 +103,7 @@ def _result(found: "Found") -> dict[str, Any]:
     }
 
 
-def _show(results: list[dict[str, Any]]) -> None:
+def _show(results: list[dict[str, Any]], user: str) -> None:
     for result in results:
         speaker = f"{result['speaker']}: " if result["speaker"] else ""
         status = " (no longer true)" if result["superseded"] else ""
@@ -113,7 +113,7 @@ def _show(results: list[dict[str, Any]]) -> None:
             style=None if result["relevant"] else "dim",
         )
     if not results:
-        console.print("No memories found.")
+        console.print(f"No memories found for the terminal user {user}.")
 
 
 def _in_chat(user: str, name: str, argument: str, as_json: bool) -> None:
@@ -121,6 +121,7 @@ def _in_chat(user: str, name: str, argument: str, as_json: bool) -> None:
     from core.commands.running import all_commands
     from core.features import Call
     from core.intake.admission import cleaned
+    from core.memory.commands import ERASE_ACTION
     from core.messages import Message
 
     async def run(services: Services) -> str:
@@ -128,6 +129,8 @@ def _in_chat(user: str, name: str, argument: str, as_json: bool) -> None:
         handler = all_commands(services)[name].run
         call = Call(services, await services.directory.caller_of(message), message, message.text)
         reply = await handler(call) if handler else None
+        if reply and any(button.action == ERASE_ACTION for button in reply.buttons):
+            return "To erase everything, use `corvid memory erase`."
         return reply.text if reply else ""
 
     text = run_with_services(run)
@@ -152,7 +155,7 @@ def list_(user: User = "cli", as_json: Json = False) -> None:
             pinned = ", pinned" * memory.pinned
             console.print(f"#{memory.id}  {memory.text}  ({memory.at:%Y-%m-%d} {learned}{pinned})")
     if not (known or as_json):
-        console.print("No memories.")
+        console.print(f"The terminal user {user} has no memories.")
 
 
 @app.command()

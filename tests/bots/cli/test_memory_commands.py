@@ -19,6 +19,7 @@ def test_a_person_manages_their_memory_and_a_job_runs_by_hand(corvid, model):
 
 def test_erasing_asks_first(corvid):
     corvid("memory", "remember", "I keep bees.")
+    assert "corvid memory erase" in corvid("memory", "forget", "everything").stdout
     assert corvid("people", "erase", "terminal:cli", input="n\n").returncode == 1
     assert json.loads(corvid("memory", "erase", "--yes", "--json").stdout)["memories"] == 1
 

@@ -136,7 +136,8 @@ async def test_pruning_and_restoring_take_more_rows_than_a_statement_can_name(ch
 
     @event.listens_for(db.engine, "checkout")
     def lower_the_limit(connection, *_):
-        connection.setlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER, count - 1)
+        if db.is_sqlite:
+            connection.setlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER, count - 1)
 
     assert await chat.job("prune") == {"pruned": count}
     assert "was set aside" in (await chat.command("ana", "memory", "pin 1")).text
