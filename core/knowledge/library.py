@@ -18,6 +18,7 @@ from core.store.documents import Document, Origin
 from core.text_files import tidy_text
 
 if TYPE_CHECKING:
+    from core.knowledge.importer import Importer
     from core.services import Services
 
 _MAX_NAME_CHARACTERS = 200
@@ -35,10 +36,8 @@ class Library:
         progress: Progress | None = None,
     ) -> Report:
         """Add files, folders and URLs for the whole team. Folders and sites are then synced."""
-        from core.knowledge.importer import Importer
-
         _check_collection(collection)
-        importer = Importer(self._services, progress)
+        importer = await asyncio.to_thread(self._importer, progress)
         for target in dict.fromkeys(map(str, targets)):
             await importer.add(target, collection)
         return importer.report
@@ -76,9 +75,7 @@ class Library:
 
     async def sync(self, progress: Progress | None = None) -> Report:
         """Read every folder and site again."""
-        from core.knowledge.importer import Importer
-
-        importer = Importer(self._services, progress)
+        importer = await asyncio.to_thread(self._importer, progress)
         for origin in await self.origins():
             await importer.sync(origin)
         return importer.report
@@ -114,6 +111,12 @@ class Library:
         unwanted = list({document.id: document for document in unwanted}.values())
         await self.remove(unwanted)
         return unwanted
+
+    def _importer(self, progress: Progress | None) -> "Importer":
+        """Blocks at first, while the crawler's libraries load."""
+        from core.knowledge.importer import Importer
+
+        return Importer(self._services, progress)
 
 
 def pick(among: Sequence[Document], name: str) -> Document:
