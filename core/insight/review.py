@@ -9,7 +9,7 @@ from core.errors import CorvidError
 from core.events import Decision
 from core.insight.traces import readable
 from core.insight.viewer import ACTOR, Viewer
-from core.knowledge.corrections import MAX_CHARACTERS
+from core.knowledge import corrections
 from core.store import documents, turns
 
 
@@ -34,8 +34,7 @@ def correct_route(viewer: Viewer, turn_id: str, decision: Decision, tools: Seque
 async def correct_answer(viewer: Viewer, turn_id: str, text: str) -> int | None:
     """Queued, since only a running Corvid can edit the posted reply. Returns the work's id."""
     await viewer.db.call(readable, viewer, turn_id)
-    if not 0 < len(text := text.strip()) <= MAX_CHARACTERS:
-        raise CorvidError(f"A correction needs from 1 to {MAX_CHARACTERS:,} characters of text.")
+    text = corrections.checked(text)
     await viewer.db.call(turns.change, turn_id, {"reviewed": True})
     asked = {"turn_id": turn_id, "text": viewer.services.redact(text), "admin": ACTOR}
     return await viewer.services.work.enqueue("correct", asked, order=f"correct:{turn_id}")
@@ -45,6 +44,6 @@ def correction_of(session: Session, viewer: Viewer, turn_id: str) -> str | None:
     turn = turns.get(session, turn_id)
     if turn is None or (turn.private and not viewer.has_opened(turn_id)):
         return None
-    stored = documents.find(session, turn.audience, f"correction:{turn_id}")
+    stored = documents.find(session, turn.audience, documents.CORRECTION_OF + turn_id)
     chunks = documents.chunks_of(session, stored.id) if stored else []
     return "\n".join(chunk.text for chunk in chunks) or None

@@ -12,6 +12,7 @@ from core.agent.conversation import conversation_of
 from core.delivery import amend
 from core.errors import CorvidError
 from core.features import Call
+from core.knowledge.citations import CORRECTION
 from core.knowledge.intake import take_in
 from core.knowledge.reader import Passage
 from core.outlet import Reply, Undeliverable
@@ -25,7 +26,7 @@ from core.work.job import Job
 if TYPE_CHECKING:
     from core.services import Services
 
-MAX_CHARACTERS = 4_000
+_MAX_CHARACTERS = 4_000
 _MAX_QUESTION_CHARACTERS = 500
 _USAGE = (
     "Use `correct REFERENCE the right answer`, where REFERENCE is the answer's reference or a link "
@@ -38,19 +39,25 @@ _MESSAGE_LINK = re.compile(r"/archives/\w+/p(\d{10})(\d{6})|/channels/[\w@]+/\d+
 
 async def correct(services: "Services", turn_id: str, text: str, admin_identity: str) -> bool:
     """Store the correction, in place of any earlier one. False if no reply could be edited."""
-    text = tidy_text(text).strip()
+    text = checked(text)
     turn = await services.db.call(turns.get, turn_id)
     if turn is None:
         raise CorvidError("No answer has that reference. It may be older than traces are kept.")
     if turn.status == "running":
         raise CorvidError("That answer is still being written. Try again in a moment.")
-    if not 0 < len(text) <= MAX_CHARACTERS:
-        raise CorvidError(f"A correction needs from 1 to {MAX_CHARACTERS:,} characters of text.")
     await _store(services, turn, text, admin_identity)
     try:
         return await amend(services, turn.id, Reply(text, note="Corrected by an admin"))
     except Undeliverable:
         return False
+
+
+def checked(text: str) -> str:
+    """A correction's text as it will be stored."""
+    text = tidy_text(text).strip()
+    if not 0 < len(text) <= _MAX_CHARACTERS:
+        raise CorvidError(f"A correction needs from 1 to {_MAX_CHARACTERS:,} characters of text.")
+    return text
 
 
 async def correct_command(call: Call) -> Reply:
@@ -83,8 +90,8 @@ async def _store(services: "Services", turn: TurnRecord, text: str, admin: str) 
     now = services.clock.now()
     document = Document(
         audience=turn.audience,
-        location=f"correction:{turn.id}",
-        source=f"Admin's correction of {now:%Y-%m-%d}",
+        location=documents.CORRECTION_OF + turn.id,
+        source=f"{CORRECTION}{now:%Y-%m-%d}",
         title="Correction",
         is_correction=True,
         added_by=admin,

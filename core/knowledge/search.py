@@ -20,7 +20,8 @@ from core.search.embeddings import Vectors
 from core.search.keywords import Keywords, Scores, bm25, coverage, pack, support, term_weights
 from core.search.phrases import Phrasing
 from core.search.shelves import Shelf, Source
-from core.search.words import is_small_talk, query_terms, terms, words
+from core.search.words import query_terms, terms, words
+from core.small_talk import is_small_talk
 from core.store.documents import Chunk, Document
 from core.store.indexing import DOCUMENTS
 

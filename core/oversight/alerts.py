@@ -70,7 +70,7 @@ async def _possible_admins(services: "Services", space: str | None) -> list[tupl
     for name in (*services.settings.access.admins, *by_role):
         platform, _, user_id = name.rpartition(":")
         platform = platform or ("discord" if user_id.isdigit() else "slack")
-        if platform in services.outlets and (space or platform).startswith(platform):
+        if platform in services.outlets and (not space or space.startswith(f"{platform}:")):
             found.add((platform, user_id))
     return sorted(found)
 

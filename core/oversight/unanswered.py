@@ -8,12 +8,13 @@ import numpy as np
 from sqlmodel import Session, col, literal, or_, select
 
 from core.access.directory import note_place
+from core.delivery import KEEP_TRYING_FOR
 from core.knowledge.citations import as_literal
 from core.llm.tokens import clip
 from core.messages import Address
 from core.oversight.alerts import tell_admins
 from core.search.embeddings import Vectors, from_bytes, to_bytes
-from core.store.documents import Document
+from core.store.documents import CORRECTION_OF, Document
 from core.store.memories import Memory
 from core.store.turns import TurnRecord
 from core.work.job import Job, Later
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
 
 WEEK = timedelta(days=7)
 
-_KEEP_TRYING_FOR = timedelta(days=1)
 _BETWEEN_TRIES = timedelta(hours=1)
 _MOST_QUESTIONS = 500
 _MOST_TOPICS = 15
@@ -39,7 +39,7 @@ def unanswered_since(session: Session, since: datetime) -> list[TurnRecord]:
     """From open channels only: admins do not read DMs and private channels."""
     correction = select(Document.id).where(
         Document.audience == TurnRecord.audience,
-        Document.location == literal("correction:") + col(TurnRecord.id),
+        Document.location == literal(CORRECTION_OF) + col(TurnRecord.id),
     )
     rows = select(TurnRecord).where(
         TurnRecord.created_at > since,
@@ -103,7 +103,7 @@ async def send_weekly_list(job: Job) -> dict[str, Any]:
     for space, own in spaces.items():
         text = _list(await by_topic(services, own))
         is_settled &= await tell_admins(services, text, f"unanswered:{job.id}:{space}", space)
-    if not is_settled and now - job.created_at < _KEEP_TRYING_FOR:
+    if not is_settled and now - job.created_at < KEEP_TRYING_FOR:
         raise Later(now + _BETWEEN_TRIES)
     return {"questions": len(turns)}
 

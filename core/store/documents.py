@@ -9,6 +9,9 @@ from sqlmodel import Field, Session, SQLModel, col, delete, insert, select
 from core.audience import TEAM
 from core.store import revisions
 
+# A correction's `location` is this, and the id of the turn that it corrects.
+CORRECTION_OF = "correction:"
+
 
 class Origin(SQLModel, table=True):
     """A folder or a site."""
