@@ -13,6 +13,7 @@ Point = tuple[int, str, float | None]  # a bucket, a series and a value
 
 _HEIGHT = 200
 _MOST_LABELS = 7
+_LEGEND_COLUMNS = 3
 _COLOURS = {"liked": "#2fa39a", "disliked": "#cf6a8c"}
 
 
@@ -35,7 +36,9 @@ def over_time(
     names = list(series) or sorted({str(point["series"]) for point in values})
     shown = labels[:: -(-len(labels) // _MOST_LABELS)]
     is_share = number_format.endswith("%")
-    legend = {"orient": "bottom", "title": None, "offset": 6} if len(names) > 1 else None
+    below = {"orient": "bottom", "title": None, "offset": 6, "columns": _LEGEND_COLUMNS}
+    legend = below if len(names) > 1 else None
+    is_count = all(isinstance(point["value"], int) for point in values)
     exact = {"~s": ","}.get(number_format, number_format)
     colours = {"range": [*_COLOURS.values()]} if names == [*_COLOURS] else {}
     encoding = {
@@ -43,7 +46,7 @@ def over_time(
         "y": _axis(
             "value",
             "quantitative",
-            {"format": number_format, "tickCount": 4},
+            {"format": number_format, "tickCount": 4, **({"tickMinStep": 1} if is_count else {})},
             {"domain": [0, 1]} if is_share else {},
         ),
         "color": {"field": "series", "scale": {"domain": names, **colours}, "legend": legend},

@@ -17,8 +17,8 @@ def show(viewer: Viewer) -> None:
         _latest_by_model(viewer, runs)
         _history(viewer, runs)
     else:
-        advice = "Run corvid eval agent, and its results appear here by model and category."
-        text.empty("No evaluation runs yet", advice)
+        advice = "Run {}, and its results appear here by model and category."
+        text.empty("No evaluation runs yet", text.with_command(advice, "corvid eval agent"))
     cases = viewer.db.run(evaluations.saved_cases, viewer, controls.page_of("cases"))
     if cases.rows:
         with st.card("Saved cases", caption="`corvid eval agent --saved` runs them."):

@@ -9,6 +9,7 @@ import streamlit as st
 from markdown_it import MarkdownIt
 from markupsafe import Markup, escape
 
+from core.insight.quality import GOOD_SCORE
 from dashboard import visit
 
 # Streamlit's own Markdown loads images, and reads "$5 or $6" as a formula.
@@ -44,6 +45,11 @@ def tag(text: str, tone: str = "") -> Markup:
 
 def strong(text: str) -> Markup:
     return Markup("<strong>{}</strong>").format(text)
+
+
+def with_command(sentence: str, command: str) -> Markup:
+    """The sentence, with the command in place of its `{}`."""
+    return escape(sentence).format(Markup("<code>{}</code>").format(command))
 
 
 def quiet(*facts: str) -> Markup:
@@ -108,7 +114,7 @@ def empty(headline: str, advice: str) -> None:
 
 
 def tone_of(score: float) -> str:
-    return "good" if score >= 0.75 else "fair" if score >= 0.5 else "poor"
+    return "good" if score >= GOOD_SCORE else "fair" if score >= 0.5 else "poor"
 
 
 def percent(share: float | None) -> str:

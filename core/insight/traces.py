@@ -51,6 +51,17 @@ class Trace:
         return [event for event in self.events if isinstance(event, kind)]
 
     @property
+    def answer(self) -> str:
+        """As it was first given. The turn's own is replaced by a correction."""
+        given = [done.answer.response for done in self.of(ev.Done) if done.answer.response]
+        return given[-1] if given else self.turn.answer
+
+    @property
+    def last_check(self) -> ev.Critiqued | None:
+        """That of the delivered text."""
+        return next(reversed(self.of(ev.Critiqued)), None)
+
+    @property
     def evidence(self) -> list[ev.Evidence]:
         """What the answer had to go on."""
         found = [one for event in self.of(ev.Recalled) for one in event.evidence]

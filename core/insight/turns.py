@@ -31,6 +31,7 @@ COLUMNS = (*_FIGURES, *_TEXTS)
 
 @dataclass(frozen=True)
 class Filters:
+    id: str | None = None
     since: datetime | None = None
     until: datetime | None = None
     platform: str | None = None
@@ -98,8 +99,13 @@ def people(session: Session) -> dict[str, str]:
     return {identity: f"{name} ({identity})" if name else identity for identity, name in rows}
 
 
+def tools_used(session: Session) -> list[str]:
+    combinations = session.exec(select(TurnRecord.tools).distinct())
+    return sorted({name for names in combinations for name in names.split(",") if name})
+
+
 def conditions(session: Session, viewer: Viewer, filters: Filters) -> Iterator[ColumnElement[bool]]:
-    for name in ("platform", "model", "identity", "decision", "feedback"):
+    for name in ("id", "platform", "model", "identity", "decision", "feedback"):
         if (wanted := getattr(filters, name)) is not None:
             yield getattr(TurnRecord, name) == wanted
     if filters.since:
@@ -117,11 +123,6 @@ def conditions(session: Session, viewer: Viewer, filters: Filters) -> Iterator[C
         yield and_(viewer.readable_turns(), *(_says(session, word) for word in words))
 
 
-def _says(session: Session, word: str) -> Any:
+def _says(session: Session, word: str) -> ColumnElement[bool]:
     columns = (col(TurnRecord.question), col(TurnRecord.answer))
     return or_(*(contains(session, column, word) for column in columns))
-
-
-def tools_used(session: Session) -> list[str]:
-    combinations = session.exec(select(TurnRecord.tools).distinct())
-    return sorted({name for names in combinations for name in names.split(",") if name})

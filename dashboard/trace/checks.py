@@ -13,7 +13,7 @@ _SEVERITY_TONES = {"high": "poor", "medium": "fair", "low": ""}
 
 def scores(trace: Trace) -> Markup:
     """Those of the delivered text. A forgotten turn keeps its figures, and not their reasons."""
-    last = next(reversed(trace.of(Critiqued)), None)
+    last = trace.last_check
     reasons = last.critique.reasons if last and last.critique else {}
     meters = [
         text.meter(axis.title(), f"{score:.0%}", score, text.tone_of(score), reasons.get(axis, ""))
@@ -36,16 +36,16 @@ def verdict(trace: Trace) -> Markup:
 
 def show_answer(trace: Trace) -> None:
     """With its unsupported sentences highlighted, if it has any."""
-    last = next(reversed(trace.of(Critiqued)), None)
+    last = trace.last_check
     if trace.hidden:
         text.show(text.plain("", hidden=True))
     elif last and (unsupported := last.grounding.unsupported) and not _is_from_own_knowledge(trace):
         note = text.quiet("Highlighted sentences are not backed by the evidence.")
-        text.show(text.marked(trace.turn.answer or last.draft, unsupported))
+        text.show(text.marked(trace.answer or last.draft, unsupported))
         text.show(note)
     else:
         waiting = trace.turn.status == "running"
-        text.show(text.quiet("Still being written.") if waiting else text.prose(trace.turn.answer))
+        text.show(text.quiet("Still being written.") if waiting else text.prose(trace.answer))
 
 
 def report(trace: Trace) -> Markup:
@@ -60,8 +60,7 @@ def show_evidence(trace: Trace) -> None:
 
 
 def show_issues(trace: Trace) -> None:
-    last = next(reversed(trace.of(Critiqued)), None)
-    text.show(_issues(last, trace.steps_hidden))
+    text.show(_issues(trace.last_check, trace.steps_hidden))
 
 
 def show_revisions(trace: Trace) -> None:

@@ -69,6 +69,6 @@ def _steps_and_scores(trace: Trace) -> None:
     left, right = st.columns([3, 2])
     with left, st.card("Steps"):
         text.show(steps.waterfall(trace) or text.quiet("No steps are stored."))
-    with right, st.card("Critic"):
+    with right, st.card("Critic", caption="Higher is better on every axis."):
         text.show(checks.scores(trace))
         checks.show_issues(trace)

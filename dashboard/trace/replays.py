@@ -7,7 +7,6 @@ from core.insight import evaluations
 from core.insight.traces import Trace
 from core.insight.viewer import Viewer
 from core.store.evaluations import Replay
-from core.store.turns import TurnRecord
 from dashboard import text, waiting
 
 _MOST_SHOWN = 5
@@ -22,7 +21,7 @@ def show(viewer: Viewer, trace: Trace) -> None:
         with st.card("Replay", caption=text.when(replay.created_at), height="content"):
             before, after = st.columns(2)
             with before:
-                _show_original(trace.turn)
+                _show_original(trace)
             with after:
                 _show_replay(viewer, replay)
     if queued := _queued(replays):
@@ -33,9 +32,10 @@ def _queued(replays: list[Replay]) -> list[int]:
     return [replay.id for replay in replays if replay.status == "queued"]
 
 
-def _show_original(turn: TurnRecord) -> None:
+def _show_original(trace: Trace) -> None:
+    turn = trace.turn
     tokens = turn.prompt_tokens + turn.completion_tokens
-    text.show(text.quiet("Original", turn.model), text.prose(turn.answer))
+    text.show(text.quiet("Original", turn.model), text.prose(trace.answer))
     text.show(_figures(turn.score, turn.grounding, tokens))
 
 

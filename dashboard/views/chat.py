@@ -44,10 +44,10 @@ def show() -> None:
     conversation, beside = st.columns([3, 2], gap="large")
     with conversation:
         for turn in said:
-            is_watched = trace and turn is watched
-            _exchange(
-                viewer, trace.turn if trace and is_watched else turn, trace if is_watched else None
-            )
+            if trace and turn is watched:
+                _exchange(viewer, trace.turn, trace)
+            else:
+                _exchange(viewer, turn, None)
     if trace:
         with beside, st.container(key="live"):
             _live_trace(trace)

@@ -28,7 +28,7 @@ def show() -> None:
 
 def _upload(viewer: Viewer) -> None:
     with st.form("upload", clear_on_submit=True):
-        label = "Add PDF, Word, Markdown, HTML or text files for the whole team"
+        label = "Add PDF, Word, Markdown, HTML, CSV or text files for the whole team"
         files = st.file_uploader(label, accept_multiple_files=True)
         with st.container(horizontal=True):
             hint = "Document set (optional)"

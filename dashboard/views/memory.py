@@ -44,7 +44,7 @@ def _people(viewer: Viewer) -> None:
         words = controls.search_box("Search their memories", "about")
     person = people[label]
     if hidden := viewer.db.run(memory.count_hidden, viewer, person):
-        why = f"Learned in DMs or private channels: {hidden:,} of {person.memories:,}."
+        why = f"Hidden, as learned in private: {hidden:,} of their {person.memories:,} memories."
         controls.private_notice(viewer, why, memories_of(person.id), person.identities[0])
     match controls.switch("Kind", "kind", [*_KINDS, "Beacons", "History"], "Facts"):
         case "Beacons":

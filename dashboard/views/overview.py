@@ -115,9 +115,9 @@ def _health(viewer: Viewer) -> None:
         for part in parts
     ]
     absent = [name for name in CHAT_PLATFORMS if all(name != part.part for part in parts)]
-    hint = text.quiet("Run corvid setup to connect it.")
+    hint = text.quiet(text.with_command("{} connects it.", "corvid setup"))
     lines += [(name, text.tag("off"), hint) for name in absent if parts]
-    text.show(text.table((), lines) if lines else text.quiet("No Corvid process reports in."))
+    text.show(text.table((), lines) if lines else text.quiet("Unknown while Corvid is stopped."))
     if jobs := viewer.db.run(status.jobs):
         failing = sum(bool(job.problem) for job in jobs)
         label = f"Jobs: {failing} in trouble" if failing else "Jobs: all well"

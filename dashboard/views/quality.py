@@ -36,6 +36,7 @@ def _scores(viewer: Viewer, period: Period, filters: Filters) -> None:
             "the rest. The embedded model is too small to judge, so with it none are scored.",
         )
         return
+    st.caption("The mean of each axis, and how its scores are spread. Higher is better on all.")
     bands = [f"{low * 100:.0f}–{low * 100 + 20:.0f}%" for low in quality.BAND_STARTS]
     with st.grid(len(axes), min_column_width=150):
         for name, axis in axes.items():
@@ -82,7 +83,7 @@ def _unanswered(viewer: Viewer, period: Period, filters: Filters) -> None:
     with st.spinner("Grouping by topic…"):
         topics = visit.wait(quality.unanswered(viewer, period, filters))
     if not topics:
-        advice = "Questions from open channels appear here when Corvid had no answer, or got a 👎."
+        advice = "Open channels' questions appear here when they get no answer, or a disliked one."
         text.empty("No unanswered questions", advice)
         return
     st.caption("Questions from open channels, by topic. A document or a correction answers them.")

@@ -9,7 +9,6 @@ import streamlit as st
 
 from core.events import Decision
 from core.insight import export, turns
-from core.insight.sql import Page
 from core.insight.turns import Filters
 from core.insight.viewer import ALL_TURNS, Viewer
 from core.messages import Platform
@@ -29,10 +28,9 @@ def show() -> None:
         return controls.no_turns_yet("Every answer appears here, with each step that led to it.")
     filters = _filters(viewer)
     if turn_id := viewer.db.run(turns.by_reference, filters.text):
-        found = Page(viewer.db.run(turns.by_ids, viewer, [turn_id]), 1)
-    else:
-        page = controls.page_of("turns", (replace(filters, since=None), st.session_state["time"]))
-        found = viewer.db.run(turns.listing, viewer, filters, page)
+        filters = Filters(id=turn_id)  # whatever else is set, and for the exports too
+    page = controls.page_of("turns", (replace(filters, since=None), st.session_state["time"]))
+    found = viewer.db.run(turns.listing, viewer, filters, page)
     _summary(viewer, filters, found.total)
     if not found.rows:
         advice = "Loosen a filter. A search reads private turns only once they are revealed."

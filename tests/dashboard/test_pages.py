@@ -157,6 +157,7 @@ async def test_a_correction_edits_the_reply_and_clears_the_queue(tab, chat):
     await tab.act("correct_answer", "Post correction", The="It is 427.5, and no more.")
     await until(lambda: reply.text == "It is 427.5, and no more.")
     assert "It is 427.5, and no more." in await tab.run()
+    assert tab.html.count("and no more.") == 1  # the Answer card keeps what was wrong
     assert "Nothing to review" in await tab.open("quality", tab="Review queue")
 
 

@@ -93,6 +93,11 @@ async def test_from_chat_to_trace_to_review(environment, model, page):
         await page.get_by_role("button", name="What is 15% of 2850?").click()
         await expect(page.locator(".stChatMessage").get_by_text("<img src=")).to_be_visible()
         await expect(page.get_by_text("Tool: calculator")).to_be_visible()
+        await page.set_viewport_size({"width": 1200, "height": 650})  # a small laptop
+        await expect(page.get_by_text("Faithfulness", exact=True)).to_be_attached()
+        await page.get_by_test_id("stAppScrollToBottomContainer").evaluate("e => e.scrollTop = 1e6")
+        await expect(page.locator(".stChatMessage").first).to_be_in_viewport()
+        await page.set_viewport_size({"width": 1360, "height": 900})
 
         await page.reload()  # the visit, and the chat with it, outlive this
         await page.get_by_role("link", name="Full trace").click()

@@ -28,6 +28,7 @@ def test_each_filter_picks_its_turn(services, viewer):
     now = services.clock.now()
     add_turn(services, tools=",web_search_pro,webxsearch,", score=0.9, feedback=1)
     for fields, filters in [
+        ({"id": "0a1b2c3d4e5f"}, {"id": "0a1b2c3d4e5f"}),
         ({"platform": "discord"}, {"platform": "discord"}),
         ({"identity": "slack:ben"}, {"identity": "slack:ben"}),
         ({"decision": "autonomous_task"}, {"decision": "autonomous_task"}),
