@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks import contenders, recall
-from benchmarks.speed import ANSWER, added_ms
+from benchmarks.speed import ANSWER, added_ms, show
 from benchmarks.talk import direct_question
 from core.search.embeddings import to_bytes
 from core.services import Services
@@ -40,12 +40,15 @@ async def fill(home: Path) -> None:
     await services.aclose()
 
 
-async def turn_times(model: ModelServer, label: str, home: Path) -> None:
-    async with contenders.corvid(model.url, home) as bot:
-        await added_ms(bot, model, PEOPLE[:20], turns=40)
-        warm = await added_ms(bot, model, PEOPLE[:20])
-        cold = await added_ms(bot, model, PEOPLE[100:300])
-        print(f"{label}: {warm:.1f} ms a turn; {cold:.1f} ms for a person's first", flush=True)
+async def turn_times(model: ModelServer, full_home: Path) -> None:
+    async with (
+        contenders.corvid(model.url) as empty,
+        contenders.corvid(model.url, full_home) as full,
+    ):
+        await added_ms([empty, full], model, PEOPLE[:20], rounds=2)
+        show("", ["empty", "full"])
+        for label, people in (("a turn", PEOPLE[:20]), ("a person's first", PEOPLE[100:300])):
+            show(label, map("{:.1f} ms".format, await added_ms([empty, full], model, people)))
 
 
 async def soak(model: ModelServer) -> None:
@@ -61,9 +64,8 @@ async def soak(model: ModelServer) -> None:
 
 async def main() -> None:
     with ModelServer() as model, tempfile.TemporaryDirectory() as folder:
-        await turn_times(model, "empty store", Path(folder, "empty"))
-        await fill(full := Path(folder, "full"))
-        await turn_times(model, "100,000 memories", full)
+        await fill(Path(folder))
+        await turn_times(model, Path(folder))
         await soak(model)
 
 
