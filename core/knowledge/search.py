@@ -1,6 +1,5 @@
 """Finding passages of the documents that a scope may read."""
 
-import asyncio
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -86,16 +85,17 @@ async def search(
     """
     if not words(query) or (strict and is_small_talk(query)):
         return []
-    shelves = await asyncio.to_thread(services.index.open, _SOURCE, scope.documents)
+    off_loop = services.index.shuttle.call
+    shelves = await off_loop(services.index.open, _SOURCE, scope.documents)
     if not shelves:
         return []
     if vector is None:
         vector = await services.index.vector_for(query)
-    matches = await asyncio.to_thread(_match, services, shelves, query, vector, collections)
+    matches = await off_loop(_match, services, shelves, query, vector, collections)
     least = _WORTH_A_LOOK if collections or is_foreign(query) else _RELEVANT
     if strict and matches.support.max(initial=0) < least:
         return []
-    hits = await asyncio.to_thread(_read_closely, services, query, matches, limit + _SPARE)
+    hits = await off_loop(_read_closely, services, query, matches, limit + _SPARE)
     hits = _in_order([hit for hit in hits if scope.admits_document(hit.document.audience)])
     if strict:
         hits = _near_best([hit for hit in hits if _bears_on(hit, query, bool(collections))])

@@ -15,6 +15,7 @@ from core.search.embeddings import Vectors
 from core.search.encoders import EmbeddingError
 from core.search.keywords import Scores
 from core.search.shelves import Entry, Shelf, Shelves, Source
+from core.shuttle import Shuttle
 from core.store import indexing
 
 if TYPE_CHECKING:
@@ -38,6 +39,8 @@ class Index:
     def __init__(self, services: "Services") -> None:
         self._services = services
         self._shelves: dict[str, Shelves[Any]] = {}
+        # For a turn's searches. With a server they wait for the network, so each goes alone.
+        self.shuttle = Shuttle("search", threads=6, seats=1 if services.settings.qdrant_url else 32)
         self._retry_at: datetime | None = None
         self._is_warm = False  # so this process answers turns
         self._expected: dict[str, _Expected] = {}  # by text

@@ -4,7 +4,6 @@ import asyncio
 import logging
 import sqlite3
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from typing import Concatenate, ParamSpec, TypeVar
 
@@ -12,6 +11,7 @@ from sqlalchemy import exc
 from sqlmodel import Session
 
 from core.settings import Settings
+from core.shuttle import Shuttle
 from core.store.encryption import key_of
 from core.store.engine import open_engine, sqlite_file
 from core.store.faults import DatabaseUnavailable as DatabaseUnavailable
@@ -47,7 +47,9 @@ class Database:
             self._opened = opened.pop_all()
         self.is_sqlite = file is not None
         # SQLite has one writer, and a queue is far quicker than its sleep-and-retry lock.
-        self._threads = ThreadPoolExecutor(1 if self.is_sqlite else 4, "database")
+        # PostgreSQL's calls wait for the network and for each other's locks, so each goes alone.
+        threads, seats = (1, 64) if self.is_sqlite else (4, 1)
+        self._shuttle = Shuttle("database", threads, seats)
 
     def run(
         self, query: Query[Arguments, Result], /, *args: Arguments.args, **kwargs: Arguments.kwargs
@@ -88,7 +90,7 @@ class Database:
                 raise DatabaseUnavailable(str(self._locked))
             return self.run(query, *args, **kwargs)
 
-        return await asyncio.get_running_loop().run_in_executor(self._threads, in_turn)
+        return await self._shuttle.call(in_turn)
 
     async def insist(self, query: Callable[[Session], Result]) -> Result:
         """`call`, for as long as it takes: for a result that is costly to make again."""
@@ -105,5 +107,5 @@ class Database:
             return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]
 
     def close(self) -> None:
-        self._threads.shutdown()
+        self._shuttle.close()
         self._opened.close()

@@ -1,6 +1,5 @@
 """From a query to the best memories that a scope may see."""
 
-import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -149,9 +148,9 @@ async def find(
             return search
         return finish(replace(search, vector=vector))
 
-    begun = await asyncio.to_thread(begin)
+    begun = await services.index.shuttle.call(begin)
     if isinstance(begun, Search):
-        return await asyncio.to_thread(finish, await begun.embedded())
+        return await services.index.shuttle.call(finish, await begun.embedded())
     return begun
 
 
