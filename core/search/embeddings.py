@@ -21,6 +21,7 @@ Similarity = TypeVar("Similarity", float, NDArray[np.float64])
 _MAX_CHARACTERS = 6000
 _BATCH_SIZE = 64
 _BACKGROUND_BATCH_SIZE = 16
+_REQUESTS_A_RUN = 16  # more would be no quicker each, and the first would wait for the last
 _UNRELATED = (
     "When does the next train leave?",
     "My aunt grows tomatoes on her balcony.",
@@ -92,10 +93,11 @@ class Embedder:
                 run.cancel()
 
     async def _serve_waiting(self) -> None:
-        """Embed all that arrived during the previous run together, so nobody waits for a timer."""
+        """Embed together what arrived during the previous run, so nobody waits for a timer."""
         loop = asyncio.get_running_loop()
         while self._waiting:
-            requests, self._waiting = self._waiting, []
+            requests = self._waiting[:_REQUESTS_A_RUN]
+            del self._waiting[:_REQUESTS_A_RUN]
             texts = [text for request, _ in requests for text in request]
             try:
                 vectors = await loop.run_in_executor(_interactive, self.embed_sync, texts)

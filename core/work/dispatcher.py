@@ -26,6 +26,8 @@ log = logging.getLogger(__name__)
 MAX_AWAITED = 256  # at once, of the work that someone waits for
 MAX_BACKGROUND = 2
 MAX_PER_OWNER = 4  # of one kind, so that a flood leaves room for others
+# A crowd starts in waves, so that the first wait for the model while the rest are prepared.
+_STARTS_A_STEP = 16
 
 # What a process runs: all work, just the turns that it queues itself, or none.
 Takes = Literal["all", "own", "none"]
@@ -83,8 +85,11 @@ class Dispatcher:
                 await changed.wait()
 
     async def _start_ready(self) -> None:
-        for row in await self._services.db.call(self._claim, list(self._running.values())):
+        claimed = await self._services.db.call(self._claim, list(self._running.values()))
+        for row in claimed:
             self._start(row)
+        if len(claimed) == _STARTS_A_STEP:
+            self._services.work.wake()
 
     def _claim(self, session: Session, running: Collection[Job]) -> list[Claimed]:
         kinds, now = self._services.work.kinds, self._services.clock.now()
@@ -101,6 +106,8 @@ class Dispatcher:
                 lanes[background] += 1
                 shares[owner, kind] += 1
                 chosen.append(work_id)
+            if len(chosen) == _STARTS_A_STEP:
+                break
         return work.claim(session, chosen, self.name, now)
 
     def _start(self, row: Claimed) -> asyncio.Task[None]:
