@@ -14,7 +14,6 @@ CHUNK_CHARACTERS = 1_200
 OVERLAP_CHARACTERS = 150
 
 _splitter = TextSplitter(CHUNK_CHARACTERS, overlap=OVERLAP_CHARACTERS)
-# The splitter's time grows with the square of a word's length, and a dump can be one huge word.
 _LONGEST_LINE = 50_000
 _PART_OF_LINE = re.compile(rf".{{1,{_LONGEST_LINE}}}(?: |$)|.{{{_LONGEST_LINE}}}")
 _TABLE_HEADER = re.compile(r"(?<!\|\n)^\|.*", re.MULTILINE)
@@ -31,9 +30,14 @@ def embedding_text(title: str, heading: str | None, text: str) -> str:
     return f"{topic}: {heading}\n{text}" if heading else f"{topic}\n{text}"
 
 
+def without_huge_lines(text: str) -> str:
+    """A splitter's time grows with the square of a word's length, and a dump can be one word."""
+    return "\n".join(map(_broken_if_huge, text.split("\n")))
+
+
 def _chunks(text: str) -> Iterator[str]:
     """Rows that are cut off from the top of their table get its header, to name their columns."""
-    whole = "\n".join(map(_broken_if_huge, text.split("\n")))
+    whole = without_huge_lines(text)
     tables = {found.start(): found[0] for found in _TABLE_HEADER.finditer(whole)}
     tops = list(tables)
     for start, chunk in _splitter.chunk_indices(whole):

@@ -108,11 +108,14 @@ def _best_first(chunks: list["Passage"], find: str) -> list["Passage"]:
 def _in_parts(passages: list["Passage"]) -> list[list["Passage"]]:
     from semantic_text_splitter import TextSplitter
 
+    from core.knowledge.chunking import without_huge_lines
+
     splitter = TextSplitter(PART_CHARACTERS)
     parts: list[list[Passage]] = []
     room = 0
     for passage in passages:
-        for text in splitter.chunks("\n".join(filter(None, (passage.heading, passage.text)))):
+        whole = "\n".join(filter(None, (passage.heading, passage.text)))
+        for text in splitter.chunks(without_huge_lines(whole)):
             if len(text) > room:
                 parts.append([])
                 room = PART_CHARACTERS
