@@ -50,5 +50,6 @@ async def _warm_up(services: "Services") -> None:
             await asyncio.sleep(60)
         else:
             gc.freeze()  # what is loaded by now stays, so collections need not walk it
+            gc.set_threshold(10_000)  # at the default 700, a crowd's live turns are walked often
             services.health.report("search", True)
             return

@@ -12,6 +12,7 @@ from core.number_words import digits_for_words
 from core.search.embeddings import Vectors
 from core.small_talk import is_greeting
 from core.store.turns import PastTurn
+from core.tools.definition import Tool
 from core.web.urls import urls_in
 
 _MEMORIES = 6
@@ -30,13 +31,14 @@ async def gather_context(turn: Turn) -> None:
         return
 
     recent = await services.db.call(conversation.recent_turns, message, services.clock.now())
+    # The embedding began at admission, so what does not need it comes first.
+    in_history, tools = conversation.add_history(turn, recent), list(turn.tools.values())
+    turn.state.known_urls |= {url for old in in_history for url in urls_in(old.question)}
     vector = turn.vector = await services.index.vector_for(turn.question)
-    turn.state.route = await _route(turn, vector, recent[0] if recent else None)
+    turn.state.route = await _route(turn, vector, tools, recent[0] if recent else None)
     turn.emit(Routed(route=turn.route, duration_ms=_ms_since(started)))
 
     started = time.perf_counter()
-    in_history = conversation.add_history(turn, recent)
-    turn.state.known_urls |= {url for old in in_history for url in urls_in(old.question)}
     if message.place.platform in CHAT_PLATFORMS:
         await conversation.add_remarks(turn, in_history)
         turn.state.known_urls |= set(urls_in("\n".join(turn.state.remarks)))
@@ -47,8 +49,9 @@ async def gather_context(turn: Turn) -> None:
     turn.emit(Recalled(evidence=list(turn.evidence), duration_ms=_ms_since(started)))
 
 
-async def _route(turn: Turn, vector: Vectors | None, previous: PastTurn | None) -> Route:
-    tools = list(turn.tools.values())
+async def _route(
+    turn: Turn, vector: Vectors | None, tools: list[Tool], previous: PastTurn | None
+) -> Route:
     if not turn.options.router_help:
         return Route(decision="needs_search", tools=list(turn.tools), sure=False)
     if vector is None:

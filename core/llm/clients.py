@@ -16,7 +16,8 @@ class Sdk:
     module: ModuleType
     http: ModuleType
     client: Any
-    prefix: str
+    models_url: Any  # both parsed once, and not for each request
+    completions_url: Any
 
 
 def open_sdk(endpoint: Endpoint) -> Sdk:
@@ -24,7 +25,7 @@ def open_sdk(endpoint: Endpoint) -> Sdk:
         import groq
         import httpx
 
-        return _open(endpoint, groq, httpx, groq.AsyncGroq, "/openai/v1")
+        return _open(endpoint, groq, httpx, groq.AsyncGroq, "openai/v1/")
     import httpx2
     import openai
 
@@ -36,13 +37,17 @@ def _open(
 ) -> Sdk:
     connect_seconds = min(CONNECT_TIMEOUT_SECONDS, endpoint.timeout_seconds)
     limits = http.Limits(max_connections=1000, keepalive_expiry=30)
+    # httpx's own pool walks every connection for every request, which slows a crowd.
+    http_client = module.DefaultAioHttpClient(limits=limits)
+    # An API needs no cookies, and httpx is slow to find that a response has none.
+    http_client.cookies.extract_cookies = lambda response: None
     client = client_class(
         api_key=endpoint.keys[0],
         base_url=endpoint.base_url,
         max_retries=0,
         timeout=http.Timeout(endpoint.timeout_seconds, connect=connect_seconds),
         default_headers=dict(endpoint.headers),
-        # httpx's own pool walks every connection for every request, which slows a crowd.
-        http_client=module.DefaultAioHttpClient(limits=limits),
+        http_client=http_client,
     )
-    return Sdk(module, http, client, prefix)
+    root = client.base_url.join(prefix)
+    return Sdk(module, http, client, root.join("models"), root.join("chat/completions"))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from core.errors import CorvidError
 
@@ -40,11 +40,12 @@ class ToolCall(BaseModel):
 class ChatMessage(BaseModel):
     role: Literal["system", "user", "assistant", "tool"]
     content: str = ""
-    images: list[str] = []  # data: URLs
-    tool_calls: list[ToolCall] = []
+    # Factories, because a turn builds many and Pydantic deep-copies a plain default for each.
+    images: list[str] = Field(default_factory=list)  # data: URLs
+    tool_calls: list[ToolCall] = Field(default_factory=list)
     tool_call_id: str = ""
     provider: str = ""  # the one provider to which `provider_fields` are replayed
-    provider_fields: dict[str, Any] = {}
+    provider_fields: dict[str, Any] = Field(default_factory=dict)
 
 
 class ToolSpec(BaseModel):

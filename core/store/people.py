@@ -58,8 +58,10 @@ def meet(session: Session, sender: Sender) -> list[Identity]:
         session.exec(insert(session, Identity).values(new.model_dump()).on_conflict_do_nothing())
         return [new]
     linked.sort(key=lambda identity: identity.id != sender.identity)
-    linked[0].name = sender.name or linked[0].name
-    linked[0].space = sender.space or linked[0].space
+    own = linked[0]
+    latest = (sender.name or own.name, sender.space or own.space)
+    if latest != (own.name, own.space):  # assigning even the same values would cost a flush
+        own.name, own.space = latest
     return linked
 
 

@@ -217,9 +217,13 @@ def running_by_owner(session: Session) -> dict[tuple[str, str], int]:
 
 def workers(session: Session, now: datetime) -> list[str]:
     """Everyone who holds work that is running or due. Reminders for later are never read."""
-    is_due = (col(Work.status) == "queued") & (col(Work.due_at) <= now)
-    rows = select(Work.worker).where((col(Work.status) == "running") | is_due).distinct()
-    return [worker for worker in session.exec(rows) if worker]
+    return [worker for worker in _workers(session, now=now).scalars() if worker]
+
+
+@Prepared
+def _workers(_: Session) -> Executable:
+    is_due = (col(Work.status) == "queued") & (col(Work.due_at) <= bindparam("now"))
+    return select(Work.worker).where((col(Work.status) == "running") | is_due).distinct()
 
 
 def requeue(
@@ -245,13 +249,23 @@ def is_held(session: Session, work_id: int, worker: str | None) -> bool:
 
 
 def running(session: Session, worker: str) -> set[int]:
-    return set(session.exec(select(Work.id).where(Work.status == "running", Work.worker == worker)))
+    return set(_running(session, worker=worker).scalars())
+
+
+@Prepared
+def _running(_: Session) -> Executable:
+    return select(Work.id).where(Work.status == "running", Work.worker == bindparam("worker"))
 
 
 def stopping(session: Session, ids: Collection[int]) -> list[int]:
     """Those of these that should be wound up, because they were stopped or cancelled."""
+    return list(_stopping(session, ids=list(ids)).scalars())
+
+
+@Prepared
+def _stopping(_: Session) -> Executable:
     unwanted = col(Work.stop_asked) | (col(Work.status) == "cancelled")
-    return list(session.exec(select(Work.id).where(col(Work.id).in_(ids), unwanted)))
+    return select(Work.id).where(col(Work.id).in_(bindparam("ids")), unwanted)
 
 
 def delete_finished(session: Session, before: datetime) -> int:

@@ -70,6 +70,8 @@ class _Outage:
 
 
 async def _next(live: "asyncio.Queue[Event | None]") -> Event | None:
+    if not live.empty():
+        return live.get_nowait()
     with suppress(TimeoutError):
         async with asyncio.timeout(_POLL_SECONDS):
             return await live.get()
