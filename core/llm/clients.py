@@ -16,8 +16,7 @@ class Sdk:
     module: ModuleType
     http: ModuleType
     client: Any
-    models_url: Any  # both parsed once, and not for each request
-    completions_url: Any
+    root: str  # a whole URL costs a request less to parse than a path does
 
 
 def open_sdk(endpoint: Endpoint) -> Sdk:
@@ -25,7 +24,7 @@ def open_sdk(endpoint: Endpoint) -> Sdk:
         import groq
         import httpx
 
-        return _open(endpoint, groq, httpx, groq.AsyncGroq, "openai/v1/")
+        return _open(endpoint, groq, httpx, groq.AsyncGroq, "/openai/v1")
     import httpx2
     import openai
 
@@ -49,5 +48,4 @@ def _open(
         default_headers=dict(endpoint.headers),
         http_client=http_client,
     )
-    root = client.base_url.join(prefix)
-    return Sdk(module, http, client, root.join("models"), root.join("chat/completions"))
+    return Sdk(module, http, client, str(client.base_url).rstrip("/") + prefix)

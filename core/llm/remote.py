@@ -80,7 +80,7 @@ class RemoteEngine:
         sdk = await self.open()
         with self._as_faults(sdk):
             options = {"headers": _bearer(key)}
-            page = await sdk.client.get(sdk.models_url, cast_to=object, options=options)
+            page = await sdk.client.get(f"{sdk.root}/models", cast_to=object, options=options)
             return [model["id"] for model in page.get("data") or []]
 
     async def _ping(self, target: Target) -> None:
@@ -123,7 +123,7 @@ class RemoteEngine:
             try:
                 with self._as_faults(sdk):
                     return await sdk.client.post(
-                        sdk.completions_url,
+                        f"{sdk.root}/chat/completions",
                         cast_to=sdk.http.Response,
                         content=json.dumps(body, ensure_ascii=False).encode(errors="replace"),
                         options={"headers": _bearer(key)},
