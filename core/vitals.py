@@ -1,6 +1,7 @@
 """Warming up a long-running process, and keeping its health known."""
 
 import asyncio
+import ctypes
 import gc
 import logging
 from contextlib import suppress
@@ -15,9 +16,12 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+_M_ARENA_MAX = -8  # from malloc.h
+
 
 def prepare(services: "Services") -> None:
     """Open the database and load every feature, so that a fault in either ends the start."""
+    _share_one_heap()
     services.health.report("database", bool(services.db and services.tools))
     services.health.report("search", False, "Loading the embedding model.")
 
@@ -35,6 +39,12 @@ async def watch(services: "Services") -> None:
             is_well, known_fault = fault is known_fault, fault
             services.health.report("database", is_well, "" if is_well else str(fault))
             await asyncio.sleep(HEARTBEAT_SECONDS)
+
+
+def _share_one_heap() -> None:
+    """glibc gives each thread a heap, and their free space grows by 1 or 2 MB in 1,000 turns."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_ARENA_MAX, 1)
 
 
 async def _warm_up(services: "Services") -> None:
