@@ -21,6 +21,8 @@ from core.settings import Settings
 log = logging.getLogger(__name__)
 
 _GRACE_SECONDS = 3
+# Longer than clients and proxies keep an idle connection, or a request could meet its closing.
+_KEEP_ALIVE_SECONDS = 95
 
 
 class _Server(uvicorn.Server):
@@ -62,6 +64,7 @@ async def serve_api(
         access_log=False,
         server_header=False,
         proxy_headers=False,
+        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=_GRACE_SECONDS,
     )
     server = _Server(config)
