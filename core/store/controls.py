@@ -16,6 +16,7 @@ Name = Literal[
     "following",  # a thread that Corvid was called into; the value is who called
     "quiet",  # a thread that was handed to people
     "history_from",  # a conversation; the value is when it was started afresh
+    "crashed_at",  # Corvid itself; the value is when a process was last found dead
 ]
 
 

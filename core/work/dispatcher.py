@@ -16,6 +16,7 @@ from sqlmodel import Session
 from core.store import work
 from core.store.database import DatabaseUnavailable
 from core.store.work import Claimed
+from core.work.blame import excuse_bystanders
 from core.work.job import Job, run_job
 
 if TYPE_CHECKING:
@@ -131,9 +132,10 @@ class Dispatcher:
                 job.stopping.set()
 
     def _recover(self, session: Session, held: set[int]) -> list[int]:
-        workers = work.workers(session, self._services.clock.now())
+        workers = work.workers(session, now := self._services.clock.now())
         for worker in self._dead_among(session, set(workers) - {self.name}):
             log.info("Taking over the work of a process that died.")
+            excuse_bystanders(session, worker, now)
             work.release(session, worker, crashed=True)
         # A claim can be committed though its connection broke before it said so.
         if self.name in workers and work.running(session, self.name) - held:
