@@ -103,7 +103,8 @@ class Killer:
 
 
 def unfinished(services):
-    return rows(services, Work, Work.status.in_(UNFINISHED), Work.kind.in_(("turn", "command")))
+    posting = Work.kind.in_(("turn", "command", "introduce"))
+    return rows(services, Work, Work.status.in_(UNFINISHED), posting)
 
 
 @pytest.fixture
