@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from core.access.directory import note_place_of_message
 from core.audience import TEAM, Scope, audience_of
+from core.commands.words import first_word
 from core.errors import CorvidError
 from core.features import Call
 from core.knowledge.citations import as_literal, label
@@ -23,12 +24,12 @@ _EXCERPT_CHARACTERS = 400
 
 
 async def docs(call: Call) -> Reply:
-    default = "add" if call.message.attachments else "list"
-    verb, *rest = call.argument.split(maxsplit=1) or [default]
+    verb, rest = first_word(call.argument)
+    verb = verb or ("add" if call.message.attachments else "list")
     actions = {"add": _add, "list": _list, "search": _search, "remove": _remove}
-    if verb.lower() not in actions:
+    if verb not in actions:
         raise CorvidError(_USAGE)
-    return await actions[verb.lower()](call, "".join(rest).strip())
+    return await actions[verb](call, rest)
 
 
 async def _add(call: Call, collection: str) -> Reply:

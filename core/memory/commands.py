@@ -8,6 +8,7 @@ from datetime import timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from core.commands.words import first_word
 from core.errors import CorvidError
 from core.features import Call
 from core.knowledge.citations import as_literal
@@ -39,8 +40,8 @@ _FLAGS = {
 
 async def memory(call: Call) -> Reply:
     services, scope = call.services, call.caller.scope
-    verb, rest = [*call.argument.split(maxsplit=1), "", ""][:2]
-    match _SWITCHES.get(call.argument.strip().lower(), verb.lower()):
+    verb, rest = first_word(call.argument)
+    match _SWITCHES.get(call.argument.strip().lower(), verb):
         case "" | "list" | "show" | "page":
             return await _list(call, int(rest) if _PAGE_NUMBER.fullmatch(rest) else 1)
         case "search":

@@ -109,7 +109,7 @@ def insert(session: Session, table: type[SQLModel]) -> sqlite.Insert | postgresq
 
 
 def select_as(shape: type[NamedTuple], table: type[SQLModel]) -> Select[*tuple[Any, ...]]:
-    """The columns that `shape` names. A tuple costs a tenth of what a mapped row does."""
+    """The columns that `shape` names. A tuple is cheaper to build than a mapped row."""
     return select(*(getattr(table, name) for name in shape._fields))
 
 

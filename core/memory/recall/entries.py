@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from operator import attrgetter
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import bindparam
 from sqlmodel import Session, col
 
 from core.memory.recall.periods import mentions_time
@@ -16,7 +16,7 @@ from core.search.shelves import Source
 from core.search.words import terms
 from core.sentences import rough_sentences
 from core.small_talk import is_small_talk
-from core.store.engine import Prepared
+from core.store.engine import Prepared, select_as
 from core.store.indexing import MEMORIES
 from core.store.memories import SHORT_LIVED, Memory
 
@@ -84,7 +84,7 @@ class Entry:
 
 
 _CHANGED = Prepared(
-    lambda _: select(*(getattr(Memory, name) for name in _Row._fields)).where(
+    lambda _: select_as(_Row, Memory).where(
         col(Memory.owner) == bindparam("owner"), col(Memory.revision) > bindparam("since")
     )
 )
