@@ -21,9 +21,8 @@ from sqlmodel import Session, SQLModel, insert, text
 from streamlit.testing.v1 import AppTest
 
 import dashboard
-from core.events import AXES, ModelCalled
+from core.app.services import Services
 from core.search.embeddings import to_bytes
-from core.services import Services
 from core.settings import load_settings
 from core.settings.search import DEFAULT_MODEL
 from core.store.audit import AuditEvent
@@ -32,6 +31,7 @@ from core.store.memories import Memory
 from core.store.people import Identity
 from core.store.turns import TurnEvent, TurnRecord
 from core.store.work import Work
+from core.types.events import AXES, ModelCalled
 
 TURNS = 100_000
 PEOPLE = 3_000

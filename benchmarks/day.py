@@ -19,10 +19,10 @@ from sqlmodel import select
 
 from benchmarks import contenders
 from benchmarks.talk import FACTS, TOOL_TURNS, direct_question
-from core.events import AXES
 from core.settings import Settings
 from core.store import usage
 from core.store.database import Database
+from core.types.events import AXES
 from tests.servers.llm import ModelServer, Reply, call, prompt_text
 
 PEOPLE = 10

@@ -13,17 +13,17 @@ from pathlib import Path
 
 import numpy as np
 
+from core.app.scratch import scratch_services
+from core.app.services import Services
 from core.evals.locomo import Chat, Probe, read_locomo
-from core.evals.scratch import scratch_services
 from core.memory.importing import ImportedMessage, import_messages
 from core.memory.recall.ranking import prepare
 from core.memory.recall.signals import WEIGHTS, signals
 from core.search.keywords import Scores
-from core.search.words import terms
-from core.sentences import rough_sentences
-from core.services import Services
 from core.settings import load_settings
 from core.store import memories
+from core.text.sentences import rough_sentences
+from core.text.words import terms
 
 Example = tuple[Scores, Scores]  # each message's signals, and its share of the evidence
 

@@ -11,8 +11,8 @@ from pathlib import Path
 from benchmarks import contenders, recall
 from benchmarks.speed import ANSWER, added_ms, show
 from benchmarks.talk import direct_question
+from core.app.services import Services
 from core.search.embeddings import to_bytes
-from core.services import Services
 from core.settings import Settings
 from core.store import memories
 from core.store.memories import Memory

@@ -13,8 +13,8 @@ import time
 from pathlib import Path
 from pydoc_data.topics import topics
 
+from core.app.services import Services
 from core.knowledge.library import Library
-from core.services import Services
 from core.settings import Settings
 from core.store import revisions
 from tests.sample_files import pdf

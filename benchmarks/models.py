@@ -6,8 +6,8 @@ import sys
 import time
 
 from core.llm.models import Models
-from core.llm.types import ChatMessage, Request
 from core.settings.llm import LlmSettings
+from core.types.llm import ChatMessage, Request
 from tests.servers.llm import ModelServer
 
 CALLS = 300

@@ -14,16 +14,16 @@ from datetime import timedelta
 from statistics import median
 from time import perf_counter
 
-from core.audience import Scope, scope_for
-from core.evals.scratch import scratch_services
+from core.app.scratch import scratch_services
+from core.app.services import Services
 from core.memory.recall import recall
-from core.messages import Place, Sender
 from core.search.embeddings import to_bytes
 from core.search.index import Index
-from core.services import Services
 from core.settings import load_settings
 from core.store import memories
 from core.store.memories import Memory
+from core.types.audience import Scope, scope_for
+from core.types.messages import Place, Sender
 
 OWN, OTHERS, EACH = 2_000, 980, 100
 VERBS = ["bought", "fixed", "sold", "painted", "lost", "borrowed", "ordered", "tested", "found"]
@@ -92,7 +92,7 @@ async def measure(services: Services) -> None:
         pass
 
     def forget_cache() -> None:
-        services.index = Index(services)
+        services.index = Index(services.db, services.embedder, services.clock, services.settings)
 
     def add_one() -> None:
         store(services, "me", [chance.choice(embedded)])

@@ -14,13 +14,13 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.types import Message as AsgiMessage
 
-from core.assistant import Assistant
-from core.errors import CorvidError
-from core.events import Answer
-from core.intake.limits import TooLong, TooMany
-from core.listening import is_loopback
-from core.messages import Message
+from core.app.assistant import Assistant
+from core.base.errors import CorvidError
+from core.chat.intake.limits import TooLong, TooMany
 from core.store.database import DatabaseUnavailable
+from core.types.events import Answer
+from core.types.messages import Message
+from core.web.binding import is_loopback
 
 MAX_REQUEST_BYTES = 256 * 1024
 SLACK_PATH = "/slack/events"

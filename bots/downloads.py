@@ -2,7 +2,7 @@
 
 import aiohttp
 
-from core.errors import CorvidError
+from core.base.errors import CorvidError
 
 
 async def read_within(response: aiohttp.ClientResponse, name: str, max_bytes: int) -> bytes:

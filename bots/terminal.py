@@ -12,14 +12,14 @@ from rich.spinner import Spinner
 from rich.text import Text
 
 from bots.stdin import read_line
-from core import events
 from core.agent.approval import describe_call
 from core.agent.checking import FAILED_CHECK, failed_its_check
-from core.agent.state import TurnOptions
-from core.assistant import Assistant
+from core.app.assistant import Assistant
 from core.delivery.presenter import plan_text
-from core.events import Answer
-from core.messages import Message
+from core.types import events
+from core.types.events import Answer
+from core.types.messages import Message
+from core.types.turn import TurnOptions
 
 # A model or a web page must not be able to send the terminal escape sequences.
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")

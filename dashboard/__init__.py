@@ -1,1 +1,1 @@
-"""The admins' Streamlit pages. They read `core.insight`, and enqueue work."""
+"""The admins' Streamlit pages. They read `core.admin.insight`, and enqueue work."""

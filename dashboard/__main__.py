@@ -5,9 +5,9 @@ import signal
 import sys
 import threading
 
-from core.errors import CorvidError
-from core.listening import check_dashboard
+from core.base.errors import CorvidError
 from core.settings import load_settings
+from core.web.binding import check_dashboard
 
 _GRACE_SECONDS = 3
 

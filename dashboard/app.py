@@ -4,8 +4,8 @@ from pathlib import Path
 
 import streamlit as st
 
-from core.insight import turns
-from core.messages import CHAT_PLATFORMS
+from core.admin.insight import turns
+from core.types.messages import CHAT_PLATFORMS
 from dashboard import controls, login, visit
 
 _ASSETS = Path(__file__).parent / "assets"

@@ -5,8 +5,8 @@ from typing import Any
 
 import streamlit as st
 
-from core.insight import history, status
-from core.insight.viewer import Viewer
+from core.admin.insight import history, status
+from core.admin.insight.viewer import Viewer
 from core.store.work import UNFINISHED, Work
 from dashboard import controls, text, visit, waiting
 
@@ -45,7 +45,7 @@ def show_upkeep(viewer: Viewer) -> None:
         with st.card(title, caption=purpose, height="content"):
             pending = next((run for run in runs if run.status in UNFINISHED), None)
             if st.button("Run now", kind, icon=":material/play_arrow:", disabled=bool(pending)):
-                visit.wait(viewer.services.work.enqueue(kind, {}, order=f"periodic:{kind}"))
+                visit.wait(viewer.deps.work.enqueue(kind, {}, order=f"periodic:{kind}"))
                 controls.done(f"{title} is queued.")
             with st.container(gap="xsmall"):
                 for run in runs:

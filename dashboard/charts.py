@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import streamlit as st
 
-from core.insight.periods import Period
+from core.admin.insight.periods import Period
 from dashboard import text
 
 Point = tuple[int, str, float | None]  # a bucket, a series and a value

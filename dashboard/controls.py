@@ -7,13 +7,13 @@ from typing import Any, Literal, get_args
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from core.errors import CorvidError
-from core.insight import activity
-from core.insight.periods import Period
-from core.insight.sql import MAX_SEARCH_CHARACTERS
-from core.insight.turns import Filters
-from core.insight.viewer import Viewer
-from core.messages import Platform
+from core.admin.insight import activity
+from core.admin.insight.periods import Period
+from core.admin.insight.sql import MAX_SEARCH_CHARACTERS
+from core.admin.insight.turns import Filters
+from core.admin.insight.viewer import Viewer
+from core.base.errors import CorvidError
+from core.types.messages import Platform
 from dashboard import text
 
 # A filter is in the address, and is still set on coming back from a trace.
@@ -51,14 +51,14 @@ def choice(
 
 
 def heading_with_period(viewer: Viewer, title: str) -> tuple[Period, Filters]:
-    kept = viewer.services.settings.trace_retention_days
+    kept = viewer.deps.settings.trace_retention_days
     periods = [name for name, days in _PERIODS.items() if days <= max(kept, 30)]
     with st.container(horizontal=True, vertical_alignment="center"):
         st.title(title, anchor=False)
         platform = choice("Platform", "on", get_args(Platform), "All platforms")
         model = choice("Model", "model", viewer.db.run(activity.models_used), "All models")
         name = switch("Period", "period", periods, "7 days")
-    period = Period.last(_PERIODS[name], text.local(viewer.services.clock.now()))
+    period = Period.last(_PERIODS[name], text.local(viewer.deps.clock.now()))
     return period, Filters(since=period.start, platform=platform, model=model)
 
 

@@ -2,11 +2,11 @@
 
 import streamlit as st
 
+from core.admin.insight import evaluations
+from core.admin.insight.evaluations import ShownCase
+from core.admin.insight.sql import Page
+from core.admin.insight.viewer import ALL_TURNS, Viewer
 from core.evals.agent.summary import by_category, changes
-from core.insight import evaluations
-from core.insight.evaluations import ShownCase
-from core.insight.sql import Page
-from core.insight.viewer import ALL_TURNS, Viewer
 from core.store import evaluations as stored
 from core.store.evaluations import EvalRun
 from dashboard import controls, text, visit
@@ -88,6 +88,6 @@ def _cases(viewer: Viewer, cases: Page[ShownCase]) -> None:
                 )
                 text.show(text.plain(one.question or "", hidden=one.question is None), facts)
                 if st.button("Remove", one.ref, icon=":material/delete:", type="tertiary"):
-                    visit.wait(viewer.services.erase([one.ref]))
+                    visit.wait(viewer.deps.erasure.erase([one.ref]))
                     controls.done("Case removed.")
     controls.pager("cases", cases.pages)

@@ -9,7 +9,7 @@ from hmac import compare_digest
 
 import streamlit as st
 
-from core.errors import CorvidError
+from core.base.errors import CorvidError
 from dashboard import visit
 
 log = logging.getLogger(__name__)

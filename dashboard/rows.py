@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import streamlit as st
 from markupsafe import Markup
 
-from core.insight.turns import Shown
+from core.admin.insight.turns import Shown
 from core.store.turns import TurnRecord
 from dashboard import text
 

@@ -16,10 +16,10 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
-from core.errors import CorvidError
-from core.knowledge.reader import MAX_FILE_BYTES
-from core.logs import configure_logging
+from core.base.errors import CorvidError
+from core.files import MAX_FILE_BYTES
 from core.settings import Settings
+from core.settings.logs import configure_logging
 from dashboard import visit
 from dashboard.text import literal
 from dashboard.visit import COOKIE

@@ -9,7 +9,7 @@ import streamlit as st
 from markdown_it import MarkdownIt
 from markupsafe import Markup, escape
 
-from core.insight.quality import GOOD_SCORE
+from core.admin.insight.quality import GOOD_SCORE
 from dashboard import visit
 
 # Streamlit's own Markdown loads images, and reads "$5 or $6" as a formula.
@@ -142,7 +142,7 @@ def counted(number: int, noun: str) -> str:
 
 
 def local(moment: datetime) -> datetime:
-    return moment.astimezone(ZoneInfo(visit.viewer().services.settings.timezone))
+    return moment.astimezone(ZoneInfo(visit.viewer().deps.settings.timezone))
 
 
 def when(moment: datetime | None) -> str:

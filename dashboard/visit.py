@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 import streamlit as st
 from cachetools import TTLCache
 
-from core.insight.viewer import Viewer
-from core.services import Services
+from core.admin.insight.viewer import Viewer
+from core.app.services import Services
 from core.settings import load_settings
 
 Result = TypeVar("Result")

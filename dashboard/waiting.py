@@ -4,15 +4,15 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from core.insight import status
-from core.insight.viewer import Viewer
+from core.admin.insight import status
+from core.admin.insight.viewer import Viewer
 from dashboard import visit
 
 _POLL_SECONDS = 0.5
 
 
 def is_running(viewer: Viewer) -> bool:
-    return bool(viewer.db.run(status.running_parts, viewer.services.clock.now()))
+    return bool(viewer.db.run(status.running_parts, viewer.deps.clock.now()))
 
 
 def warn_if_stopped(viewer: Viewer, consequence: str) -> None:

@@ -6,10 +6,10 @@ from itertools import count
 
 from sqlmodel import select
 
-from core.messages import Address, Message, Place, Remark, Sender, message_ref
-from core.outlet import Reply, Undeliverable
 from core.store.turns import TurnRecord
 from core.store.work import Work
+from core.types.messages import Address, Message, Place, Remark, Sender, message_ref
+from core.types.outlet import Reply, Undeliverable
 from tests.waiting import until
 
 _ids = count(1000)

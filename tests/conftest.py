@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from core.clock import Clock
-from core.services import Services
+from core.app.services import Services
+from core.base.clock import Clock
 from core.settings import Settings
 from core.settings.sources import SHORT_NAMES
 from core.settings.tools import ToolSettings
@@ -96,7 +96,7 @@ def services(make_services):
 
 @pytest.fixture
 async def assistant(services):
-    from core.assistant import Assistant
+    from core.app.assistant import Assistant
 
     async with Assistant(services).running() as running:
         yield running
@@ -135,7 +135,7 @@ def shared_data():
 @pytest.fixture
 async def start(make_services):
     """Start an Assistant with these settings, and return the in-memory chat that it serves."""
-    from core.assistant import Assistant
+    from core.app.assistant import Assistant
     from tests.chat import Chat
 
     async with AsyncExitStack() as stack:

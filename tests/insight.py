@@ -2,8 +2,8 @@
 
 from itertools import count
 
-from core.events import AXES
 from core.store import turns
+from core.types.events import AXES
 from tests.servers.llm import Reply, call
 
 _numbers = count()

@@ -5,8 +5,8 @@ import json
 
 from aiohttp import web
 
-from core.events import Planned
 from core.store import turns
+from core.types.events import Planned
 from tests.servers.base import LoopbackServer
 
 

@@ -2,12 +2,12 @@
 
 from datetime import timedelta
 
-from core.audience import scope_for
 from core.memory.recall import recall
-from core.messages import Place, Sender
 from core.search.embeddings import to_bytes
 from core.store import memories
 from core.store.memories import Memory
+from core.types.audience import scope_for
+from core.types.messages import Place, Sender
 
 ADA = Sender(platform="slack", user_id="ada")
 BEN = Sender(platform="slack", user_id="ben")

@@ -34,7 +34,7 @@ COMMANDS = {
 
 def main() -> None:
     from bots.cli.root import build_app
-    from core.errors import CorvidError
+    from core.base.errors import CorvidError
 
     # Our matrices are tiny, and OpenBLAS's idle threads spin after each product.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from bots.cli.common import Json, emit, say
-from core.errors import CorvidError
+from core.base.errors import CorvidError
 from core.settings import load_settings
 from core.store import restore as replacing
 from core.store.backup import back_up, new_name

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bots.cli.common import Json, console, emit, errors, run_with_services
-from core.errors import CorvidError
-from core.services import Services
+from core.app.services import Services
+from core.base.errors import CorvidError
 
 if TYPE_CHECKING:
     from bots.terminal import Terminal
@@ -21,7 +21,7 @@ User = Annotated[str, typer.Option(help="Whose memories and conversation to use.
 @asynccontextmanager
 async def open_terminal(services: Services, user: str) -> AsyncIterator["Terminal"]:
     from bots.terminal import Terminal
-    from core.assistant import Assistant
+    from core.app.assistant import Assistant
 
     async with Assistant(services).running(takes="own") as assistant:
         yield Terminal(assistant, user, console, errors)
@@ -63,7 +63,7 @@ def chat(user: User = "cli", as_json: Json = False) -> None:
 
 
 async def _answer(terminal: "Terminal", line: str, as_json: bool) -> None:
-    from core.events import Answer
+    from core.types.events import Answer
 
     try:
         answer = await terminal.ask(line)

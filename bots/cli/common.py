@@ -11,9 +11,9 @@ from pydantic import BaseModel
 from rich.console import Console
 
 from bots.stdin import read_line
-from core.logs import configure_logging
-from core.services import Services
+from core.app.services import Services
 from core.settings import load_settings
+from core.settings.logs import configure_logging
 
 Result = TypeVar("Result")
 

@@ -8,8 +8,8 @@ import typer
 
 from bots.cli.common import Json, emit, inputs, run_with_services, say
 from core.agent.critic.cases import Case, Judgement, judge
-from core.jsonl import parse_jsonl, read_jsonl
-from core.services import Services
+from core.app.services import Services
+from core.text.jsonl import parse_jsonl, read_jsonl
 
 
 def critic(

@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from bots.cli.common import console
-from core.listening import local_url
 from core.settings import load_settings
+from core.web.binding import local_url
 
 
 def dashboard(

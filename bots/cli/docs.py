@@ -8,12 +8,12 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Column, Table
 
 from bots.cli.common import Json, console, emit, errors, inputs, run_with_services
-from core.audience import TEAM
-from core.events import Evidence
+from core.app.services import Services
 from core.knowledge import report as reports
 from core.knowledge.library import Library
-from core.services import Services
 from core.store.documents import Document
+from core.types.audience import TEAM
+from core.types.events import Evidence
 
 app = typer.Typer(help="Add, list, search and remove the team's documents.")
 

@@ -7,9 +7,9 @@ from rich.text import Text
 
 from bots.cli.common import Json, console, emit, run_with_services
 from bots.connector import Finding
-from core import listening
-from core.errors import CorvidError
-from core.services import Services
+from core.app.services import Services
+from core.base.errors import CorvidError
+from core.web import binding
 
 
 def doctor(as_json: Json = False) -> None:
@@ -49,8 +49,8 @@ async def _findings(services: Services) -> AsyncIterator[Finding]:
 
 
 async def _settings(services: Services) -> Sequence[Finding]:
-    listening.check_api(services.settings)
-    listening.check_dashboard(services.settings)
+    binding.check_api(services.settings)
+    binding.check_dashboard(services.settings)
     return [("settings", True, "All are known and valid.")]
 
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from dotenv.parser import parse_stream
 
-from core.errors import CorvidError
-from core.text_files import decode_text
+from core.base.errors import CorvidError
+from core.text.decoding import decode_text
 
 _PLAIN = re.compile(r"[\w.,:/@+=-]*", re.ASCII)
 

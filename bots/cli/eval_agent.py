@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bots.cli.common import Json, console, emit, errors, run_with_services
-from core.errors import CorvidError
-from core.services import Services
+from core.app.services import Services
+from core.base.errors import CorvidError
 
 if TYPE_CHECKING:
-    from core.evals.agent.case import Case
+    from core.admin.cases.case import Case
     from core.evals.agent.suite import Report
     from core.evals.agent.summary import Figures
     from core.store.evaluations import EvalResult
@@ -50,8 +50,9 @@ def agent(
 
 
 async def _cases(services: Services, file: Path | None, saved: bool) -> list["Case"]:
-    from core.evals.agent.case import SHIPPED, load_cases
-    from core.evals.agent.saving import saved_cases
+    from core.admin.cases.case import load_cases
+    from core.admin.cases.saving import saved_cases
+    from core.evals.agent import SHIPPED
 
     cases = await saved_cases(services) if saved else load_cases([file] if file else SHIPPED)
     if not cases:

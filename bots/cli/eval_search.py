@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from bots.cli.common import Json, console, emit, run_with_services
-from core.jsonl import read_jsonl
+from core.text.jsonl import read_jsonl
 
 
 def memory(

@@ -7,8 +7,8 @@ import typer
 
 from bots.cli.chat import User, open_terminal
 from bots.cli.common import Json, emit, errors, run_with_services
-from core.errors import CorvidError
-from core.services import Services
+from core.app.services import Services
+from core.base.errors import CorvidError
 
 
 def goal(
@@ -28,7 +28,7 @@ def goal(
 ) -> None:
     """Work towards a goal, such as making tests pass. Exits with 1 unless it was met."""
     from core.agent.planning.goals import GOAL
-    from core.agent.state import TurnOptions
+    from core.types.turn import TurnOptions
 
     if not text.strip():
         raise CorvidError("The goal is empty.")

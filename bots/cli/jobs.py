@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bots.cli.common import Json, console, emit, run_with_services
-from core.errors import CorvidError
-from core.services import Services
+from core.app.services import Services
+from core.base.errors import CorvidError
 
 if TYPE_CHECKING:
     from core.store.work import Work
@@ -17,7 +17,7 @@ app = typer.Typer(no_args_is_help=True)
 @app.command("list")
 def list_(as_json: Json = False) -> None:
     """List the jobs, and how often `corvid run` runs each."""
-    from core.times.wording import span_in_words
+    from core.text.times.wording import span_in_words
 
     async def run(services: Services) -> None:
         for kind in services.work.kinds.values():
@@ -37,7 +37,9 @@ def run(
     """Run a job now, in this process, and print what it changed."""
     from core.work.by_hand import run_now
 
-    row: Work = run_with_services(lambda services: run_now(services, name))
+    row: Work = run_with_services(
+        lambda services: run_now(services.work, services.dispatcher("own"), name)
+    )
     if row.error:
         raise CorvidError(f"The job {name} failed: {row.error}")
     changed = {what: count for what, count in row.result.items() if count}

@@ -9,8 +9,8 @@ from rich.progress import Progress
 
 from bots.cli import people
 from bots.cli.common import Json, console, emit, errors, inputs, run_with_services
-from core.jsonl import read_jsonl
-from core.services import Services
+from core.app.services import Services
+from core.text.jsonl import read_jsonl
 
 if TYPE_CHECKING:
     from core.memory.recall import Found
@@ -118,16 +118,16 @@ def _show(results: list[dict[str, Any]], user: str) -> None:
 
 def _in_chat(user: str, name: str, argument: str, as_json: bool) -> None:
     """Run a chat command as the terminal user, so that both behave alike."""
-    from core.commands.running import all_commands
-    from core.features import Call
-    from core.intake.admission import cleaned
+    from core.chat.commands.running import all_commands
+    from core.chat.intake.admission import cleaned
     from core.memory.commands import ERASE_ACTION
-    from core.messages import Message
+    from core.plugin.feature import Call
+    from core.types.messages import Message
 
     async def run(services: Services) -> str:
         message = cleaned(services, Message.direct(argument, user))
         handler = all_commands(services)[name].run
-        call = Call(services, await services.directory.caller_of(message), message, message.text)
+        call = Call(await services.directory.caller_of(message), message, message.text)
         reply = await handler(call) if handler else None
         if reply and any(button.action == ERASE_ACTION for button in reply.buttons):
             return "To erase everything, use `corvid memory erase`."

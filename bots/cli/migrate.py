@@ -5,9 +5,9 @@ from typing import Annotated
 import typer
 
 from bots.cli.common import Json, console, emit
-from core.errors import CorvidError
-from core.logs import configure_logging
+from core.base.errors import CorvidError
 from core.settings import load_settings
+from core.settings.logs import configure_logging
 
 Target = Annotated[
     str | None, typer.Argument(help="An empty PostgreSQL database. Default: CORVID_DATABASE_URL.")

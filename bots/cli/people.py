@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from bots.cli.common import Json, console, emit, run_with_services
-from core.errors import CorvidError
-from core.services import Services
+from core.app.services import Services
+from core.base.errors import CorvidError
 
 app = typer.Typer(no_args_is_help=True)
 

@@ -6,11 +6,11 @@ from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any
 
 from bots.connector import Connector
-from core.errors import CorvidError
-from core.services import Services
+from core.app.services import Services
+from core.base.errors import CorvidError
 
 if TYPE_CHECKING:
-    from core.assistant import Assistant
+    from core.app.assistant import Assistant
 
 log = logging.getLogger(__name__)
 

@@ -3,7 +3,7 @@
 from rich.progress import Progress
 
 from bots.cli.common import Json, console, emit, errors, run_with_services
-from core.services import Services
+from core.app.services import Services
 
 
 def reindex(as_json: Json = False) -> None:

@@ -7,8 +7,8 @@ import typer
 
 from bots.cli.chat import User, open_terminal
 from bots.cli.common import Json, emit, errors, run_with_services
-from core.errors import CorvidError
-from core.services import Services
+from core.app.services import Services
+from core.base.errors import CorvidError
 
 
 def research(
@@ -20,7 +20,7 @@ def research(
     as_json: Json = False,
 ) -> None:
     """Research a topic in the documents and on the web. Exits with 1 if there is no report."""
-    from core.agent.state import TurnOptions
+    from core.types.turn import TurnOptions
 
     if not topic.strip():
         raise CorvidError("The topic is empty.")

@@ -7,10 +7,10 @@ from typing import Annotated
 import typer
 
 from bots.cli.common import Json, console, emit, errors, inputs, run_with_services, say
-from core.errors import CorvidError
-from core.events import Route
-from core.services import Services
-from core.tools.definition import Tool
+from core.app.services import Services
+from core.base.errors import CorvidError
+from core.plugin.tool import Tool
+from core.types.events import Route
 
 app = typer.Typer(help="Export the router's training data, or refit it.")
 
@@ -91,9 +91,8 @@ def train(reveal: Reveal = False, as_json: Json = False) -> None:
 async def _all_tools(services: Services) -> list[Tool]:
     if not services.settings.mcp:
         return services.tools.all()
-    from core.tools.mcp import McpServers
 
-    async with McpServers(services, wait_seconds=_MCP_WAIT_SECONDS):
+    async with services.mcp_servers(wait_seconds=_MCP_WAIT_SECONDS):
         return services.tools.all()
 
 

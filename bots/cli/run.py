@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from bots.cli.common import Json, console, emit, run_with_services
-from core import listening
-from core.errors import CorvidError
-from core.services import Services
+from core.app.services import Services
+from core.base.errors import CorvidError
 from core.settings import Settings
+from core.web import binding
 
 if TYPE_CHECKING:
-    from core.assistant import Assistant
+    from core.app.assistant import Assistant
 
 log = logging.getLogger(__name__)
 
@@ -42,14 +42,14 @@ def run(
 
 async def _serve(services: Services, with_dashboard: bool, works: bool, as_json: bool) -> None:
     from bots.cli import platforms, serving
-    from core import vitals
-    from core.assistant import Assistant
+    from core.app import vitals
+    from core.app.assistant import Assistant
     from core.work.schedule import scheduling
 
     settings, stopping = services.settings, stop_signal()
     if not works:
         require_postgresql(settings)
-    listening.check_api(settings)
+    binding.check_api(settings)
     if with_dashboard:
         serving.check_dashboard(settings)
     async with AsyncExitStack() as stack:
@@ -60,7 +60,7 @@ async def _serve(services: Services, with_dashboard: bool, works: bool, as_json:
         vitals.prepare(services)
         running = Assistant(services).running("all" if works else "none")
         assistant = await stack.enter_async_context(running)
-        stack.enter_context(scheduling(services))
+        stack.enter_context(scheduling(services.work))
         connectors = platforms.connectors(assistant)
         parts = [
             vitals.watch(services),
@@ -102,8 +102,8 @@ async def run_until(stopping: asyncio.Event, parts: list[Part]) -> None:
 def _greet(assistant: "Assistant", with_dashboard: bool, as_json: bool) -> None:
     services, settings = assistant.services, assistant.services.settings
     model = services.models.profile("action")
-    api = listening.local_url(settings.api_host, settings.api_port)
-    dashboard = listening.local_url(settings.dashboard_host, settings.dashboard_port)
+    api = binding.local_url(settings.api_host, settings.api_port)
+    dashboard = binding.local_url(settings.dashboard_host, settings.dashboard_port)
     if as_json:
         emit({"api": api, "dashboard": dashboard if with_dashboard else None, "model": model.name})
         return

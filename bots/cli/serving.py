@@ -12,11 +12,11 @@ from typing import Any
 import uvicorn
 
 from bots.api import create_app
-from core import listening
-from core.assistant import Assistant
-from core.errors import CorvidError
-from core.services import Services
+from core.app.assistant import Assistant
+from core.app.services import Services
+from core.base.errors import CorvidError
 from core.settings import Settings
+from core.web import binding
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +47,7 @@ def listen(host: str, port: int, part: str) -> socket.socket:
 
 
 def check_dashboard(settings: Settings) -> None:
-    listening.check_dashboard(settings)
+    binding.check_dashboard(settings)
     listen(settings.dashboard_host, settings.dashboard_port, "dashboard").close()
 
 

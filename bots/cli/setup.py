@@ -17,9 +17,9 @@ from bots.cli.common import console, say
 from bots.cli.env_file import update_env_file
 from bots.connector import Finding
 from core.llm.models import Models
-from core.logs import configure_logging
 from core.settings import load_settings
 from core.settings.llm import LlmSettings
+from core.settings.logs import configure_logging
 from core.settings.search import DEFAULT_MODEL, MULTILINGUAL_MODEL
 
 ENV_FILE = Path(".env")

@@ -6,12 +6,11 @@ from typing import Annotated
 import typer
 
 from bots.cli.common import Json, console, emit, errors, run_with_services
-from core.messages import Message
-from core.services import Services
-from core.tools.access import refusal
-from core.tools.base import ToolContext, ToolResult
-from core.tools.definition import Tool
-from core.tools.mcp import McpServers
+from core.app.services import Services
+from core.plugin.tool import Tool
+from core.plugin.tool_access import refusal
+from core.plugin.tool_context import ToolContext, ToolResult
+from core.types.messages import Message
 
 app = typer.Typer(help="List the tools, or call one by hand.")
 
@@ -24,7 +23,7 @@ def list_tools(as_json: Json = False) -> None:
 
     async def show(services: Services) -> None:
         caller = await services.directory.local()
-        async with McpServers(services, wait_seconds=_MCP_WAIT_SECONDS):
+        async with services.mcp_servers(wait_seconds=_MCP_WAIT_SECONDS):
             for tool in services.tools.all():
                 reason = refusal(tool, caller, services.settings.tools)
                 _show(tool, reason, services.tools.needs_approval(tool), as_json)
@@ -58,10 +57,12 @@ def call(
     async def run(services: Services) -> ToolResult:
         # The person typed the arguments, so a URL in them is one that they supplied.
         message = Message.direct(_unescaped(arguments), "cli")
-        ctx = ToolContext(services, await services.directory.caller_of(message), message)
+        ctx = ToolContext(
+            services.settings, services.clock, await services.directory.caller_of(message), message
+        )
         if services.tools.get(name):
             return await services.tools.call(name, arguments, ctx)
-        async with McpServers(services, wait_seconds=_MCP_WAIT_SECONDS):
+        async with services.mcp_servers(wait_seconds=_MCP_WAIT_SECONDS):
             return await services.tools.call(name, arguments, ctx)
 
     result = run_with_services(run)

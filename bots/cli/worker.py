@@ -9,8 +9,8 @@ import typer
 
 from bots.cli.common import run_with_services
 from bots.cli.run import require_postgresql, run_until, stop_signal
-from core.errors import CorvidError
-from core.services import Services
+from core.app.services import Services
+from core.base.errors import CorvidError
 
 log = logging.getLogger(__name__)
 
@@ -29,8 +29,8 @@ def worker(ready_file: ReadyFile = None) -> None:
 
 async def _serve(services: Services, ready_file: Path | None) -> None:
     from bots.cli import platforms
-    from core import vitals
-    from core.assistant import Assistant
+    from core.app import vitals
+    from core.app.assistant import Assistant
     from core.work.schedule import scheduling
 
     require_postgresql(services.settings)
@@ -40,7 +40,7 @@ async def _serve(services: Services, ready_file: Path | None) -> None:
     platforms.add_outlets(services)
     vitals.prepare(services)
     async with Assistant(services).running():
-        with scheduling(services):
+        with scheduling(services.work):
             await run_until(stopping, [vitals.watch(services), _show_ready(services, ready_file)])
 
 

@@ -10,10 +10,10 @@ from bots.discord.interactions import register
 from bots.discord.listener import Listener
 from bots.discord.outlet import DiscordOutlet
 from bots.discord.rest import CALL_FAILURES, describe_failure, log_in
-from core.errors import CorvidError
+from core.base.errors import CorvidError
 
 if TYPE_CHECKING:
-    from core.assistant import Assistant
+    from core.app.assistant import Assistant
 
 log = logging.getLogger(__name__)
 
@@ -57,14 +57,14 @@ class DiscordBot:
 
     async def _listen(self, listener: Listener) -> None:
         def report(problem: str | None) -> None:
-            self._outlet.atlas.gateway = None if problem else listener
+            self._outlet.lookups.gateway = None if problem else listener
             self._health.report("discord", not problem, problem or self._advice)
 
         registering = asyncio.create_task(register(listener, self._assistant.commands.values()))
         try:
             await Gateway(listener, self._settings.gateway_url, report).run()
         finally:
-            self._outlet.atlas.gateway = None
+            self._outlet.lookups.gateway = None
             registering.cancel()
             await listener.close()
 

@@ -8,7 +8,7 @@ import discord
 from bots.connector import Finding
 from bots.discord import access
 from bots.discord.rest import CALL_FAILURES, Rest, describe_failure
-from core.errors import CorvidError
+from core.base.errors import CorvidError
 from core.settings.discord import DiscordSettings
 
 

@@ -19,7 +19,7 @@ import yarl
 from discord.gateway import DiscordWebSocket, ReconnectWebSocket
 
 from bots.discord.rest import CALL_FAILURES, BadToken, describe_failure
-from core.errors import CorvidError
+from core.base.errors import CorvidError
 
 log = logging.getLogger(__name__)
 

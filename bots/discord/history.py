@@ -2,14 +2,16 @@
 
 import discord
 
-from bots.discord.atlas import Atlas
+from bots.discord.lookup import DiscordLookup
 from bots.discord.places import channel_id_of
 from bots.discord.rest import CALL_FAILURES, Rest, is_final
 from bots.discord.text import SPOKEN, remark_of
-from core.messages import Place, Remark
+from core.types.messages import Place, Remark
 
 
-async def read_history(rest: Rest, atlas: Atlas, place: Place, limit: int) -> list[Remark]:
+async def read_history(
+    rest: Rest, lookups: DiscordLookup, place: Place, limit: int
+) -> list[Remark]:
     """The newest messages, oldest first, after the root if the place is a thread."""
     async with rest.client() as client:
         assert client.user
@@ -23,7 +25,7 @@ async def read_history(rest: Rest, atlas: Atlas, place: Place, limit: int) -> li
         if place.thread:
             read = next((m for m in messages if str(m.id) == place.thread), None)
             if root := read or await _fetch_root(client, place):
-                remarks.insert(0, remark_of(root, client.user.id, await _heading(atlas, place)))
+                remarks.insert(0, remark_of(root, client.user.id, await _heading(lookups, place)))
     return [remark for remark in remarks if remark.text]
 
 
@@ -45,9 +47,9 @@ async def _fetch_root(client: discord.Client, place: Place) -> discord.Message |
     return None
 
 
-async def _heading(atlas: Atlas, place: Place) -> str:
+async def _heading(lookups: DiscordLookup, place: Place) -> str:
     try:
-        room = await atlas.room(int(place.thread))
+        room = await lookups.room(int(place.thread))
     except CALL_FAILURES:
         return ""
     return room.heading if room else ""

@@ -15,11 +15,11 @@ from bots.discord.rest import CALL_FAILURES, describe_failure, is_final
 from bots.discord.targets import token_fields
 from bots.discord.text import attachment, remark_of, spell_out
 from bots.discord.translate import Translator
-from core.features import Command
-from core.messages import Address, Attachment, Message
+from core.plugin.feature import Command
+from core.types.messages import Address, Attachment, Message
 
 if TYPE_CHECKING:
-    from core.assistant import Assistant
+    from core.app.assistant import Assistant
 
 log = logging.getLogger(__name__)
 

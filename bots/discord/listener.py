@@ -18,12 +18,12 @@ from bots.discord.places import Room, bare_place, channel_id_of
 from bots.discord.rest import CALL_FAILURES, LONGEST_WAIT_SECONDS
 from bots.discord.text import SPOKEN
 from bots.discord.translate import Translator, optional
-from core.errors import CorvidError
-from core.messages import Message
-from core.outlet import Reply
+from core.base.errors import CorvidError
+from core.types.messages import Message
+from core.types.outlet import Reply
 
 if TYPE_CHECKING:
-    from core.assistant import Assistant
+    from core.app.assistant import Assistant
 
 log = logging.getLogger(__name__)
 
@@ -61,7 +61,7 @@ class Listener(discord.Client):
     @cached_property
     def _translator(self) -> Translator:
         assert self.user
-        return Translator(self._outlet.atlas, self.user.id)
+        return Translator(self._outlet.lookups, self.user.id)
 
     def _in_order(self, channel_id: int) -> asyncio.Lock:
         """Each event has its own task, so one that waits for a lookup could be overtaken."""

@@ -14,16 +14,16 @@ import discord
 from bots.discord import render, targets
 from bots.discord import rest as codes
 from bots.discord.access import permission_advice
-from bots.discord.atlas import Atlas
 from bots.discord.history import read_history
+from bots.discord.lookup import DiscordLookup
 from bots.discord.places import channel_id_of
 from bots.discord.rest import CALL_FAILURES, REQUEST_TIMEOUT, Rest, is_final
 from bots.downloads import read_within
 from bots.markdown import for_discord
-from core.errors import CorvidError
-from core.messages import Address, Attachment, Place, Remark, Sender
-from core.outlet import Reply, Undeliverable
+from core.base.errors import CorvidError
 from core.settings.discord import DiscordSettings
+from core.types.messages import Address, Attachment, Place, Remark, Sender
+from core.types.outlet import Reply, Undeliverable
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +47,7 @@ class DiscordOutlet:
 
     def __init__(self, settings: DiscordSettings) -> None:
         self.rest = Rest(settings)
-        self.atlas = Atlas(self.rest)
+        self.lookups = DiscordLookup(self.rest)
 
     def split(self, markdown: str, *, draft: bool = False) -> list[str]:
         return for_discord(markdown, render.PART_LIMIT, draft=draft)
@@ -85,7 +85,7 @@ class DiscordOutlet:
 
     async def history(self, place: Place, limit: int) -> list[Remark]:
         with _explaining_refusals(place, "read_message_history"):
-            return await read_history(self.rest, self.atlas, place, limit)
+            return await read_history(self.rest, self.lookups, place, limit)
 
     async def download(self, attachment: Attachment, max_bytes: int) -> bytes:
         name = attachment.name
@@ -101,15 +101,15 @@ class DiscordOutlet:
     async def describe(self, place: Place) -> Place | None:
         if place.kind == "dm":
             return place
-        room = await self.atlas.room(channel_id_of(place))
-        return None if room is None or await self.atlas.is_hidden(room) else room.place
+        room = await self.lookups.room(channel_id_of(place))
+        return None if room is None or await self.lookups.is_hidden(room) else room.place
 
     async def lookup(self, user_id: str, space: str) -> Sender | None:
-        return await self.atlas.sender(int(user_id), int(space) if space else None)
+        return await self.lookups.sender(int(user_id), int(space) if space else None)
 
     async def can_read(self, user_id: str, place: Place) -> bool:
-        room = await self.atlas.room(int(place.channel))
-        return room is not None and await self.atlas.can_read(int(user_id), room)
+        room = await self.lookups.room(int(place.channel))
+        return room is not None and await self.lookups.can_read(int(user_id), room)
 
     async def aclose(self) -> None:
         await self.rest.aclose()

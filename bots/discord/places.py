@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import discord
 
 from bots.discord.text import post_heading, tag_names
-from core.messages import Place, Sender
+from core.types.messages import Place, Sender
 
 _SOLVED_TAG = re.compile(r"\W*(solved|resolved|answered|closed|done|fixed)\W*", re.IGNORECASE)
 _SOLVED_TITLE = re.compile(r"\s*([\[(](solved|resolved)[\])]|✅|✔)", re.IGNORECASE)

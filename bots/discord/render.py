@@ -7,7 +7,7 @@ from typing import Any
 import discord
 from discord.http import MultipartParameters, handle_message_parameters
 
-from core.outlet import Button, Reply
+from core.types.outlet import Button, Reply
 
 MESSAGE_LIMIT = 2000
 NOTE_LIMIT = 200

@@ -12,7 +12,7 @@ import discord
 from discord.http import MultipartParameters, Route
 
 from bots.discord.access import BAD_TOKEN
-from core.errors import CorvidError
+from core.base.errors import CorvidError
 from core.settings.discord import DiscordSettings
 
 UNKNOWN_CHANNEL, UNKNOWN_GUILD, UNKNOWN_MEMBER, UNKNOWN_MESSAGE = 10003, 10004, 10007, 10008

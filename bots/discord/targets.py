@@ -11,8 +11,8 @@ from discord.http import Route
 from bots.discord import render
 from bots.discord import rest as codes
 from bots.discord.rest import Rest
-from core.messages import Address
-from core.outlet import Reply
+from core.types.messages import Address
+from core.types.outlet import Reply
 
 TOKEN_LIFE_SECONDS = 14.5 * 60  # Discord's 15 minutes, less a margin
 CLOCK_SKEW = timedelta(seconds=5)

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 import discord
 
-from core.messages import Attachment, Remark
+from core.types.messages import Attachment, Remark
 
 SPOKEN = (
     discord.MessageType.default,

@@ -7,11 +7,11 @@ from typing import TypeVar
 
 import discord
 
-from bots.discord.atlas import Atlas
+from bots.discord.lookup import DiscordLookup
 from bots.discord.places import Room, bare_place, sender_of
 from bots.discord.rest import CALL_FAILURES, describe_failure
 from bots.discord.text import attachments_of, remark_of, text_of
-from core.messages import Address, Message, Place
+from core.types.messages import Address, Message, Place
 
 log = logging.getLogger(__name__)
 
@@ -36,8 +36,8 @@ def guild_id_of(message: discord.Message) -> int | None:
 
 
 class Translator:
-    def __init__(self, atlas: Atlas, own_id: int) -> None:
-        self._atlas = atlas
+    def __init__(self, lookups: DiscordLookup, own_id: int) -> None:
+        self._lookups = lookups
         self._own_id = own_id
 
     async def message(self, source: discord.Message) -> Message:
@@ -73,7 +73,7 @@ class Translator:
         return room.place if room else bare_place(guild_id, channel_id)
 
     async def room(self, guild_id: int | None, channel_id: int) -> Room | None:
-        return await optional("a channel", self._atlas.room(channel_id)) if guild_id else None
+        return await optional("a channel", self._lookups.room(channel_id)) if guild_id else None
 
     def _own_ids(self, guild: discord.Guild | None) -> set[int]:
         """The bot's role has its name, and people pick either from the list."""
@@ -85,6 +85,6 @@ class Translator:
         if not (reference and reference.message_id) or source.message_snapshots:
             return None
         if reference.resolved is None:
-            fetching = self._atlas.message(source.channel.id, reference.message_id)
+            fetching = self._lookups.message(source.channel.id, reference.message_id)
             return await optional("the message replied to", fetching)
         return reference.resolved if isinstance(reference.resolved, discord.Message) else None

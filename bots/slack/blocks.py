@@ -3,7 +3,7 @@
 from html import escape
 
 from bots.slack.web import Json
-from core.outlet import Button, Reply
+from core.types.outlet import Button, Reply
 
 # A section holds 3,000 characters, and a part must leave room for the mentions before it.
 PART_LIMIT = 2900

@@ -19,8 +19,8 @@ from bots.slack.listeners import Listeners
 from bots.slack.outlet import SlackOutlet
 from bots.slack.socket_mode import SocketMode, pause_seconds
 from bots.slack.web import LIBRARY_LOG
-from core.assistant import Assistant
-from core.errors import CorvidError
+from core.app.assistant import Assistant
+from core.base.errors import CorvidError
 
 log = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 
 from cachetools import TTLCache
 
-from core.errors import CorvidError
+from core.base.errors import CorvidError
 
 T = TypeVar("T")
 

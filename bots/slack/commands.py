@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from core.commands.words import first_word
-from core.features import Command
+from core.plugin.feature import Command
+from core.text.arguments import first_word
 
 SLASH_COMMAND = "/corvid"
 _PRIVATELY = ("privately", "--private", "—private")  # macOS turns two hyphens into a dash

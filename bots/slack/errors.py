@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from core.errors import CorvidError
-from core.outlet import Undeliverable
+from core.base.errors import CorvidError
+from core.types.outlet import Undeliverable
 
 _PASSING = {
     "fatal_error",

@@ -7,8 +7,8 @@ import aiohttp
 from bots.downloads import read_within
 from bots.slack.errors import SCOPE_FIX
 from bots.slack.web import Json, WebApi, unreachable
-from core.errors import CorvidError
-from core.messages import Attachment
+from core.base.errors import CorvidError
+from core.types.messages import Attachment
 
 
 def attachment_of(file: Json) -> Attachment:

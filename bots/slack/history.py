@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from bots.slack import blocks, text
 from bots.slack.web import Json, WebApi, paged
 from bots.slack.workspace import Installation, Workspace
-from core.messages import Place, Remark
+from core.types.messages import Place, Remark
 
 # Every other subtype is Slack's own notice, such as "Ada joined the channel".
 SPOKEN_SUBTYPES = {None, "bot_message", "file_share", "me_message", "thread_broadcast"}

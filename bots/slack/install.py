@@ -5,7 +5,7 @@ from bots.slack.commands import SLASH_COMMAND
 from bots.slack.errors import BOT_TOKEN_FIX, SCOPE_FIX
 from bots.slack.web import Json, WebApi
 from bots.slack.workspace import Installation, Workspace
-from core.errors import CorvidError
+from core.base.errors import CorvidError
 from core.settings.slack import SlackSettings
 
 NO_WAY_IN = (

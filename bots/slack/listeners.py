@@ -16,9 +16,9 @@ from bots.slack.history import SPOKEN_SUBTYPES
 from bots.slack.outlet import SlackOutlet
 from bots.slack.translate import Translator, privately
 from bots.slack.web import Json
-from core.assistant import Assistant
-from core.commands.admin import names_a_person
-from core.messages import Place
+from core.app.assistant import Assistant
+from core.chat.commands.admin import names_a_person
+from core.types.messages import Place
 
 log = logging.getLogger(__name__)
 

@@ -15,9 +15,9 @@ from bots.slack.errors import Refused
 from bots.slack.responder import Responder, has_response_url, needs_response_url
 from bots.slack.web import PAGE_SIZE, Json, WebApi, unreachable
 from bots.slack.workspace import Workspace
-from core.messages import Address, Attachment, Place, Remark, Sender
-from core.outlet import File, Reply
 from core.settings.slack import SlackSettings
+from core.types.messages import Address, Attachment, Place, Remark, Sender
+from core.types.outlet import File, Reply
 
 log = logging.getLogger(__name__)
 

@@ -13,7 +13,7 @@ from cachetools import TTLCache
 
 from bots.slack.errors import Unavailable
 from bots.slack.web import Json, WebApi, retry_after, unreachable
-from core.messages import Address
+from core.types.messages import Address
 
 _MAX_USES = 5
 _LIFETIME_SECONDS = 30 * 60

@@ -10,8 +10,8 @@ from bots.slack.files import attachment_of
 from bots.slack.responder import response_fields
 from bots.slack.web import Json, WebApi
 from bots.slack.workspace import NOW, RECENT, Channel, Workspace
-from core.errors import CorvidError
-from core.messages import Address, Attachment, Message, Place, Remark
+from core.base.errors import CorvidError
+from core.types.messages import Address, Attachment, Message, Place, Remark
 
 _FILE_PATIENCE_SECONDS = 1.5
 

@@ -8,7 +8,7 @@ from bots.slack.cache import Cache
 from bots.slack.errors import Refused, Unavailable
 from bots.slack.text import mentioned_users, unnamed_channels
 from bots.slack.web import Json, WebApi, paged
-from core.messages import Place, Sender, Standing, Visibility
+from core.types.messages import Place, Sender, Standing, Visibility
 
 NOW = 0.0
 RECENT = 60.0

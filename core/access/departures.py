@@ -2,28 +2,34 @@
 
 import asyncio
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from core.access import rules
+from core.access.live import LiveFacts
+from core.base.clock import Clock
+from core.settings import Settings
 from core.store import people
+from core.store.database import Database
 from core.store.people import Identity
 
-if TYPE_CHECKING:
-    from core.services import Services
 
+class Departures:
+    def __init__(self, db: Database, clock: Clock, settings: Settings, live: LiveFacts) -> None:
+        self._db = db
+        self._clock = clock
+        self._settings = settings
+        self._live = live
 
-async def notice_departures(services: "Services", identities: Sequence[Identity]) -> None:
-    """Set and store `left_at` for those that their platform says are gone."""
-    await asyncio.gather(*(_check(services, one) for one in identities if not one.left_at))
+    async def notice(self, identities: Sequence[Identity]) -> None:
+        """Set and store `left_at` for those that their platform says are gone."""
+        await asyncio.gather(*(self._check(one) for one in identities if not one.left_at))
 
-
-async def _check(services: "Services", identity: Identity) -> None:
-    live, platform = services.directory.live, identity.platform
-    spaces = rules.spaces_of(services.settings.access, platform)
-    found = await asyncio.gather(*(live.membership(platform, identity.user_id, s) for s in spaces))
-    if not identity.space:  # never seen in a server, so being in none is no news
-        if member := next(filter(None, found), None):
-            await services.db.call(people.change, [identity.id], {"space": member.space})
-    elif all(member is False for member in found):
-        identity.left_at = services.clock.now()
-        await services.db.call(people.note_departure, identity.id, identity.left_at)
+    async def _check(self, identity: Identity) -> None:
+        platform, user_id = identity.platform, identity.user_id
+        spaces = rules.spaces_of(self._settings.access, platform)
+        found = await asyncio.gather(*(self._live.membership(platform, user_id, s) for s in spaces))
+        if not identity.space:  # never seen in a server, so being in none is no news
+            if member := next(filter(None, found), None):
+                await self._db.call(people.change, [identity.id], {"space": member.space})
+        elif all(member is False for member in found):
+            identity.left_at = self._clock.now()
+            await self._db.call(people.note_departure, identity.id, identity.left_at)

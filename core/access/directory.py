@@ -2,22 +2,21 @@
 
 import asyncio
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from sqlmodel import Session, col, select
 
 from core.access import rules
-from core.access.departures import notice_departures
+from core.access.departures import Departures
 from core.access.live import LiveFacts
-from core.audience import Caller, channel_audience, scope_for
-from core.messages import CHAT_PLATFORMS, Message, Place, Sender
+from core.base.clock import Clock
+from core.settings import Settings
 from core.store import controls, people, turns
+from core.store.database import Database
 from core.store.documents import Document
 from core.store.memories import Memory
 from core.store.people import Identity
-
-if TYPE_CHECKING:
-    from core.services import Services
+from core.types.audience import Caller, channel_audience, scope_for
+from core.types.messages import CHAT_PLATFORMS, Message, Place, Sender
 
 DEPARTED = (
     "This account, or one linked to it, has left the team, so I can't answer. "
@@ -33,10 +32,11 @@ class _Stored:
 
 
 class Directory:
-    def __init__(self, services: "Services") -> None:
-        self._services = services
-        self._settings = services.settings
-        self.live = LiveFacts(services)
+    def __init__(self, db: Database, clock: Clock, settings: Settings, live: LiveFacts) -> None:
+        self._db = db
+        self._settings = settings
+        self.live = live
+        self._departures = Departures(db, clock, settings, live)
 
     async def caller(
         self, sender: Sender, place: Place, typed_in: Place | None = None, widen: bool = True
@@ -45,9 +45,9 @@ class Directory:
         typed_in = typed_in or place
         access = self._settings.access
         sender = await self.with_roles(await self._verified(sender))
-        stored = await self._services.db.call(self._read, sender, place, typed_in, widen)
+        stored = await self._db.call(self._read, sender, place, typed_in, widen)
         own, here = stored.identities[0], rules.settings_for(self._settings, typed_in)
-        await notice_departures(self._services, _in_doubt(stored.identities, typed_in))
+        await self._departures.notice(_in_doubt(stored.identities, typed_in))
         departed = any(identity.left_at for identity in stored.identities)
         present = [identity for identity in stored.identities if not identity.left_at]
         is_vouched_for = sender.verified and not departed
@@ -87,8 +87,8 @@ class Directory:
         return await self.caller_of(Message.direct("", user))
 
     async def has_left(self, identity: str) -> bool:
-        linked = await self._services.db.call(people.linked_identities, identity)
-        await notice_departures(self._services, linked)
+        linked = await self._db.call(people.linked_identities, identity)
+        await self._departures.notice(linked)
         return any(member.left_at for member in linked)
 
     async def _verified(self, sender: Sender) -> Sender:
@@ -158,7 +158,7 @@ class Directory:
         described = await asyncio.gather(*map(self.live.describe, nearby))
         for before, now in zip(nearby, described, strict=True):
             if now and now.visibility != before.visibility:
-                await self._services.db.call(note_place, now)
+                await self._db.call(note_place, now)
         return [channel for channel in described if channel]
 
 

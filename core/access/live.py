@@ -2,18 +2,17 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
-from core.messages import Place, Sender
-from core.outlet import Outlet
-from core.store.database import DatabaseUnavailable
+from core.base.clock import Clock
+from core.store.database import Database, DatabaseUnavailable
 from core.store.sharing import announce
-
-if TYPE_CHECKING:
-    from core.services import Services
+from core.types.messages import Place, Sender
+from core.types.outlet import Outlet
+from core.work.queue import WorkQueue
 
 log = logging.getLogger(__name__)
 
@@ -26,22 +25,26 @@ _CHANGED = "live facts"
 
 
 class LiveFacts:
-    def __init__(self, services: "Services") -> None:
-        self._services = services
+    def __init__(
+        self, db: Database, clock: Clock, outlets: Mapping[str, Outlet], work: WorkQueue
+    ) -> None:
+        self._db = db
+        self._clock = clock
+        self._outlets = outlets
         self._known: dict[tuple[str, ...], Any] = {}
-        self._known_since: datetime = services.clock.now()
-        services.work.listeners[_CHANGED] = self.clear
+        self._known_since: datetime = clock.now()
+        work.listeners[_CHANGED] = self.clear
 
     async def changed(self) -> None:
         """Clear the cache here, and in the workers, which get no events of their own."""
         self.clear()
-        if not self._services.db.is_sqlite:
+        if not self._db.is_sqlite:
             with suppress(DatabaseUnavailable):  # they clear theirs when it is back
-                await self._services.db.call(announce, _CHANGED)
+                await self._db.call(announce, _CHANGED)
 
     def clear(self) -> None:
         self._known = {}
-        self._known_since = self._services.clock.now()
+        self._known_since = self._clock.now()
 
     async def describe(self, place: Place) -> Place | None:
         key = (place.platform, "place", place.channel)
@@ -67,10 +70,10 @@ class LiveFacts:
     async def _ask(
         self, key: tuple[str, ...], question: Callable[[Outlet], Awaitable[Result]]
     ) -> Result | None:
-        if self._services.clock.now() - self._known_since > _FRESH_FOR:
+        if self._clock.now() - self._known_since > _FRESH_FOR:
             self.clear()
         known = self._known  # an answer that an event overtakes must not enter the new cache
-        if key not in known and (outlet := self._services.outlets.get(key[0])):
+        if key not in known and (outlet := self._outlets.get(key[0])):
             try:
                 known[key] = await asyncio.wait_for(question(outlet), _TIMEOUT_SECONDS)
             except Exception as error:

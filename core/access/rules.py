@@ -2,9 +2,9 @@
 
 from collections.abc import Collection
 
-from core.messages import CHAT_PLATFORMS, Place, Sender
 from core.settings import Settings
 from core.settings.access import AccessSettings, PlaceSettings
+from core.types.messages import CHAT_PLATFORMS, Place, Sender
 
 
 def is_named(sender: Sender, names: Collection[str]) -> bool:

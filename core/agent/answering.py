@@ -3,6 +3,7 @@
 import logging
 from functools import partial
 
+from core.access.budget import BudgetLevel
 from core.agent.checking import checked
 from core.agent.context import gather_context
 from core.agent.loop import run_loop
@@ -10,15 +11,14 @@ from core.agent.phrases import phrase
 from core.agent.planning.runner import run_plan
 from core.agent.summary import summarize
 from core.agent.turn import Stopped, Turn
-from core.budget import Thrift
-from core.errors import CorvidError
-from core.events import Answer
-from core.intake.limits import renewal
-from core.knowledge.citations import as_literal, label
+from core.base.errors import CorvidError
+from core.knowledge.citations import label
 from core.llm.tokens import clip
-from core.llm.types import ModelUnavailable, QuotaExhausted
-from core.small_talk import is_courtesy
 from core.store.database import DatabaseUnavailable
+from core.text.escaping import as_literal
+from core.text.small_talk import is_courtesy
+from core.types.events import Answer
+from core.types.llm import ModelUnavailable, QuotaExhausted
 
 log = logging.getLogger(__name__)
 
@@ -48,10 +48,10 @@ async def _answer(turn: Turn) -> Answer:
         await gather_context(turn)
     if state.caveats and not (turn.question or state.images or turn.evidence):
         return Answer(response="", source="error")
-    if turn.caller.collections and _only_greets(turn):
+    if turn.caller.in_help_desk and _only_greets(turn):
         return Answer(response=phrase("courtesy", turn.question))
-    if turn.thrift >= Thrift.NO_MODEL:
-        return _without_a_model(turn, renewal(turn.services, turn.caller))
+    if turn.budget_level >= BudgetLevel.NO_MODEL:
+        return _without_a_model(turn, turn.deps.budget.renewal(turn.caller))
     if turn.options.mode == "summarize":
         return Answer(response=await turn.unless_stopped(summarize(turn)))
     if planned := await run_plan(turn):
@@ -90,7 +90,7 @@ def _failure(turn: Turn, error: ModelUnavailable) -> Answer:
 
 
 def _completed(turn: Turn, result: Answer) -> Answer:
-    state, redact = turn.state, turn.services.redact
+    state, redact = turn.state, turn.deps.redact
     result.response = redact("\n\n".join([*state.caveats, result.response]).strip())
     result.error = result.error and redact(result.error)
     result.early_stopped |= result.source == "stopped"

@@ -5,17 +5,17 @@ from typing import Any
 
 from sqlmodel import Session
 
+from core.agent.deps import AgentDeps
 from core.agent.turn import Turn
-from core.delivery import send
-from core.errors import CorvidError
-from core.events import ApprovalAsked
-from core.features import Call
-from core.knowledge.citations import as_code_block
-from core.messages import CHAT_PLATFORMS
-from core.outlet import Button, Reply
+from core.base.errors import CorvidError
+from core.plugin.feature import Call
+from core.plugin.tool import Tool
 from core.store import journal, turns, work
 from core.store.journal import JournalEntry
-from core.tools.definition import Tool
+from core.text.escaping import as_code_block
+from core.types.events import ApprovalAsked
+from core.types.messages import CHAT_PLATFORMS
+from core.types.outlet import Button, Reply
 from core.work.job import Later
 
 LAPSES_AFTER = timedelta(minutes=10)
@@ -31,25 +31,25 @@ async def await_approval(
     turn: Turn, tool: Tool, arguments: dict[str, Any], key: str, entry: JournalEntry | None
 ) -> str | None:
     """None if the call may run, or else why not. Raises `Later` while the asker decides."""
-    services, platform = turn.services, turn.message.place.platform
+    deps, platform = turn.deps, turn.message.place.platform
     # Not `turn.tools`, which lacks a tool that an MCP server added during the turn.
-    if not services.tools.needs_approval(tool) or tool not in services.tools.available(turn.caller):
+    if not deps.tools.needs_approval(tool) or tool not in deps.tools.available(turn.caller):
         return None
     if platform not in (*CHAT_PLATFORMS, "terminal"):
         return "This tool needs approval, which can be given only in chat or in the terminal."
     question = describe_call(tool.name, arguments)
     if entry is None:
-        await services.db.call(_open_request, turn, key)
-    elif entry.stage != "asked" or (entry.lapses_at and services.clock.now() >= entry.lapses_at):
+        await deps.db.call(_open_request, turn, key)
+    elif entry.stage != "asked" or (entry.lapses_at and deps.clock.now() >= entry.lapses_at):
         note, refusal = _OUTCOMES.get(entry.stage, _OUTCOMES["approved"])
         await _show(turn, key, Reply(question, note=note))
         return refusal
     value = f"{turn.id}:{key}"
     buttons = (Button("Approve", "approve", value), Button("Deny", "deny", value))
     await _show(turn, key, Reply(question, buttons=buttons))
-    turn.emit(ApprovalAsked(name=tool.name, arguments=arguments, call_key=value))
-    await turn.store()
-    services.work.wake()
+    turn.trace.emit(ApprovalAsked(name=tool.name, arguments=arguments, call_key=value))
+    await turn.trace.store()
+    deps.work.wake()
     raise Later
 
 
@@ -58,22 +58,24 @@ def describe_call(name: str, arguments: dict[str, Any]) -> str:
     return f"May I run `{name}`?\n{as_code_block(body)}"
 
 
-async def decide(call: Call, approved: bool) -> Reply | None:
+async def decide(deps: AgentDeps, call: Call, approved: bool) -> Reply | None:
     turn_id, _, key = call.argument.partition(":")
-    await call.services.db.call(_record_decision, call, turn_id, key, approved)
-    call.services.work.wake()
+    await deps.db.call(_record_decision, deps, call, turn_id, key, approved)
+    deps.work.wake()
     return None
 
 
 def _open_request(session: Session, turn: Turn, key: str) -> None:
-    lapses_at = turn.services.clock.now() + LAPSES_AFTER
+    lapses_at = turn.deps.clock.now() + LAPSES_AFTER
     journal.put(session, JournalEntry(turn_id=turn.id, key=key, stage="asked", lapses_at=lapses_at))
     # The due time is set before anyone can press, so that an early press is not overwritten.
     work.change(session, turn.job.id, {"due_at": lapses_at, "order_key": None})
 
 
-def _record_decision(session: Session, call: Call, turn_id: str, key: str, approved: bool) -> None:
-    turn, now = turns.get(session, turn_id), call.services.clock.now()
+def _record_decision(
+    session: Session, deps: AgentDeps, call: Call, turn_id: str, key: str, approved: bool
+) -> None:
+    turn, now = turns.get(session, turn_id), deps.clock.now()
     if turn and turn.identity != call.caller.identity:
         raise CorvidError("Only the person who asked can decide this.")
     if not (turn and turn.work_id and journal.decide(session, turn_id, key, approved, now)):
@@ -83,4 +85,4 @@ def _record_decision(session: Session, call: Call, turn_id: str, key: str, appro
 
 async def _show(turn: Turn, key: str, reply: Reply) -> None:
     if turn.message.place.platform in CHAT_PLATFORMS:
-        await send(turn.services, turn.message.address, reply, f"approval:{turn.id}:{key}")
+        await turn.deps.delivery.send(turn.message.address, reply, f"approval:{turn.id}:{key}")

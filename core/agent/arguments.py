@@ -6,17 +6,17 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
-from core.agent.prompts import render
 from core.agent.turn import Turn
-from core.llm.types import ChatMessage, Priority, Request
-from core.tools.definition import Tool
+from core.plugin.tool import Tool
+from core.text.prompts import render
+from core.types.llm import ChatMessage, Priority, Request
 
 
 async def fill_arguments(
     turn: Turn, tool: Tool, messages: Sequence[ChatMessage], priority: Priority = "waiting"
 ) -> dict[str, Any]:
     """The arguments of the one call that serves the last message, under the tool's schema."""
-    if turn.services.models.profile("action").small:
+    if turn.deps.models.profile("action").small:
         tool = _simplified(tool)
 
     class Arguments(BaseModel):
@@ -32,7 +32,7 @@ async def fill_arguments(
     request = Request(
         [system, *messages], "arguments", max_tokens=300, temperature=0, priority=priority
     )
-    return (await turn.structured(request, Arguments)).model_dump()
+    return (await turn.model.structured(request, Arguments)).model_dump()
 
 
 def _simplified(tool: Tool) -> Tool:

@@ -6,16 +6,16 @@ from collections import Counter
 
 from sqlmodel import Session
 
-from core.agent.conversation import began_at, conversation_of, without_secrets
+from core.agent.conversation import began_at, without_secrets
 from core.agent.turn import Turn
-from core.errors import CorvidError
-from core.events import Evidence
-from core.knowledge.citations import as_literal
+from core.base.errors import CorvidError
 from core.llm.tokens import estimate
-from core.messages import Attachment
-from core.search.words import terms
 from core.store import turns
 from core.store.turns import AttachedText
+from core.text.escaping import as_literal
+from core.text.words import terms
+from core.types.events import Evidence
+from core.types.messages import Attachment, conversation_of
 
 MAX_FILES = 5
 MAX_FILE_BYTES = 20_000_000
@@ -38,7 +38,7 @@ async def read_attachments(turn: Turn) -> None:
 
 async def add_attached_text(turn: Turn, latest_turns: set[str]) -> None:
     """Add the parts of the conversation's files that bear on the question."""
-    files = await turn.services.db.call(_files_of_conversation, turn)
+    files = await turn.deps.db.call(_files_of_conversation, turn)
     fresh = [file for file in files if file.turn_id == turn.id]
     for file in fresh or files:
         room = _FRESH_TOKENS // len(fresh) if fresh else _FOLLOW_UP_TOKENS // len(files)
@@ -53,7 +53,7 @@ async def add_attached_text(turn: Turn, latest_turns: set[str]) -> None:
 
 
 async def _take_in(turn: Turn, position: int, attachment: Attachment) -> None:
-    models, name = turn.services.models, attachment.name
+    models, name = turn.deps.models, attachment.name
     kind = attachment.media_type.partition("/")[0]
     if kind == "image" and "svg" not in attachment.media_type:
         if not models.can_see:
@@ -71,20 +71,18 @@ async def _take_in(turn: Turn, position: int, attachment: Attachment) -> None:
             turn_id=turn.id,
             position=position,
             conversation=conversation_of(turn.message),
-            created_at=turn.services.clock.now(),
+            created_at=turn.deps.clock.now(),
             name=name,
             passages=await asyncio.to_thread(_read, attachment, data),
         )
-        await turn.store(lambda session, keep: keep and session.merge(file))
+        await turn.trace.store(lambda session, keep: keep and session.merge(file))
 
 
 async def _download(turn: Turn, attachment: Attachment, max_bytes: int) -> bytes:
     if attachment.size_bytes > max_bytes:
         raise CorvidError(f"{attachment.name} is too large: the limit is {max_bytes // 10**6} MB.")
     try:
-        return await turn.services.outlets[turn.message.place.platform].download(
-            attachment, max_bytes
-        )
+        return await turn.deps.outlets[turn.message.place.platform].download(attachment, max_bytes)
     except CorvidError:
         raise
     except Exception as error:
@@ -92,8 +90,8 @@ async def _download(turn: Turn, attachment: Attachment, max_bytes: int) -> bytes
 
 
 def _read(attachment: Attachment, data: bytes) -> list[dict[str, object]]:
-    from core.knowledge.chunking import split
-    from core.knowledge.reader import as_text, read_file
+    from core.files import as_text, read_file
+    from core.files.chunking import split
 
     passages = read_file(attachment.name, data, attachment.media_type)
     if estimate(whole := as_text(passages)) <= _FOLLOW_UP_TOKENS:
@@ -102,7 +100,7 @@ def _read(attachment: Attachment, data: bytes) -> list[dict[str, object]]:
 
 
 def _files_of_conversation(session: Session, turn: Turn) -> list[AttachedText]:
-    since = began_at(session, turn.message, turn.services.clock.now())
+    since = began_at(session, turn.message, turn.deps.clock.now())
     return turns.attached(session, conversation_of(turn.message), since, MAX_FILES)
 
 

@@ -4,11 +4,11 @@ import re
 from dataclasses import dataclass
 
 from core.agent.critic import review
-from core.agent.gaps import admits_gap
 from core.agent.phrases import phrase
 from core.agent.turn import Turn
-from core.events import Answer
 from core.knowledge.citations import Cited, cite
+from core.text.gaps import admits_gap
+from core.types.events import Answer
 
 FAILED_CHECK = "Parts of this answer are not backed by its sources."
 UNCHECKED = "Unchecked: this answer and its sources are in different languages."
@@ -42,7 +42,7 @@ async def checked(turn: Turn, draft: str) -> Checked:
         refinements=reviewed.refinements,
         grounded=grounded,
     )
-    if turn.caller.collections and not _may_be_shown(turn, result, cited):
+    if turn.caller.in_help_desk and not _may_be_shown(turn, result, cited):
         state.unanswered, state.note = True, ""
         declined = phrase("declined", turn.question)
         return Checked(result.model_copy(update={"response": declined, "confidence": None}))

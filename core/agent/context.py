@@ -4,15 +4,15 @@ import time
 
 from core.agent import attachments, conversation
 from core.agent.turn import Turn
-from core.events import Evidence, Recalled, Route, Routed
 from core.knowledge.search import search
 from core.memory.recall import recall
-from core.messages import CHAT_PLATFORMS
-from core.number_words import digits_for_words
+from core.plugin.tool import Tool
 from core.search.embeddings import Vectors
-from core.small_talk import is_greeting
 from core.store.turns import PastTurn
-from core.tools.definition import Tool
+from core.text.number_words import digits_for_words
+from core.text.small_talk import is_greeting
+from core.types.events import Evidence, Recalled, Route, Routed
+from core.types.messages import CHAT_PLATFORMS
 from core.web.urls import urls_in
 
 _MEMORIES = 6
@@ -21,22 +21,22 @@ _SHORT_FOLLOW_UP_WORDS = 8
 
 
 async def gather_context(turn: Turn) -> None:
-    services, message = turn.services, turn.message
+    deps, message = turn.deps, turn.message
     started = time.perf_counter()
     if message.attachments:
         await attachments.read_attachments(turn)
     elif is_greeting(turn.question) and message.place.kind != "thread" and not message.context:
         turn.state.route = Route(decision="direct_answer")
-        turn.emit(Routed(route=turn.state.route))
+        turn.trace.emit(Routed(route=turn.state.route))
         return
 
-    recent = await services.db.call(conversation.recent_turns, message, services.clock.now())
+    recent = await deps.db.call(conversation.recent_turns, message, deps.clock.now())
     # The embedding began at admission, so what does not need it comes first.
     in_history, tools = conversation.add_history(turn, recent), list(turn.tools.values())
     turn.state.known_urls |= {url for old in in_history for url in urls_in(old.question)}
-    vector = turn.vector = await services.index.vector_for(turn.question)
+    vector = turn.vector = await deps.index.vector_for(turn.question)
     turn.state.route = await _route(turn, vector, tools, recent[0] if recent else None)
-    turn.emit(Routed(route=turn.route, duration_ms=_ms_since(started)))
+    turn.trace.emit(Routed(route=turn.route, duration_ms=_ms_since(started)))
 
     started = time.perf_counter()
     if message.place.platform in CHAT_PLATFORMS:
@@ -46,7 +46,7 @@ async def gather_context(turn: Turn) -> None:
     turn.add_evidence(Evidence(kind="context", text=fact) for fact in message.context)
     turn.add_evidence(await _memories(turn, vector))
     turn.add_evidence(await _passages(turn, vector, recent))
-    turn.emit(Recalled(evidence=list(turn.evidence), duration_ms=_ms_since(started)))
+    turn.trace.emit(Recalled(evidence=list(turn.evidence), duration_ms=_ms_since(started)))
 
 
 async def _route(
@@ -58,15 +58,15 @@ async def _route(
         return Route(decision="direct_answer", confidence=0, sure=False)
     before = Route.model_validate(previous.route) if previous and previous.route else None
     previous_text = previous.question if previous else ""
-    return await turn.services.router.route(turn.question, vector, tools, before, previous_text)
+    return await turn.deps.router.route(turn.question, vector, tools, before, previous_text)
 
 
 async def _memories(turn: Turn, vector: Vectors | None) -> list[Evidence]:
-    budget = turn.services.settings.agent.memory_tokens
+    budget = turn.deps.settings.agent.memory_tokens
     if not (turn.caller.remembers and budget):
         return []
     return await recall(
-        turn.services,
+        turn.deps,
         turn.caller.scope,
         turn.question,
         vector,
@@ -79,16 +79,16 @@ async def _memories(turn: Turn, vector: Vectors | None) -> list[Evidence]:
 async def _passages(turn: Turn, vector: Vectors | None, recent: list[PastTurn]) -> list[Evidence]:
     """Nobody has to ask for a document search. A short follow-up borrows the last question."""
     caller = turn.caller
-    if _is_self_contained(turn) and not caller.collections:
+    if _is_self_contained(turn) and not caller.in_help_desk:
         return []
 
     async def find(query: str, vector: Vectors | None) -> list[Evidence]:
         sets = caller.collections
-        return await search(turn.services, caller.scope, query, vector, _PASSAGES, collections=sets)
+        return await search(turn.deps, caller.scope, query, vector, _PASSAGES, collections=sets)
 
     found = await find(turn.question, vector)
     cited = [old for old in recent if conversation.without_citations(old.answer) != old.answer]
-    if caller.collections and caller.place.kind == "thread" and (subject := _subject(turn, cited)):
+    if caller.in_help_desk and caller.place.kind == "thread" and (subject := _subject(turn, cited)):
         return [*found, *(await find(subject, None))[: 1 if found else _PASSAGES]]
     is_short_question = (
         "?" in turn.question and len(turn.question.split()) <= _SHORT_FOLLOW_UP_WORDS

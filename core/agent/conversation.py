@@ -9,11 +9,11 @@ from sqlmodel import Session
 
 from core.agent.turn import Turn
 from core.llm.tokens import clip, clip_middle, estimate
-from core.llm.types import ChatMessage
-from core.messages import Message, Remark, message_ref
-from core.redaction import without_passwords
+from core.settings.redaction import without_passwords
 from core.store import controls, derivations, posts, turns
 from core.store.turns import PastTurn
+from core.types.llm import ChatMessage
+from core.types.messages import Message, Remark, conversation_of, message_ref
 
 log = logging.getLogger(__name__)
 
@@ -25,15 +25,6 @@ _REMARKS = 20
 _REMARKS_TOKENS = 600
 _QUOTED_TOKENS = 600
 _SOURCE_LIST = re.compile(r"\n\nSources?:(?:\s\[\d+\] .*)+$")
-
-
-def conversation_of(message: Message) -> str:
-    """A thread is one conversation for all who speak there. Elsewhere each person has their own."""
-    place = message.read_in
-    if place.kind == "dm":
-        return f"dm:{message.sender.identity}"
-    within = place.thread if place.kind == "thread" else message.sender.user_id
-    return f"{place.kind}:{place.platform}:{place.channel}:{within}"
 
 
 def began_at(session: Session, message: Message, now: datetime) -> datetime:
@@ -58,7 +49,7 @@ def spoken(turn: Turn, name: str, text: str) -> str:
 
 def without_secrets(turn: Turn, said: str) -> str:
     """For words that did not come as the message's text, which was masked when it was accepted."""
-    return without_passwords(turn.services.redact(said))
+    return without_passwords(turn.deps.redact(said))
 
 
 def without_citations(answer: str) -> str:
@@ -69,7 +60,7 @@ def without_citations(answer: str) -> str:
 
 def add_history(turn: Turn, recent: list[PastTurn]) -> list[PastTurn]:
     """Put as many whole turns in the prompt as the budget holds, and return those."""
-    room = turn.services.settings.agent.history_tokens
+    room = turn.deps.settings.agent.history_tokens
     kept: list[PastTurn] = []
     for record in recent:
         most = _OLDER_TEXT_TOKENS if kept else _LATEST_TURN_TOKENS
@@ -100,7 +91,7 @@ async def add_remarks(turn: Turn, in_history: list[PastTurn]) -> None:
     remarks = {remark.id: remark for remark in (*quoted[:1], *chatter, *quoted[1:])}
     if not remarks:
         return
-    refs = await turn.services.db.call(unerased_refs, message, list(remarks.values()))
+    refs = await turn.deps.db.call(unerased_refs, message, list(remarks.values()))
     known = {message.ref, *(ref for old in in_history for ref in (old.ref, old.message_ref))}
     room, lines = _REMARKS_TOKENS, []
     for remark in reversed(remarks.values()):
@@ -128,7 +119,7 @@ def unerased_refs(session: Session, message: Message, remarks: list[Remark]) -> 
 
 async def _read_thread(turn: Turn) -> list[Remark]:
     place = turn.message.place
-    outlet = turn.services.outlets.get(place.platform)
+    outlet = turn.deps.outlets.get(place.platform)
     if outlet is None or place.thread == turn.message.id or not turn.message.sees_history:
         return []
     try:

@@ -6,10 +6,10 @@ from core.agent import offer
 from core.agent.coaching.calls import coached_call
 from core.agent.coaching.retelling import coached_answer, has_failed
 from core.agent.prompting import opening_messages, result_text
-from core.agent.prompts import render
 from core.agent.tool_calls import run_calls
 from core.agent.turn import Turn
-from core.llm.types import ChatMessage, Completion, Priority, Request, Role, ToolCall
+from core.text.prompts import render
+from core.types.llm import ChatMessage, Completion, Priority, Request, Role, ToolCall
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Bounds:
 
 async def run_loop(turn: Turn, bounds: Bounds | None = None) -> Completion:
     """The model's answer. The state is saved before tools run, so a restart resumes there."""
-    state, settings = turn.state, turn.services.settings.agent
+    state, settings = turn.state, turn.deps.settings.agent
     bounds = bounds or Bounds(settings.max_iterations, settings.max_tool_rounds)
     if not state.messages:
         state.messages = opening_messages(turn)
@@ -32,7 +32,7 @@ async def run_loop(turn: Turn, bounds: Bounds | None = None) -> Completion:
         state.iterations += 1
         spent = state.iterations >= bounds.iterations or state.tool_rounds >= bounds.tool_rounds
         completion = await _coached(turn, spent) if offer.is_coached(turn) else None
-        completion = completion or await turn.stream(_request(turn, bounds.priority, spent))
+        completion = completion or await turn.model.stream(_request(turn, bounds.priority, spent))
         if spent or not completion.message.tool_calls:
             return completion
         state.messages.append(completion.message)

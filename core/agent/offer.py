@@ -4,8 +4,8 @@ import re
 from contextlib import suppress
 
 from core.agent.turn import Turn
-from core.errors import CorvidError
-from core.llm.types import ToolSpec
+from core.base.errors import CorvidError
+from core.types.llm import ToolSpec
 
 MORE_TOOLS = ToolSpec(
     name="more_tools",
@@ -34,13 +34,13 @@ def specs(turn: Turn) -> list[ToolSpec]:
 
 async def widen(turn: Turn, need: str) -> str:
     """Offer the tools that fit what the model asked for, and name the others."""
-    usable, services = turn.tools, turn.services
+    usable, deps = turn.tools, turn.deps
     need = re.sub(r'^\W*need\W*|["}\s]*$', "", need[:300])
     found = [name for name in usable if name.lower() in re.findall(r"[\w-]+", need.lower())]
     with suppress(CorvidError):
         for text in (need, f"{need}: {turn.question}"):
-            vector = (await services.embedder.embed([text]))[0]
-            route = await services.router.route(text, vector, list(usable.values()))
+            vector = (await deps.embedder.embed([text]))[0]
+            route = await deps.router.route(text, vector, list(usable.values()))
             found += route.tools[:_LIKELIEST]
     common = [name for name, tool in usable.items() if tool.group not in ("mcp", "workspace")]
     offered = list(dict.fromkeys([*turn.state.offered, *with_companions(turn, found or common)]))
@@ -61,6 +61,6 @@ def with_companions(turn: Turn, names: list[str]) -> list[str]:
 
 def is_coached(turn: Turn) -> bool:
     """Whether code stands in for the judgement that a small model lacks."""
-    is_small = turn.services.models.profile("action").small
+    is_small = turn.deps.models.profile("action").small
     is_plain = turn.options.mode == "chat" and not turn.state.images
     return is_small and is_plain and turn.options.router_help

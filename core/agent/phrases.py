@@ -5,8 +5,8 @@ from functools import cache
 from pathlib import Path
 from typing import Literal
 
-from core.agent.language import ENGLISH, language_of
-from core.small_talk import language_of_courtesy
+from core.text.language import ENGLISH, language_of
+from core.text.small_talk import language_of_courtesy
 
 Phrase = Literal["courtesy", "declined", "spent", "renews", "passages", "no_passages"]
 

@@ -1,25 +1,19 @@
 """Turning a turn into a prompt. What never changes comes first, so that providers can cache it."""
 
 import json
-import re
 from zoneinfo import ZoneInfo
 
 from core.agent.conversation import spoken
-from core.agent.prompts import render
 from core.agent.turn import Turn
-from core.events import Evidence
 from core.knowledge.citations import CORRECTION
 from core.llm.tokens import clip_middle
-from core.llm.types import ChatMessage
-from core.tools.base import ToolResult
+from core.plugin.tool_context import ToolResult
+from core.text.escaping import as_data
+from core.text.prompts import render
+from core.types.events import Evidence
+from core.types.llm import ChatMessage
 
 _RESULT_TOKENS = 1500
-_DATA_TAG = re.compile(r"<(?=\s*/?\s*data\b)", re.IGNORECASE)
-
-
-def as_data(text: str) -> str:
-    """Text that cannot close the <data> element around it."""
-    return _DATA_TAG.sub("&lt;", text)
 
 
 def instructions_for(turn: Turn) -> str:
@@ -29,11 +23,11 @@ def instructions_for(turn: Turn) -> str:
 
 def system_message(turn: Turn) -> ChatMessage:
     caller = turn.caller
-    today = turn.services.clock.now().astimezone(ZoneInfo(caller.timezone))
+    today = turn.deps.clock.now().astimezone(ZoneInfo(caller.timezone))
     content = render(
         "system",
-        persona=turn.services.settings.agent.system_prompt,
-        collections=caller.collections and turn.options.mode != "summarize",
+        persona=turn.deps.settings.agent.system_prompt,
+        help_desk=caller.in_help_desk and turn.options.mode != "summarize",
         instructions=instructions_for(turn),
         today=f"{today:%A %Y-%m-%d}",
     )
@@ -47,7 +41,7 @@ def opening_messages(turn: Turn, with_passages: bool = True) -> list[ChatMessage
     question = spoken(turn, turn.caller.sender.name, text)
     gathered = _gathered(turn, with_passages)
     # A small model loses track of data that stands in a message of its own.
-    if gathered and turn.services.models.profile("action").small:
+    if gathered and turn.deps.models.profile("action").small:
         gathered, question = "", f"{gathered}\n\n{question}"
     return [
         system_message(turn),

@@ -3,14 +3,15 @@
 import re
 
 from core.agent.conversation import unerased_refs, without_secrets
-from core.agent.prompting import as_data, system_message
-from core.agent.prompts import render
+from core.agent.prompting import system_message
 from core.agent.turn import Turn
-from core.errors import CorvidError
-from core.events import Evidence
+from core.base.errors import CorvidError
 from core.llm.tokens import clip, estimate
-from core.llm.types import ChatMessage, Request
-from core.messages import Remark
+from core.text.escaping import as_data
+from core.text.prompts import render
+from core.types.events import Evidence
+from core.types.llm import ChatMessage, Request
+from core.types.messages import Remark
 
 _MESSAGES = 100
 _TOKENS = 3500
@@ -29,7 +30,7 @@ async def summarize(turn: Turn) -> str:
     turn.add_evidence([Evidence(kind="context", source="messages", text="\n".join(lines))])
     asked = render("summarize", lines=map(as_data, lines), focus=turn.question)
     messages = [system_message(turn), ChatMessage(role="user", content=asked)]
-    summary = (await turn.complete(Request(messages, "summary"))).message.content
+    summary = (await turn.model.complete(Request(messages, "summary"))).message.content
 
     def links(found: re.Match[str]) -> str:
         numbers = [n for n in map(int, re.findall(r"\d+", found[1])) if 1 <= n <= len(remarks)]
@@ -41,13 +42,13 @@ async def summarize(turn: Turn) -> str:
 
 async def _latest_remarks(turn: Turn) -> list[Remark]:
     message = turn.message
-    outlet = turn.services.outlets.get(message.place.platform)
+    outlet = turn.deps.outlets.get(message.place.platform)
     if outlet is None:
         raise CorvidError("`summarize` works in a Discord or Slack channel or thread.")
     if not message.sees_history:
         raise CorvidError("You can't read this channel's history, so I can't summarise it for you.")
     history = await outlet.history(message.place, _MESSAGES)
-    refs = await turn.services.db.call(unerased_refs, message, history)
+    refs = await turn.deps.db.call(unerased_refs, message, history)
     room, kept = _TOKENS, []
     for remark in reversed(history):
         if remark.text and remark.id in refs and refs[remark.id] != message.ref and room > 0:

@@ -10,11 +10,11 @@ from sqlmodel import Session
 
 from core.agent.approval import await_approval
 from core.agent.turn import Turn
-from core.events import Evidence, ToolFinished, ToolStarted
+from core.plugin.tool import Tool
+from core.plugin.tool_context import ToolContext, ToolResult
 from core.store import journal
 from core.store.journal import JournalEntry, Stage
-from core.tools.base import ToolContext, ToolResult
-from core.tools.definition import Tool
+from core.types.events import Evidence, ToolFinished, ToolStarted
 from core.web.urls import supplied_by
 
 Call = tuple[str, dict[str, Any] | str]  # a tool's name, and its arguments or their JSON
@@ -58,7 +58,7 @@ def _parsed(arguments: dict[str, Any] | str) -> dict[str, Any] | str:
 
 
 def _has_side_effects(turn: Turn, name: str) -> bool:
-    tool = turn.services.tools.get(name)
+    tool = turn.deps.tools.get(name)
     return bool(tool and tool.side_effects)
 
 
@@ -69,7 +69,7 @@ def _signature(name: str, arguments: object) -> str:
 def _key(turn: Turn, name: str, arguments: object) -> str:
     """The same for identical calls, until another call changes what they would see."""
     signature = _signature(name, arguments)
-    tool = turn.services.tools.get(name)
+    tool = turn.deps.tools.get(name)
     sees_changes = tool and (tool.group in ("workspace", "mcp") or not tool.side_effects)
     others = sum(change != signature for change in turn.state.changes) if sees_changes else 0
     return f"{signature}.{others}"
@@ -77,17 +77,17 @@ def _key(turn: Turn, name: str, arguments: object) -> str:
 
 async def _run_once(turn: Turn, key: str, name: str, arguments: dict[str, Any] | str) -> ToolResult:
     shown = arguments if isinstance(arguments, dict) else {"unparsed": arguments}
-    tool = turn.services.tools.get(name)
-    entry = await turn.services.db.call(journal.get, turn.id, key)
+    tool = turn.deps.tools.get(name)
+    entry = await turn.deps.db.call(journal.get, turn.id, key)
     result = _earlier_result(entry, tool)
     if cached := result is not None:
         turn.state.cache_hits += 1
     elif tool and (refusal := await await_approval(turn, tool, shown, key, entry)):
         result = ToolResult(ok=False, error=refusal)
     if result is None:
-        turn.emit(ToolStarted(name=name, arguments=shown, status=tool.status if tool else ""))
+        turn.trace.emit(ToolStarted(name=name, arguments=shown, status=tool.status if tool else ""))
         result = await _execute(turn, key, name, arguments)
-    turn.emit(ToolFinished(name=name, arguments=shown, cached=cached, **dict(result)))
+    turn.trace.emit(ToolFinished(name=name, arguments=shown, cached=cached, **dict(result)))
     return result
 
 
@@ -110,7 +110,8 @@ async def _execute(turn: Turn, key: str, name: str, arguments: dict[str, Any] | 
         journal.put(session, JournalEntry(turn_id=turn.id, key=key, stage=stage, result=stored))
 
     context = ToolContext(
-        services=turn.services,
+        settings=turn.deps.settings,
+        clock=turn.deps.clock,
         caller=turn.caller,
         message=turn.message,
         call_key=f"{turn.id}:{key}",
@@ -118,16 +119,18 @@ async def _execute(turn: Turn, key: str, name: str, arguments: dict[str, Any] | 
         known_urls=frozenset(turn.state.known_urls),
         folder=turn.options.folder,
     )
-    await turn.services.db.call(write, "started")
-    result = await turn.services.tools.call(name, arguments, context)
-    result.output = turn.services.redact(result.output)
+    await turn.deps.db.call(write, "started")
+    result = await turn.deps.tools.call(name, arguments, context)
+    result.output = turn.deps.redact(result.output)
     turn.state.sources |= {source.ref for source in result.sources} - {""}
-    await turn.store(lambda session, keep: write(session, "finished", result if keep else None))
+    await turn.trace.store(
+        lambda session, keep: write(session, "finished", result if keep else None)
+    )
     return result
 
 
 def _take_in(turn: Turn, name: str, arguments: dict[str, Any] | str, result: ToolResult) -> None:
-    state, tool = turn.state, turn.services.tools.get(name)
+    state, tool = turn.state, turn.deps.tools.get(name)
     state.steps_taken += 1
     if tool and name not in state.tools_used:
         state.tools_used.append(name)

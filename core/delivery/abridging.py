@@ -5,7 +5,7 @@ from math import ceil
 
 from markdown_it import MarkdownIt
 
-from core.sentences import whole_sentences
+from core.text.sentences import whole_sentences
 
 _OPENING_CHARACTERS = 700
 _POINT_CHARACTERS = 120

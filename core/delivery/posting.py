@@ -4,16 +4,15 @@ import asyncio
 from contextlib import suppress
 from dataclasses import replace
 from hashlib import sha256
-from typing import TYPE_CHECKING
 
+from core.base.clock import Clock
 from core.delivery.abridging import abridged
-from core.messages import Address
-from core.outlet import File, Reply, Undeliverable
+from core.settings.redaction import Redactor
 from core.store import posts
+from core.store.database import Database
 from core.store.posts import Post
-
-if TYPE_CHECKING:
-    from core.services import Services
+from core.types.messages import Address
+from core.types.outlet import File, Outlet, Reply, Undeliverable
 
 MAX_INLINE_CHARACTERS = 12_000  # a longer answer goes as a summary, with a file
 _QUICK_CHARACTERS = 1000  # parsing more Markdown than this would hold up the event loop
@@ -23,9 +22,19 @@ _FILE_POSITION = 1000  # after any text: a file can be posted, but not edited in
 class Poster:
     """Each post is journalled first, so after a crash it is found and edited, not repeated."""
 
-    def __init__(self, services: "Services", address: Address, key: str) -> None:
-        self._services = services
-        self._outlet = services.outlets[address.place.platform]
+    def __init__(
+        self,
+        db: Database,
+        clock: Clock,
+        redact: Redactor,
+        outlet: Outlet,
+        address: Address,
+        key: str,
+    ) -> None:
+        self._db = db
+        self._clock = clock
+        self._redact = redact
+        self._outlet = outlet
         self._address = address
         self._key = key
         self._posts: dict[int, Post] | None = None
@@ -47,7 +56,7 @@ class Poster:
         return bool(await self._load())
 
     def _parts(self, reply: Reply, draft: bool) -> dict[int, Reply]:
-        reply = replace(reply, text=self._services.redact(reply.text))
+        reply = replace(reply, text=self._redact(reply.text))
         if len(reply.text) > MAX_INLINE_CHARACTERS:
             reply = _shortened(reply, draft)
         texts = self._outlet.split(reply.text, draft=draft) or ["…"]
@@ -61,7 +70,7 @@ class Poster:
 
     async def _load(self) -> dict[int, Post]:
         if self._posts is None:
-            rows = await self._services.db.call(posts.of_reply, self._key)
+            rows = await self._db.call(posts.of_reply, self._key)
             self._posts = {row.position: row for row in rows}
         return self._posts
 
@@ -75,7 +84,7 @@ class Poster:
             with suppress(Undeliverable):  # someone deleted the draft: post afresh
                 await self._edit(post, part, draft)
                 return
-            await self._services.db.call(posts.remove, posted.pop(position).id)
+            await self._db.call(posts.remove, posted.pop(position).id)
         await self._post(posted, position, part)
 
     async def _edit(self, post: Post, part: Reply, draft: bool) -> None:
@@ -84,27 +93,27 @@ class Poster:
         self._showing[post.id] = _digest(part)
         if not draft:
             post.digest = _digest(part)
-            await self._services.db.call(posts.confirm, post)
+            await self._db.call(posts.confirm, post)
 
     async def _unsettle(self, post: Post) -> None:
         """Before a change: if its response is lost, nobody knows what the message shows."""
         self._showing.pop(post.id, None)
         if post.digest:
-            await self._services.db.call(posts.unsettle, post.id)
+            await self._db.call(posts.unsettle, post.id)
             post.digest = ""
 
     async def _post(self, posted: dict[int, Post], position: int, part: Reply) -> None:
         # A second try keeps its row, and so its mark, by which a platform can spot a repeat.
-        now = self._services.clock.now()
+        now = self._clock.now()
         post = posted.get(position) or Post(reply_key=self._key, position=position, created_at=now)
         differs = position in posted and post.digest != _digest(part)
         post.sent, post.digest = {"text": part.text, "note": part.note}, _digest(part)
-        posted[position] = await self._services.db.call(posts.save, post)
+        posted[position] = await self._db.call(posts.save, post)
         post.message_id = await self._outlet.post(self._address, part, self._mark(post))
         if differs and self._outlet.can_stream(self._address) and not part.file:
             # The platform may have answered with the first try's message.
             await self._outlet.edit(self._address, post.message_id, part)
-        await self._services.db.call(posts.confirm, post)
+        await self._db.call(posts.confirm, post)
 
     async def _locate(self, post: Post) -> bool:
         """Whether the post exists, looking for it if its response was lost."""
@@ -115,9 +124,9 @@ class Poster:
                     self._address, part, self._mark(post), post.created_at
                 )
                 # Discord's are found by their words, which another post may share.
-                if found and not await self._services.db.call(posts.reply_key_of, found):
+                if found and not await self._db.call(posts.reply_key_of, found):
                     post.message_id = found
-                    await self._services.db.call(posts.confirm, post)
+                    await self._db.call(posts.confirm, post)
         return post.message_id is not None
 
     async def _withdraw(self, posted: dict[int, Post], position: int) -> None:
@@ -125,7 +134,7 @@ class Poster:
             await self._unsettle(post)
             with suppress(Undeliverable):
                 await self._outlet.delete(self._address, str(post.message_id))
-        await self._services.db.call(posts.remove, posted.pop(position).id)
+        await self._db.call(posts.remove, posted.pop(position).id)
 
     def _mark(self, post: Post) -> str:
         return sha256(f"{self._key}:{post.id}".encode()).hexdigest()[:20]

@@ -5,9 +5,9 @@ import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
-from core import events
 from core.delivery.posting import Poster
-from core.outlet import Reply
+from core.types import events
+from core.types.outlet import Reply
 
 log = logging.getLogger(__name__)
 

@@ -6,8 +6,8 @@ from time import perf_counter
 
 from pydantic import BaseModel
 
-from core.errors import CorvidError
-from core.evals.scratch import scratch_services
+from core.app.scratch import scratch_services
+from core.base.errors import CorvidError
 from core.knowledge.library import Library
 from core.knowledge.search import search
 from core.settings import Settings

@@ -10,8 +10,8 @@ from pydantic import BaseModel
 from core.agent.critic.fitting import LabelledCase, fit
 from core.agent.critic.grounding import measure
 from core.agent.critic.risk import MeasuredAnswer, RiskModel, shipped_model
-from core.errors import CorvidError
-from core.jsonl import read_jsonl
+from core.base.errors import CorvidError
+from core.text.jsonl import read_jsonl
 
 _FOLDS = 5
 _ROWS_TO_FIT = 100

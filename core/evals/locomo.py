@@ -10,7 +10,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from core.errors import CorvidError
+from core.base.errors import CorvidError
 from core.memory.importing import ImportedMessage
 
 _ANSWERABLE = (1, 2, 3, 4)  # category 5 asks what was never said

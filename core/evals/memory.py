@@ -7,8 +7,8 @@ from time import perf_counter
 
 from pydantic import BaseModel
 
+from core.app.scratch import scratch_services
 from core.evals.locomo import Chat, Probe
-from core.evals.scratch import scratch_services
 from core.memory.importing import import_messages
 from core.memory.recall import Found, search
 from core.settings import Settings

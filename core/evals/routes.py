@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
-from core.errors import CorvidError
-from core.jsonl import read_jsonl
+from core.base.errors import CorvidError
+from core.text.jsonl import read_jsonl
 
 if TYPE_CHECKING:
-    from core.services import Services
+    from core.app.services import Services
 
 
 class RouteCase(BaseModel):

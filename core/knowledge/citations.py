@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from core.agent.gaps import admits_gap
-from core.events import Evidence
-from core.search.words import terms
-from core.sentences import rough_sentences
+from core.text.escaping import as_literal
+from core.text.gaps import admits_gap
+from core.text.sentences import rough_sentences
+from core.text.words import terms
+from core.types.events import Evidence
 
 CORRECTION = "Admin's correction of "  # and its date, as the name of a source
 
@@ -96,17 +97,6 @@ def label(source: Evidence) -> str:
     if len(heading) > _MAX_HEADING_CHARACTERS:
         heading = heading[:_MAX_HEADING_CHARACTERS].rstrip() + "…"
     return f"{name}, “{as_literal(heading)}”"
-
-
-def as_literal(text: str) -> str:
-    """One line that Markdown shows as it is. An underscore inside a word is already safe."""
-    return re.sub(r"[\\`*\[\]<~|]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split()))
-
-
-def as_code_block(text: str) -> str:
-    """The text in a fence that nothing inside it can close."""
-    fence = "`" * (1 + max(map(len, re.findall("``+", text)), default=2))
-    return f"{fence}\n{text}\n{fence}"
 
 
 class _Checker:

@@ -3,17 +3,19 @@
 from dataclasses import replace
 
 from core.access.directory import note_place_of_message
-from core.audience import TEAM, Scope, audience_of
-from core.commands.words import first_word
-from core.errors import CorvidError
-from core.features import Call
-from core.knowledge.citations import as_literal, label
+from core.base.errors import CorvidError
+from core.files import MAX_FILE_BYTES, check_size
+from core.knowledge.citations import label
+from core.knowledge.deps import KnowledgeDeps
 from core.knowledge.library import Library, pick
-from core.knowledge.reader import MAX_FILE_BYTES, check_size
 from core.knowledge.tools import NOTHING_FOUND
-from core.messages import Attachment
-from core.outlet import File, Reply
+from core.plugin.feature import Call
 from core.store.documents import Document
+from core.text.arguments import first_word
+from core.text.escaping import as_literal
+from core.types.audience import TEAM, Scope, audience_of
+from core.types.messages import Attachment
+from core.types.outlet import File, Reply
 
 _USAGE = (
     "Use `docs add` with a file attached, `docs list`, `docs search WORDS` or `docs remove NAME`."
@@ -23,16 +25,16 @@ _RESULTS = 3
 _EXCERPT_CHARACTERS = 400
 
 
-async def docs(call: Call) -> Reply:
+async def docs(deps: KnowledgeDeps, call: Call) -> Reply:
     verb, rest = first_word(call.argument)
     verb = verb or ("add" if call.message.attachments else "list")
     actions = {"add": _add, "list": _list, "search": _search, "remove": _remove}
     if verb not in actions:
         raise CorvidError(_USAGE)
-    return await actions[verb](call, rest)
+    return await actions[verb](deps, call, rest)
 
 
-async def _add(call: Call, collection: str) -> Reply:
+async def _add(deps: KnowledgeDeps, call: Call, collection: str) -> Reply:
     if not call.message.attachments:
         raise CorvidError(
             "Attach a PDF, DOCX, Markdown, HTML or text file to `docs add`. "
@@ -46,11 +48,11 @@ async def _add(call: Call, collection: str) -> Reply:
             else "Only an admin can name a document set. Send `docs add` with just the file."
         )
     # Other places reach a channel's documents only if the channel is known.
-    await call.services.db.call(note_place_of_message, place)
+    await deps.db.call(note_place_of_message, place)
     lines, stored = [], False
     for attachment in call.message.attachments:
         try:
-            lines.append(await _add_one(call, attachment, collection or next(iter(tied), "")))
+            lines.append(await _add_one(deps, call, attachment, collection or next(iter(tied), "")))
             stored = True
         except CorvidError as error:
             lines.append(as_literal(str(error)))
@@ -63,15 +65,15 @@ async def _add(call: Call, collection: str) -> Reply:
     return Reply("\n".join(lines), note=note if stored else "")
 
 
-async def _add_one(call: Call, attachment: Attachment, collection: str) -> str:
-    library, audience = Library(call.services), _audience_here(call)
+async def _add_one(deps: KnowledgeDeps, call: Call, attachment: Attachment, collection: str) -> str:
+    library, audience = Library(deps), _audience_here(call)
     check_size(attachment.name, attachment.size_bytes)
     earlier = await library.upload(attachment.name, audience)
     if earlier and not _may_change(call, earlier):
         raise CorvidError(
             f"Someone else added {earlier.source} here. Rename yours, or ask an admin."
         )
-    outlet = call.services.outlets[call.message.place.platform]
+    outlet = deps.outlets[call.message.place.platform]
     outcome = await library.add_bytes(
         attachment.name,
         await outlet.download(attachment, MAX_FILE_BYTES),
@@ -88,8 +90,8 @@ async def _add_one(call: Call, attachment: Attachment, collection: str) -> str:
     )
 
 
-async def _list(call: Call, _: str) -> Reply:
-    found = await Library(call.services).documents(_scope(call).documents)
+async def _list(deps: KnowledgeDeps, call: Call, _: str) -> Reply:
+    found = await Library(deps).documents(_scope(call).documents)
     if not found:
         return Reply("There are no documents here yet. Attach a file to `docs add`.")
     # What was added here comes first, or a site's hundreds of pages would bury it.
@@ -102,20 +104,20 @@ async def _list(call: Call, _: str) -> Reply:
     return Reply(f"{text}\n\nThe file lists all {len(lines)}.", file=everything)
 
 
-async def _search(call: Call, query: str) -> Reply:
+async def _search(deps: KnowledgeDeps, call: Call, query: str) -> Reply:
     from core.knowledge.search import search
 
     if not query:
         raise CorvidError("Say what to look for: `docs search refund policy`.")
-    found = await search(call.services, _scope(call), query, limit=_RESULTS)
+    found = await search(deps, _scope(call), query, limit=_RESULTS)
     blocks = [f"{label(one)}\n> {as_literal(_excerpt(one.text))}" for one in found]
     return Reply("\n\n".join(blocks) or NOTHING_FOUND)
 
 
-async def _remove(call: Call, name: str) -> Reply:
+async def _remove(deps: KnowledgeDeps, call: Call, name: str) -> Reply:
     if not name:
         raise CorvidError("Say which: `docs remove NAME`, or its number from `docs list`.")
-    library = Library(call.services)
+    library = Library(deps)
     document = pick(await library.documents(_scope(call).documents), name)
     if not _may_change(call, document):
         raise CorvidError("Only the person who added that document, or an admin, can remove it.")

@@ -4,27 +4,24 @@ import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from hashlib import sha256
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sqlmodel import Session
 
-from core.agent.conversation import conversation_of
-from core.delivery import amend
-from core.errors import CorvidError
-from core.features import Call
+from core.base.errors import CorvidError
+from core.files import Passage
 from core.knowledge.citations import CORRECTION
+from core.knowledge.deps import KnowledgeDeps
 from core.knowledge.intake import take_in
-from core.knowledge.reader import Passage
-from core.outlet import Reply, Undeliverable
+from core.plugin.feature import Call
 from core.store import audit, derivations, documents, posts, turns
 from core.store.audit import AuditEvent
 from core.store.documents import Chunk, Document
 from core.store.turns import TurnRecord
-from core.text_files import tidy_text
+from core.text.decoding import tidy_text
+from core.types.messages import conversation_of
+from core.types.outlet import Reply, Undeliverable
 from core.work.job import Job
-
-if TYPE_CHECKING:
-    from core.services import Services
 
 _MAX_CHARACTERS = 4_000
 _MAX_QUESTION_CHARACTERS = 500
@@ -37,17 +34,17 @@ _REFERENCE = re.compile(r"\W*([0-9a-f]{10,}|https?://\S+/(archives|channels)/\S+
 _MESSAGE_LINK = re.compile(r"/archives/\w+/p(\d{10})(\d{6})|/channels/[\w@]+/\d+/(\d+)")
 
 
-async def correct(services: "Services", turn_id: str, text: str, admin_identity: str) -> bool:
+async def correct(deps: KnowledgeDeps, turn_id: str, text: str, admin_identity: str) -> bool:
     """Store the correction, in place of any earlier one. False if no reply could be edited."""
     text = checked(text)
-    turn = await services.db.call(turns.get, turn_id)
+    turn = await deps.db.call(turns.get, turn_id)
     if turn is None:
         raise CorvidError("No answer has that reference. It may be older than traces are kept.")
     if turn.status == "running":
         raise CorvidError("That answer is still being written. Try again in a moment.")
-    await _store(services, turn, text, admin_identity)
+    await _store(deps, turn, text, admin_identity)
     try:
-        return await amend(services, turn.id, Reply(text, note="Corrected by an admin"))
+        return await deps.delivery.amend(turn.id, Reply(text, note="Corrected by an admin"))
     except Undeliverable:
         return False
 
@@ -60,22 +57,22 @@ def checked(text: str) -> str:
     return text
 
 
-async def correct_command(call: Call) -> Reply:
+async def correct_command(deps: KnowledgeDeps, call: Call) -> Reply:
     reference, *rest = call.argument.split(maxsplit=1) or [""]
-    turn_id, text = await call.services.db.call(_turn_named, reference), "".join(rest)
+    turn_id, text = await deps.db.call(_turn_named, reference), "".join(rest)
     if turn_id is None and not _REFERENCE.fullmatch(reference):
-        turn_id, text = await call.services.db.call(_turn_at_hand, call), call.argument
+        turn_id, text = await deps.db.call(_turn_at_hand, call), call.argument
     if turn_id is None or not text:
         raise CorvidError(f"I can't find that answer. {_USAGE}" if rest else _USAGE)
-    edited = await correct(call.services, turn_id, text, call.caller.identity)
+    edited = await correct(deps, turn_id, text, call.caller.identity)
     outcome = "I edited the answer, and" if edited else "I couldn't edit the answer, but"
     return Reply(f"{outcome} I'll cite your correction from now on where it applies.")
 
 
-async def correct_job(job: Job) -> dict[str, Any]:
+async def correct_job(deps: KnowledgeDeps, job: Job) -> dict[str, Any]:
     """For the dashboard, which has no outlets."""
     asked = job.payload
-    return {"edited": await correct(job.services, asked["turn_id"], asked["text"], asked["admin"])}
+    return {"edited": await correct(deps, asked["turn_id"], asked["text"], asked["admin"])}
 
 
 def erase_questions(session: Session, ids: Sequence[str]) -> None:
@@ -86,8 +83,8 @@ def erase_questions(session: Session, ids: Sequence[str]) -> None:
             documents.write(session, document, bare)
 
 
-async def _store(services: "Services", turn: TurnRecord, text: str, admin: str) -> None:
-    now = services.clock.now()
+async def _store(deps: KnowledgeDeps, turn: TurnRecord, text: str, admin: str) -> None:
+    now = deps.clock.now()
     document = Document(
         audience=turn.audience,
         location=documents.CORRECTION_OF + turn.id,
@@ -99,9 +96,9 @@ async def _store(services: "Services", turn: TurnRecord, text: str, admin: str) 
         updated_at=now,
     )
     question = " ".join(turn.question.split())[:_MAX_QUESTION_CHARACTERS]
-    await take_in(services, document, lambda: [Passage(text, heading=question or None)])
+    await take_in(deps, document, lambda: [Passage(text, heading=question or None)])
     event = AuditEvent(at=now, action="corrected", actor=admin, subject=turn.ref)
-    await services.db.call(_record, document, turn, event, text)
+    await deps.db.call(_record, document, turn, event, text)
 
 
 def _record(

@@ -1,42 +1,45 @@
 """Documents as a part of the assistant: commands, tools, the daily sync and erasers."""
 
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
-from core.features import Command, Feature, JobKind
 from core.knowledge import corrections
 from core.knowledge.commands import docs
+from core.knowledge.deps import KnowledgeDeps
 from core.knowledge.library import Library
 from core.knowledge.tools import document_tools
+from core.plugin.feature import Command, Feature
 from core.store import documents
-from core.work.job import Job
+from core.work.job import Job, JobKind
 
 
-async def sync_documents(job: Job) -> dict[str, Any]:
-    return {"summary": (await Library(job.services).sync()).summary()}
+async def sync_documents(deps: KnowledgeDeps, job: Job) -> dict[str, Any]:
+    return {"summary": (await Library(deps).sync()).summary()}
 
 
-FEATURE = Feature(
-    commands=[
-        Command(
-            "docs",
-            "Add an attached document, or list, search or remove documents",
-            docs,
-            argument="add | list | search WORDS | remove NAME",
-            takes_attachment=True,
-        ),
-        Command(
-            "correct",
-            "Replace one of my answers, and have me cite the correction from now on",
-            corrections.correct_command,
-            argument="REFERENCE the right answer",
-            admin=True,
-        ),
-    ],
-    jobs=[
-        JobKind("sync_documents", sync_documents, every=timedelta(days=1)),
-        JobKind("correct", corrections.correct_job, background=False),
-    ],
-    tools=document_tools,
-    erasers={"document": documents.erase, "question": corrections.erase_questions},
-)
+def feature(deps: KnowledgeDeps) -> Feature:
+    return Feature(
+        commands=[
+            Command(
+                "docs",
+                "Add an attached document, or list, search or remove documents",
+                partial(docs, deps),
+                argument="add | list | search WORDS | remove NAME",
+                takes_attachment=True,
+            ),
+            Command(
+                "correct",
+                "Replace one of my answers, and have me cite the correction from now on",
+                partial(corrections.correct_command, deps),
+                argument="REFERENCE the right answer",
+                admin=True,
+            ),
+        ],
+        jobs=[
+            JobKind("sync_documents", partial(sync_documents, deps), every=timedelta(days=1)),
+            JobKind("correct", partial(corrections.correct_job, deps), background=False),
+        ],
+        tools=document_tools(deps),
+        erasers={"document": documents.erase, "question": corrections.erase_questions},
+    )

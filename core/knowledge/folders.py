@@ -4,8 +4,8 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from core.errors import CorvidError
-from core.knowledge.reader import UnreadableFile, check_size
+from core.base.errors import CorvidError
+from core.files import UnreadableFile, check_size
 
 _READABLE = {
     ".pdf", ".docx", ".md", ".markdown", ".mdx", ".html", ".htm", ".xhtml", ".txt", ".text",

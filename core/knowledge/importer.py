@@ -6,13 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from core.audience import TEAM
-from core.errors import CorvidError
+from core.base.errors import CorvidError
+from core.files import UnreadableFile, read_file
 from core.knowledge import folders
+from core.knowledge.deps import KnowledgeDeps
 from core.knowledge.intake import take_in
-from core.knowledge.reader import UnreadableFile, read_file
 from core.knowledge.report import Progress, Report
 from core.knowledge.sites.addresses import is_url, page_key, resolve
 from core.knowledge.sites.crawl import Crawl, Found, locate
@@ -21,17 +20,15 @@ from core.search.encoders import EmbeddingError
 from core.store import documents
 from core.store.database import DatabaseUnavailable
 from core.store.documents import Document, Origin
-
-if TYPE_CHECKING:
-    from core.services import Services
+from core.types.audience import TEAM
 
 
 class Importer:
     """One run of `add` or `sync`. A failure is noted in the report, and the run goes on."""
 
-    def __init__(self, services: "Services", progress: Progress | None) -> None:
+    def __init__(self, deps: KnowledgeDeps, progress: Progress | None) -> None:
         self.report = Report()
-        self._services, self._db = services, services.db
+        self._deps, self._db = deps, deps.db
         self._progress: Progress = progress or (lambda *_: None)
 
     async def add(self, target: str, collection: str | None) -> None:
@@ -52,12 +49,12 @@ class Importer:
             read = self._read_site if is_url(origin.location) else self._read_folder
             gone = await read(origin, stored)
             if gone:
-                await self._services.erase([document.ref for document in gone])
+                await self._deps.erasure.erase([document.ref for document in gone])
                 self.report.removed += [document.source for document in gone]
         failures = self.report.failed[failed_before:]
         more = f" ({len(failures) - 1} more failed.)" if len(failures) > 1 else ""
         problem = failures[0] + more if failures else None
-        await self._db.call(documents.note_sync, origin.id, self._services.clock.now(), problem)
+        await self._db.call(documents.note_sync, origin.id, self._deps.clock.now(), problem)
 
     @contextmanager
     def _noting_failure(self, name: str) -> Iterator[None]:
@@ -108,10 +105,10 @@ class Importer:
             collection=collection,
             origin_id=origin_id,
             digest=await asyncio.to_thread(lambda: sha256(data).hexdigest()),
-            updated_at=self._services.clock.now(),
+            updated_at=self._deps.clock.now(),
         )
         outcome = await take_in(
-            self._services,
+            self._deps,
             document,
             lambda: read_file(name, data),
             on_progress=lambda fraction: self._progress(name, done + fraction, total),
@@ -123,14 +120,14 @@ class Importer:
         if url is None:
             raise CorvidError("It is not a valid URL, or holds a user name or password.")
         self._progress(url, 0, 1)
-        start = await locate(Visitor(self._services.settings.tools, url), url)
+        start = await locate(Visitor(self._deps.settings.tools, url), url)
         sites = [one.location for one in await self._db.call(documents.origins)]
         same = (site for site in sites if is_url(site) and page_key(site) == page_key(start))
         await self.sync(await self._db.call(documents.follow, next(same, start), collection))
 
     async def _read_site(self, origin: Origin, stored: list[Document]) -> list[Document]:
         """Take in what changed, and return what is gone."""
-        settings = self._services.settings
+        settings = self._deps.settings
         visitor = Visitor(settings.tools, origin.location)
         known = {document.location: document.digest for document in stored}
         crawl = Crawl(visitor, origin.location, known, settings.documents.max_pages)
@@ -156,7 +153,7 @@ class Importer:
             collection=origin.collection,
             origin_id=origin.id,
             digest=found.content.digest,
-            updated_at=self._services.clock.now(),
+            updated_at=self._deps.clock.now(),
         )
-        outcome = await take_in(self._services, document, lambda: found.content.passages)
+        outcome = await take_in(self._deps, document, lambda: found.content.passages)
         self.report.count(outcome, found.url)

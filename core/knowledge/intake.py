@@ -2,20 +2,18 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from sqlmodel import Session, col, delete
 
-from core.errors import CorvidError
-from core.knowledge.chunking import embedding_text, split
-from core.knowledge.reader import Passage
+from core.base.errors import CorvidError
+from core.files import Passage
+from core.files.chunking import embedding_text, split
+from core.knowledge.deps import KnowledgeDeps
 from core.search.embeddings import to_bytes
 from core.store import derivations, documents
 from core.store.derivations import Derivation
 from core.store.documents import Chunk, Document, Origin
-
-if TYPE_CHECKING:
-    from core.services import Services
 
 Outcome = Literal["added", "replaced", "unchanged"]
 
@@ -24,7 +22,7 @@ _SLICE_CHUNKS = 128
 
 
 async def take_in(
-    services: "Services",
+    deps: KnowledgeDeps,
     document: Document,
     read: Callable[[], list[Passage]],
     *,
@@ -35,23 +33,21 @@ async def take_in(
 
     Erasing one of the refs in `made_from` erases the document.
     """
-    earlier = await services.db.call(documents.find, document.audience, document.location)
+    earlier = await deps.db.call(documents.find, document.audience, document.location)
     vectors: dict[str, bytes] = {}
-    model = services.embedder.name
+    model = deps.embedder.name
     if earlier:
         _carry_over(earlier, document)
         if _is_unchanged(earlier, document):
             return "unchanged"
         # Editing one page of a handbook leaves most of its chunks, and their vectors, as they were.
-        vectors = await asyncio.to_thread(services.db.run, _vectors_of, earlier, model)
+        vectors = await asyncio.to_thread(deps.db.run, _vectors_of, earlier, model)
     # A book has thousands of chunks, which neither the event loop nor `db.call` should wait for.
     chunks = await asyncio.to_thread(_cut, document, read, model)
-    vectors |= await _embed(
-        services, [text for text, _ in chunks if text not in vectors], on_progress
-    )
+    vectors |= await _embed(deps, [text for text, _ in chunks if text not in vectors], on_progress)
     for text, chunk in chunks:
         chunk.embedding = vectors[text]
-    await services.db.call(_store, document, [chunk for _, chunk in chunks], made_from)
+    await deps.db.call(_store, document, [chunk for _, chunk in chunks], made_from)
     return "replaced" if earlier else "added"
 
 
@@ -90,13 +86,13 @@ def _cut(
 
 
 async def _embed(
-    services: "Services", texts: list[str], on_progress: Callable[[float], None]
+    deps: KnowledgeDeps, texts: list[str], on_progress: Callable[[float], None]
 ) -> dict[str, bytes]:
     vectors: dict[str, bytes] = {}
     for start in range(0, len(texts), _SLICE_CHUNKS):
         on_progress(start / len(texts))
         batch = texts[start : start + _SLICE_CHUNKS]
-        rows = await services.embedder.embed(batch, background=True)
+        rows = await deps.embedder.embed(batch, background=True)
         vectors.update(zip(batch, map(to_bytes, rows), strict=True))
     return vectors
 

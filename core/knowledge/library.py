@@ -7,27 +7,27 @@ from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from core.audience import TEAM
-from core.errors import CorvidError
+from core.base.errors import CorvidError
+from core.files import check_size, read_file
 from core.knowledge import folders
+from core.knowledge.deps import KnowledgeDeps
 from core.knowledge.intake import Outcome, take_in
-from core.knowledge.reader import check_size, read_file
 from core.knowledge.report import Progress, Report
 from core.store import documents
 from core.store.documents import Document, Origin
-from core.text_files import tidy_text
+from core.text.decoding import tidy_text
+from core.types.audience import TEAM
 
 if TYPE_CHECKING:
     from core.knowledge.importer import Importer
-    from core.services import Services
 
 _MAX_NAME_CHARACTERS = 200
 _MAX_CHOICES = 5
 
 
 class Library:
-    def __init__(self, services: "Services") -> None:
-        self._services, self._db = services, services.db
+    def __init__(self, deps: KnowledgeDeps) -> None:
+        self._deps, self._db = deps, deps.db
 
     async def add(
         self,
@@ -63,10 +63,10 @@ class Library:
             collection=collection or "",
             added_by=added_by,
             digest=await asyncio.to_thread(lambda: sha256(data).hexdigest()),
-            updated_at=self._services.clock.now(),
+            updated_at=self._deps.clock.now(),
         )
         return await take_in(
-            self._services, document, lambda: read_file(name, data), made_from=made_from
+            self._deps, document, lambda: read_file(name, data), made_from=made_from
         )
 
     async def upload(self, name: str, audience: str) -> Document | None:
@@ -89,7 +89,7 @@ class Library:
     async def remove(self, unwanted: Sequence[Document]) -> None:
         """Erase documents, and the replies and traces that drew on them."""
         await self._db.call(documents.exclude, unwanted)
-        await self._services.erase([document.ref for document in unwanted])
+        await self._deps.erasure.erase([document.ref for document in unwanted])
 
     async def remove_named(self, *names: str) -> list[Document]:
         """Remove the team's documents by id, name or path, and whole folders and sites.
@@ -116,7 +116,7 @@ class Library:
         """Blocks at first, while the crawler's libraries load."""
         from core.knowledge.importer import Importer
 
-        return Importer(self._services, progress)
+        return Importer(self._deps, progress)
 
 
 def pick(among: Sequence[Document], name: str) -> Document:

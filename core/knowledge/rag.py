@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from core.events import Evidence
-from core.tools.base import ToolError
+from core.plugin.tool_context import ToolError
+from core.types.events import Evidence
 
 _SERVICE = "/rag.v1.RAGService"
 RETRIEVE_TIMEOUT_SECONDS = 20

@@ -5,27 +5,25 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from sqlalchemy import select as select_columns
 from sqlmodel import Session, col, select
 
-from core.agent.language import is_foreign, language_of
-from core.audience import Scope
-from core.events import Evidence
-from core.knowledge.chunking import embedding_text
+from core.files.chunking import embedding_text
+from core.search.deps import SearchDeps
 from core.search.embeddings import Vectors
 from core.search.keywords import Keywords, Scores, bm25, coverage, pack, support, term_weights
 from core.search.phrases import Phrasing
 from core.search.shelves import Shelf, Source
-from core.search.words import query_terms, terms, words
-from core.small_talk import is_small_talk
 from core.store.documents import Chunk, Document
 from core.store.indexing import DOCUMENTS
-
-if TYPE_CHECKING:
-    from core.services import Services
+from core.text.language import is_foreign, language_of
+from core.text.small_talk import is_small_talk
+from core.text.words import query_terms, terms, words
+from core.types.audience import Scope
+from core.types.events import Evidence
 
 _SPARE = 7  # candidates beyond the limit that are read closely
 _MEANING, _KEYWORDS, _SENTENCE, _PHRASES = 1.9, 0.2, 0.75, 0.55
@@ -70,7 +68,7 @@ class _Hit:
 
 
 async def search(
-    services: "Services",
+    deps: SearchDeps,
     scope: Scope,
     query: str,
     vector: Vectors | None = None,
@@ -85,17 +83,17 @@ async def search(
     """
     if not words(query) or (strict and is_small_talk(query)):
         return []
-    off_loop = services.index.shuttle.call
-    shelves = await off_loop(services.index.open, _SOURCE, scope.documents)
+    off_loop = deps.index.executor.call
+    shelves = await off_loop(deps.index.open, _SOURCE, scope.documents)
     if not shelves:
         return []
     if vector is None:
-        vector = await services.index.vector_for(query)
-    matches = await off_loop(_match, services, shelves, query, vector, collections)
+        vector = await deps.index.vector_for(query)
+    matches = await off_loop(_match, deps, shelves, query, vector, collections)
     least = _WORTH_A_LOOK if collections or is_foreign(query) else _RELEVANT
     if strict and matches.support.max(initial=0) < least:
         return []
-    hits = await off_loop(_read_closely, services, query, matches, limit + _SPARE)
+    hits = await off_loop(_read_closely, deps, query, matches, limit + _SPARE)
     hits = _in_order([hit for hit in hits if scope.admits_document(hit.document.audience)])
     if strict:
         hits = _near_best([hit for hit in hits if _bears_on(hit, query, bool(collections))])
@@ -103,7 +101,7 @@ async def search(
 
 
 def _match(
-    services: "Services",
+    deps: SearchDeps,
     shelves: Sequence[Shelf[_Entry]],
     query: str,
     vector: Vectors | None,
@@ -112,7 +110,7 @@ def _match(
     wanted = query_terms(query)
     ids, counts, lengths = _keyword_counts(shelves, wanted, collections)
     weights = term_weights(counts)
-    closeness = services.index.closeness(shelves, ids, vector)
+    closeness = deps.index.closeness(shelves, ids, vector)
     supported = support(closeness, coverage(counts, weights))
     if not _NAME_OR_CODE.search(query):
         supported[closeness < _SOME_MEANING] = 0
@@ -120,11 +118,11 @@ def _match(
     return _Matches(ids, closeness, bm25(counts, lengths, weights), supported, shares)
 
 
-def _read_closely(services: "Services", query: str, matches: _Matches, count: int) -> list[_Hit]:
+def _read_closely(deps: SearchDeps, query: str, matches: _Matches, count: int) -> list[_Hit]:
     meaning, keywords = np.nan_to_num(matches.closeness), matches.keywords
     order = np.argsort(-(meaning + keywords / 2), kind="stable")
     rows = order[(~np.isnan(matches.closeness) | (keywords > 0))[order]][:count].tolist()
-    stored = services.db.run(_chunks, [matches.ids[row] for row in rows])
+    stored = deps.db.run(_chunks, [matches.ids[row] for row in rows])
     phrasing = Phrasing(query, matches.weights)
     hits = []
     for row in rows:

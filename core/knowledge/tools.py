@@ -1,16 +1,14 @@
 """The tools that read documents."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from pydantic import Field
 
-from core.events import Evidence
+from core.knowledge.deps import KnowledgeDeps
 from core.knowledge.rag import ASK_TIMEOUT_SECONDS, RETRIEVE_TIMEOUT_SECONDS, RagClient
-from core.tools.base import ToolContext, ToolError, ToolOutput
-from core.tools.definition import Tool, tool
-
-if TYPE_CHECKING:
-    from core.services import Services
+from core.plugin.tool import Tool, tool, tool_with_deps
+from core.plugin.tool_context import ToolContext, ToolError, ToolOutput
+from core.types.events import Evidence
 
 NOTHING_FOUND = "Nothing relevant was found in the documents."
 _PASSAGES = 4
@@ -20,22 +18,22 @@ _STATUS = "Searching the documents"
 Question = Annotated[str, Field(min_length=1, max_length=2_000)]
 
 
-def document_tools(services: "Services") -> list[Tool]:
+def document_tools(deps: KnowledgeDeps) -> list[Tool]:
     return (
-        [search_docs, ask_rag, retrieve_chunks] if services.settings.rag.endpoint else [search_docs]
+        [search_docs(deps), ask_rag, retrieve_chunks]
+        if deps.settings.rag.endpoint
+        else [search_docs(deps)]
     )
 
 
-@tool(group="documents", follows_scope=True, max_output=_MAX_OUTPUT, status=_STATUS)
-async def search_docs(ctx: ToolContext, query: Question) -> ToolOutput:
+@tool_with_deps(group="documents", follows_scope=True, max_output=_MAX_OUTPUT, status=_STATUS)
+async def search_docs(deps: KnowledgeDeps, ctx: ToolContext, query: Question) -> ToolOutput:
     """Search the team's own documents: handbooks, policies, guides and FAQs."""
     from core.knowledge.search import search
 
     caller = ctx.caller
     return _output(
-        await search(
-            ctx.services, caller.scope, query, limit=_PASSAGES, collections=caller.collections
-        )
+        await search(deps, caller.scope, query, limit=_PASSAGES, collections=caller.collections)
     )
 
 
@@ -60,9 +58,9 @@ async def retrieve_chunks(
 
 def _rag(ctx: ToolContext) -> RagClient:
     """The server has one corpus and no filter, so all of it counts as the team's, in no set."""
-    if ctx.caller.collections:
+    if ctx.caller.in_help_desk:
         raise ToolError("This channel answers from its own documents alone. Use search_docs.")
-    return RagClient(ctx.services.settings.rag.endpoint or "")
+    return RagClient(ctx.settings.rag.endpoint or "")
 
 
 def _output(passages: list[Evidence]) -> ToolOutput:

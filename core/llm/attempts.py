@@ -6,13 +6,13 @@ from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import aclosing
 from dataclasses import dataclass
 
-from core.llm.channel import Channel
 from core.llm.draft import Draft
 from core.llm.engine import Call, Fault, Permit, Schema
+from core.llm.model_state import ModelState
 from core.llm.replies import ReplyBuilder
 from core.llm.retries import MOST_RETRIES, Retries
 from core.llm.schemas import json_objects
-from core.llm.types import Completion, Request, TextChunk
+from core.types.llm import Completion, Request, TextChunk
 
 MOST_REWRITES = 3
 FALLBACK_RETRIES = 2
@@ -22,7 +22,7 @@ PATIENCE_SECONDS = 10.0
 
 @dataclass
 class Attempts:
-    channel: Channel
+    state: ModelState
     draft: Draft
     request: Request
     schema: Schema | None
@@ -40,12 +40,12 @@ class Attempts:
     def _most_retries(self) -> int:
         if self.is_fallback:
             return FALLBACK_RETRIES
-        was_down = self.channel.fault is not None and self.channel.fault.kind == "down"
+        was_down = self.state.fault is not None and self.state.fault.kind == "down"
         return 0 if was_down and self.has_fallback else MOST_RETRIES
 
     async def run(self) -> AsyncGenerator[TextChunk | Completion, None]:
         """An empty restart chunk precedes each attempt. Raises the `Fault` that ended them."""
-        limiter, request = self.channel.limiter, self.request
+        limiter, request = self.state.limiter, self.request
         retries = Retries(limiter, self._most_retries)
         while True:
             yield TextChunk("", restart=True)
@@ -63,11 +63,11 @@ class Attempts:
                 except Fault as caught:
                     fault = caught
             if completion is None:
-                self.channel.learn(fault)
+                self.state.learn(fault)
                 if not self._rewrite(call, fault):
                     await retries.recover(fault, ticket.key)
                 continue
-            self.channel.answered()
+            self.state.answered()
             await self.record(completion)
             if not self._lost_to_reasoning(completion):
                 yield completion
@@ -78,12 +78,12 @@ class Attempts:
     ) -> AsyncGenerator[TextChunk | Completion, None]:
         try:
             if self.schema:
-                yield await self.channel.engine.structured(call, self.schema, permit)
+                yield await self.state.engine.structured(call, self.schema, permit)
                 return
-            async with aclosing(self.channel.engine.stream(call, permit)) as items:
+            async with aclosing(self.state.engine.stream(call, permit)) as items:
                 async for item in items:
                     if isinstance(item, Completion):
-                        self.channel.limiter.spend(item.completion_tokens)
+                        self.state.limiter.spend(item.completion_tokens)
                     yield item
         except Fault as fault:
             if fault.kind != "bad_generation" or not (message := self._salvage(call, fault)):

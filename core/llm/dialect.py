@@ -8,7 +8,7 @@ from core.llm.engine import Call, Schema
 from core.llm.replies import CALL_FIELDS
 from core.llm.schemas import json_objects, strict
 from core.llm.targets import Target
-from core.llm.types import ChatMessage, ToolCall
+from core.types.llm import ChatMessage, ToolCall
 
 Json = dict[str, Any]
 

@@ -2,13 +2,13 @@
 
 import json
 
-from core.agent.prompts import render
-from core.llm.channel import SAFE_SHARE, Channel
 from core.llm.engine import Call, Fault, Schema
+from core.llm.model_state import SAFE_SHARE, ModelState
 from core.llm.targets import Target
 from core.llm.tokens import estimate, prompt_tokens, tool_tokens
 from core.llm.trimming import trim
-from core.llm.types import ChatMessage, Request
+from core.text.prompts import render
+from core.types.llm import ChatMessage, Request
 
 USUAL_ANSWER_TOKENS = 300
 ANSWER_ROOM_TOKENS = 1024
@@ -22,17 +22,17 @@ class Draft:
         self,
         request: Request,
         target: Target,
-        channel: Channel,
+        state: ModelState,
         schema: Schema | None,
         problem: str,
     ) -> None:
         """`problem` says what was wrong with an earlier reply to this schema, if anything."""
-        self._channel = channel
+        self._state = state
         self._request = request
         self._target = target
         self._messages = request.messages
         self._tools = [] if schema else request.tools
-        self._max_tokens = request.max_tokens or (ANSWER_ROOM_TOKENS if channel.needs_cap else None)
+        self._max_tokens = request.max_tokens or (ANSWER_ROOM_TOKENS if state.needs_cap else None)
         self._thinking = target.thinking
         if self._thinking is None and request.role == "reasoning":
             self._thinking = True
@@ -46,7 +46,7 @@ class Draft:
 
     def call(self) -> Call:
         """The answer's room shrinks first, to a quarter of the whole, and then the prompt."""
-        whole = min(self._channel.token_ceiling(self._target), self._ceiling)
+        whole = min(self._state.token_ceiling(self._target), self._ceiling)
         room = whole - self._overhead
         least = max(whole // 4, SHORTEST_ANSWER_TOKENS)
         messages, size = self._messages, prompt_tokens(self._messages)
@@ -64,7 +64,7 @@ class Draft:
         return call.message_tokens + self._overhead + answer
 
     def shrink_after_overflow(self, call: Call, fault: Fault) -> None:
-        # A named window that explains the refusal has already lowered the channel's ceiling.
+        # A named window that explains the refusal has already lowered the state's ceiling.
         if not fault.limit or self.tokens(call) <= fault.limit:
             self._prompt_ceiling = int(call.message_tokens * OVERFLOW_SHARE)
 
@@ -80,7 +80,7 @@ class Draft:
                 call.max_tokens, max(call.max_tokens // 2, SHORTEST_ANSWER_TOKENS)
             )
         else:
-            self._channel.needs_cap = True
+            self._state.needs_cap = True
             self._max_tokens = ANSWER_ROOM_TOKENS if last_resort else None
 
     def leave_room_to_answer(self) -> None:

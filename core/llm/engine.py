@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
 from core.llm.targets import Target
-from core.llm.types import ChatMessage, Completion, TextChunk, ToolSpec
+from core.types.llm import ChatMessage, Completion, TextChunk, ToolSpec
 
 FaultKind = Literal[
     "down",  # a 5xx, or a connection that failed or broke

@@ -10,8 +10,8 @@ from itertools import count
 
 from core.llm.engine import Fault
 from core.llm.targets import Endpoint
-from core.llm.types import Priority
 from core.llm.windows import Window
+from core.types.llm import Priority
 
 RANKS: dict[Priority, int] = {"waiting": 0, "long": 1, "background": 2}
 # The share of the minute's tokens that a call must leave for people who are waiting.

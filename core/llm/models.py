@@ -9,15 +9,17 @@ from dataclasses import replace
 from functools import partial
 
 from core.llm.attempts import Attempts
-from core.llm.channel import Channel
 from core.llm.draft import Draft
 from core.llm.embedded.engine import EmbeddedEngine
 from core.llm.engine import Engine, Fault, Schema, last_of
+from core.llm.model_state import ModelState
 from core.llm.remote import RemoteEngine
 from core.llm.retries import Retries
 from core.llm.schemas import Shape, parse, schema_of
 from core.llm.targets import Endpoint, Target, fallback_for, resolve_roles, transcription_endpoint
-from core.llm.types import (
+from core.llm.voice import upload_name
+from core.settings.llm import LlmSettings
+from core.types.llm import (
     Completion,
     InvalidReply,
     ModelUnavailable,
@@ -27,8 +29,6 @@ from core.llm.types import (
     Role,
     TextChunk,
 )
-from core.llm.voice import upload_name
-from core.settings.llm import LlmSettings
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +45,7 @@ class Models:
         self._voice = transcription_endpoint(settings, self._roles)
         self._servers: dict[Endpoint, RemoteEngine] = {}
         self._embedded = EmbeddedEngine()
-        self._channels: dict[tuple[Endpoint, str], Channel] = {}
+        self._states: dict[tuple[Endpoint, str], ModelState] = {}
 
     @property
     def can_see(self) -> bool:
@@ -82,7 +82,7 @@ class Models:
         if self._voice is None:
             raise ModelUnavailable("Voice messages need a Groq key, and none is set.")
         name, model = upload_name(name, data), self._settings.transcription_model
-        limiter = self._channel(self._voice, model).limiter
+        limiter = self._state(self._voice, model).limiter
         retries = Retries(limiter)
         try:
             while True:
@@ -96,28 +96,28 @@ class Models:
 
     def profile(self, role: Role = "action") -> Profile:
         target = self._target(role)
-        channel = self._channel(target.endpoint, target.model)
+        state = self._state(target.endpoint, target.model)
         return Profile(
             name=target.model,
             provider=target.endpoint.provider,
-            context_limit=channel.token_ceiling(target),
+            context_limit=state.token_ceiling(target),
             small=_is_small(target),
-            daily_tokens=channel.daily_tokens,
+            daily_tokens=state.daily_tokens,
         )
 
     def quota_left(self, role: Role = "action") -> float:
         """The share of the day's allowance that is left, as far as the provider has told."""
         target = self._target(role)
-        return self._channel(target.endpoint, target.model).limiter.quota_left()
+        return self._state(target.endpoint, target.model).limiter.quota_left()
 
     def health(self) -> tuple[bool, str]:
         """Whether the answering model or its fallback worked when last called. Makes no call."""
         main, *others = self._chain(Request([]))
-        fault = self._channel(main.endpoint, main.model).fault
+        fault = self._state(main.endpoint, main.model).fault
         if fault is None:
             return True, f"{main.model} ({main.endpoint.provider})"
         for other in others:
-            if self._channel(other.endpoint, other.model).fault is None:
+            if self._state(other.endpoint, other.model).fault is None:
                 return True, f"{other.model} stands in. {fault.sentence}"
         return False, fault.sentence
 
@@ -144,10 +144,10 @@ class Models:
     ) -> AsyncGenerator[TextChunk | Completion, None]:
         chain, faults, shown = self._chain(request), [], False
         for position, target in enumerate(chain):
-            channel = self._channel(target.endpoint, target.model)
+            state = self._state(target.endpoint, target.model)
             attempts = Attempts(
-                channel,
-                Draft(request, target, channel, schema, problem),
+                state,
+                Draft(request, target, state, schema, problem),
                 request,
                 schema,
                 partial(self._record, request),
@@ -165,7 +165,7 @@ class Models:
                 return
             except Fault as fault:
                 log.warning("%s gave no reply: %s", target.model, fault.sentence)
-                channel.gave_up(fault)
+                state.gave_up(fault)
                 faults.append(fault)
                 if fault.kind == "limited" and (fault.retry_after or 0) > attempts.patience_seconds:
                     chain.append(target)  # If the fallback fails too, the wait is worth it.
@@ -194,11 +194,11 @@ class Models:
             self._servers[endpoint] = RemoteEngine(endpoint)
         return self._servers[endpoint]
 
-    def _channel(self, endpoint: Endpoint, model: str) -> Channel:
-        if (endpoint, model) not in self._channels:
+    def _state(self, endpoint: Endpoint, model: str) -> ModelState:
+        if (endpoint, model) not in self._states:
             engine = self._embedded if endpoint.provider == "embedded" else self._server(endpoint)
-            self._channels[endpoint, model] = Channel(endpoint, engine)
-        return self._channels[endpoint, model]
+            self._states[endpoint, model] = ModelState(endpoint, engine)
+        return self._states[endpoint, model]
 
     async def _record(self, request: Request, completion: Completion) -> None:
         if self._recorder:
@@ -206,7 +206,7 @@ class Models:
 
     async def _check(self, target: Target, roles: list[str]) -> tuple[str, bool, str]:
         name = f"{target.model} ({', '.join(roles)})"
-        engine = self._channel(target.endpoint, target.model).engine
+        engine = self._state(target.endpoint, target.model).engine
         try:
             return name, True, await engine.check(target)
         except Fault as fault:

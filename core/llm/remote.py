@@ -17,7 +17,7 @@ from core.llm.faults import read_error
 from core.llm.payloads import read_payloads
 from core.llm.replies import ReplyBuilder
 from core.llm.targets import Endpoint, Target
-from core.llm.types import ChatMessage, Completion, TextChunk
+from core.types.llm import ChatMessage, Completion, TextChunk
 
 MOST_ADAPTATIONS = 4
 MOST_MODELS_NAMED = 8

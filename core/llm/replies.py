@@ -9,7 +9,7 @@ from core.llm.engine import Call, Fault
 from core.llm.schemas import json_objects
 from core.llm.thinking import ThinkFilter
 from core.llm.tokens import estimate, message_tokens, prompt_tokens, tool_tokens
-from core.llm.types import ChatMessage, Completion, TextChunk, ToolCall
+from core.types.llm import ChatMessage, Completion, TextChunk, ToolCall
 
 Json = dict[str, Any]
 

@@ -5,10 +5,10 @@ from urllib.parse import urlsplit
 
 from pydantic import SecretStr
 
-from core.errors import CorvidError
+from core.base.errors import CorvidError
 from core.llm.providers import GROQ_LARGE, GROQ_PRICES, GROQ_SMALL, PRESETS, Preset, provider_at
-from core.llm.types import Role
 from core.settings.llm import LlmSettings, ModelSettings, Provider
+from core.types.llm import Role
 
 
 @dataclass(frozen=True)

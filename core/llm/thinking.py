@@ -2,7 +2,7 @@
 
 import re
 
-from core.llm.types import TextChunk
+from core.types.llm import TextChunk
 
 TAGS = ("<think>", "</think>", "<thinking>", "</thinking>", "<thought>", "</thought>")
 _TAG = re.compile("|".join(TAGS))

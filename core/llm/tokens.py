@@ -3,7 +3,7 @@
 import json
 import re
 
-from core.llm.types import ChatMessage, ToolSpec
+from core.types.llm import ChatMessage, ToolSpec
 
 CUT_MARK = " […cut]"
 MESSAGE_OVERHEAD = 4

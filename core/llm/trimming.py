@@ -3,7 +3,7 @@
 from collections.abc import Set
 
 from core.llm.tokens import clip_middle, estimate, prompt_tokens
-from core.llm.types import ChatMessage
+from core.types.llm import ChatMessage
 
 SHORTEST_CLIP_TOKENS = 150
 

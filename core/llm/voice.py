@@ -2,7 +2,7 @@
 
 from pathlib import PurePosixPath
 
-from core.errors import CorvidError
+from core.base.errors import CorvidError
 
 LARGEST_MEGABYTES = 25
 FORMATS = ("flac", "m4a", "mp3", "mp4", "mpeg", "mpga", "ogg", "opus", "wav", "webm")

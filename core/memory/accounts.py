@@ -6,13 +6,13 @@ import shutil
 from collections.abc import Collection
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sqlmodel import Session, col, delete, select
 
-from core.audience import dm_audience
-from core.errors import CorvidError
+from core.base.errors import CorvidError
 from core.memory.changes import Trail
+from core.memory.deps import MemoryDeps
 from core.memory.managing import known_identities, where_learned
 from core.store import derivations, documents, links, memories, people, reminders, turns, work
 from core.store.audit import AuditEvent
@@ -21,10 +21,8 @@ from core.store.posts import Notice
 from core.store.turns import TurnRecord
 from core.store.usage import Usage
 from core.store.work import Work
-from core.tools.workspace.location import person_folder
-
-if TYPE_CHECKING:
-    from core.services import Services
+from core.store.workspaces import person_folder
+from core.types.audience import dm_audience
 
 _MEMORY_FIELDS = """
     id kind text at speaker category key value pinned shared superseded_at pruned_at
@@ -32,13 +30,13 @@ _MEMORY_FIELDS = """
 _TURN_FIELDS = {"id", "created_at", "platform", "place_name", "question", "answer"}
 
 
-async def export(services: "Services", identity: str, actor: str = "") -> dict[str, Any]:
+async def export(deps: MemoryDeps, identity: str, actor: str = "") -> dict[str, Any]:
     """Of the identity and those linked to it."""
-    data = await asyncio.to_thread(services.db.run, _read, identity)
-    folders = [person_folder(services.settings.home, one["id"]) for one in data["identities"]]
+    data = await asyncio.to_thread(deps.db.run, _read, identity)
+    folders = [person_folder(deps.settings.home, one["id"]) for one in data["identities"]]
     data["workspace_files"] = await asyncio.to_thread(_files_in, folders)
-    trail = Trail(actor or identity, services.clock.now())
-    await services.db.call(trail.note_about, "exported", identity)
+    trail = Trail(actor or identity, deps.clock.now())
+    await deps.db.call(trail.note_about, "exported", identity)
     return data
 
 
@@ -47,22 +45,22 @@ def as_json(data: dict[str, Any]) -> bytes:
 
 
 async def erase_everything(
-    services: "Services", identity: str, actor: str = "", sparing: str = ""
+    deps: MemoryDeps, identity: str, actor: str = "", sparing: str = ""
 ) -> dict[str, int]:
     """Erase it down to the bytes, and count what went. `sparing` is the key of the asking work."""
-    owners = [one.id for one in await services.db.call(known_identities, identity)]
-    trail = Trail(actor or identity, services.clock.now())
+    owners = [one.id for one in await deps.db.call(known_identities, identity)]
+    trail = Trail(actor or identity, deps.clock.now())
 
     def write(session: Session) -> dict[str, int]:
-        counts = _erase_rows(session, services, owners, sparing)
+        counts = _erase_rows(session, deps, owners, sparing)
         _erase_ledgers(session, owners, trail.now.date())
         trail.note_about(session, "erased", identity)
         return counts
 
-    counts = await services.db.call(write)
-    await services.scrub()
+    counts = await deps.db.call(write)
+    await deps.erasure.scrub()
     for owner in owners:
-        await asyncio.to_thread(_remove_folder, person_folder(services.settings.home, owner))
+        await asyncio.to_thread(_remove_folder, person_folder(deps.settings.home, owner))
     return counts
 
 
@@ -104,7 +102,7 @@ def _turns_of(session: Session, owners: Collection[str]) -> list[TurnRecord]:
 
 
 def _erase_rows(
-    session: Session, services: "Services", owners: list[str], sparing: str
+    session: Session, deps: MemoryDeps, owners: list[str], sparing: str
 ) -> dict[str, int]:
     # This first write takes the lock, so nothing is learned between reading and erasing.
     work.cancel(
@@ -123,7 +121,7 @@ def _erase_rows(
     refs = {row.ref for rows in (*found.values(), beacons) for row in rows}
     refs |= {turn.message_ref for turn in records}
     refs |= derivations.sources_of(session, [m.ref for m in stored if m.kind == "message"])
-    derivations.erase(session, refs, services.erasers)
+    derivations.erase(session, refs, deps.erasure.erasers)
     turns.remove(session, [turn.id for turn in records])
     return {name: len(rows) for name, rows in found.items()}
 

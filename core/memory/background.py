@@ -3,23 +3,21 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from pydantic import BaseModel
 
-from core.agent.prompts import render
-from core.budget import Thrift
-from core.llm.types import ChatMessage, InvalidReply, ModelUnavailable, Request
+from core.access.budget import BudgetLevel
 from core.memory.changes import Trail
-from core.memory.listening import set_vector
+from core.memory.deps import MemoryDeps
+from core.memory.recording import set_vector
 from core.search.embeddings import Vectors, from_bytes
 from core.search.encoders import EmbeddingError
 from core.store import memories
 from core.store.memories import Kind, Memory
-
-if TYPE_CHECKING:
-    from core.services import Services
+from core.text.prompts import render
+from core.types.llm import ChatMessage, InvalidReply, ModelUnavailable, Request
 
 Shape = TypeVar("Shape", bound=BaseModel)
 
@@ -28,17 +26,17 @@ Shape = TypeVar("Shape", bound=BaseModel)
 class Group:
     """One owner's memories of one audience: the most that a background call may see."""
 
-    services: "Services"
+    deps: MemoryDeps
     owner: str
     audience: str
     trail: Trail
 
     async def current(self, kind: Kind) -> list[Memory]:
-        return await self.services.db.call(memories.current, self.owner, self.audience, kind)
+        return await self.deps.db.call(memories.current, self.owner, self.audience, kind)
 
     async def ask(self, prompt: str, shape: type[Shape], **values: object) -> Shape:
         """Nonsense counts as an empty reply. Raises `ModelUnavailable` if the work must wait."""
-        if await self.services.budget.thrift() >= Thrift.NO_BACKGROUND:
+        if await self.deps.budget.level() >= BudgetLevel.NO_BACKGROUND:
             raise ModelUnavailable("Today's tokens are running low, and replies come first.")
         request = Request(
             [ChatMessage(role="user", content=render(prompt, **values))],
@@ -49,25 +47,25 @@ class Group:
             identity=self.owner,
         )
         try:
-            return (await self.services.models.structured(request, shape))[0]
+            return (await self.deps.models.structured(request, shape))[0]
         except InvalidReply:
             self.trail.counts["unusable_replies"] += 1
             return shape()
 
     async def embed(self, rows: Sequence[Memory]) -> None:
         with suppress(EmbeddingError):  # the `index` job makes up for it
-            vectors = await self.services.embedder.embed([m.text for m in rows], background=True)
+            vectors = await self.deps.embedder.embed([m.text for m in rows], background=True)
             for row, vector in zip(rows, vectors, strict=True):
-                set_vector(self.services, row, vector)
+                set_vector(self.deps, row, vector)
 
     def embedded(self, rows: Sequence[Memory]) -> list[Memory]:
-        return [row for row in rows if row.embedding_model == self.services.embedder.name]
+        return [row for row in rows if row.embedding_model == self.deps.embedder.name]
 
     def closeness(self, rows: Sequence[Memory]) -> Vectors:
         """Of each embedded row to each other: 0 for unrelated, 1 for the same. Blocks."""
         if not rows:
             return np.zeros((0, 0), np.float32)
-        vectors, baseline = vectors_of(rows), self.services.embedder.baseline
+        vectors, baseline = vectors_of(rows), self.deps.embedder.baseline
         return np.asarray((vectors @ vectors.T - baseline) / (1 - baseline), np.float32)
 
 

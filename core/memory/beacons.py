@@ -29,7 +29,7 @@ def arrange(session: Session, group: Group) -> None:
             topic_of |= {card.id: beacon.id for card in members}
     for unused in known.values():
         group.trail.note(session, "beacon_pruned", unused)
-        derivations.erase(session, [unused.ref], group.services.erasers)
+        derivations.erase(session, [unused.ref], group.deps.erasure.erasers)
     anchors = _anchors(session, group, beacons) if cards else []
     for card in cards:
         if (card.beacon_id, card.anchor_ids) != (topic_of.get(card.id), anchors):
@@ -59,11 +59,11 @@ def _keep_topic(
 ) -> Beacon | None:
     beacon = known or _add(session, group, "topic", name)
     if not derivations.link(session, beacon.ref, [card.ref for card in cards]):
-        derivations.erase(session, [beacon.ref], group.services.erasers)
+        derivations.erase(session, [beacon.ref], group.deps.erasure.erasers)
         return None
     centre = vectors_of(cards).mean(axis=0)
     beacon.embedding = to_bytes(centre / np.linalg.norm(centre))
-    beacon.embedding_model = group.services.embedder.name
+    beacon.embedding_model = group.deps.embedder.name
     if known is None:
         group.trail.note(session, "beacon_added", beacon, beacon)
     return beacon

@@ -33,7 +33,7 @@ async def merge(group: Group) -> None:
     new = [(_card(cluster), cluster) for cluster in wanted.values()]
     if stale or new:
         await group.embed([card for card, _ in new])
-        await group.services.db.call(_store, group, stale, new)
+        await group.deps.db.call(_store, group, stale, new)
 
 
 def _clusters(group: Group, facts: Sequence[Memory]) -> list[list[Memory]]:

@@ -23,7 +23,7 @@ class Trail:
 
     @classmethod
     def of(cls, job: Job) -> "Trail":
-        return cls(job.kind, job.services.clock.now(), job.id)
+        return cls(job.kind, job.queue.clock.now(), job.id)
 
     def note(
         self, session: Session, action: str, subject: Memory | Beacon, *quoted: Memory | Beacon

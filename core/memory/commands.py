@@ -8,15 +8,16 @@ from datetime import timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from core.commands.words import first_word
-from core.errors import CorvidError
-from core.features import Call
-from core.knowledge.citations import as_literal
+from core.base.errors import CorvidError
 from core.llm.tokens import clip
 from core.memory import accounts, forgetting, managing
+from core.memory.deps import MemoryDeps
 from core.memory.recall import search
-from core.outlet import Button, File, Reply
+from core.plugin.feature import Call
 from core.store.memories import Memory
+from core.text.arguments import first_word
+from core.text.escaping import as_literal
+from core.types.outlet import Button, File, Reply
 
 ERASE_ACTION, FORGET_ACTION = "erase_memory", "forget"
 
@@ -38,69 +39,71 @@ _FLAGS = {
 }
 
 
-async def memory(call: Call) -> Reply:
-    services, scope = call.services, call.caller.scope
+async def memory(deps: MemoryDeps, call: Call) -> Reply:
+    scope = call.caller.scope
     verb, rest = first_word(call.argument)
     match _SWITCHES.get(call.argument.strip().lower(), verb):
         case "" | "list" | "show" | "page":
-            return await _list(call, int(rest) if _PAGE_NUMBER.fullmatch(rest) else 1)
+            return await _list(deps, call, int(rest) if _PAGE_NUMBER.fullmatch(rest) else 1)
         case "search":
-            return await _search(call, rest)
+            return await _search(deps, call, rest)
         case "correct" | "edit":
-            return await _correct(call, rest)
+            return await _correct(deps, call, rest)
         case "pin" | "unpin" | "share" | "unshare" as change:
             number, value = _numbered(rest, change)[0], not change.startswith("un")
             await managing.set_flag(
-                services, scope, number, "pinned" if "pin" in change else "shared", value
+                deps, scope, number, "pinned" if "pin" in change else "shared", value
             )
             return Reply(_FLAGS[change])
         case "forget" | "delete":
-            return await _forget(call, rest)
+            return await _forget(deps, call, rest)
         case "export":
-            return await _export(call)
+            return await _export(deps, call)
         case "pause":
-            await managing.pause(services, scope, paused=True)
+            await managing.pause(deps, scope, paused=True)
             return Reply("Paused: I neither learn nor use memories until `memory resume`.")
         case "resume":
-            await managing.pause(services, scope, paused=False)
+            await managing.pause(deps, scope, paused=False)
             return Reply("Memory is on again.")
         case "restore":
-            return Reply(f"Pruned memories restored: {await managing.restore(services, scope)}.")
+            return Reply(f"Pruned memories restored: {await managing.restore(deps, scope)}.")
         case "erase":
-            return await (_erase(call) if rest.lower() in ("confirm", "yes") else _ask_first(call))
+            return await (
+                _erase(deps, call) if rest.lower() in ("confirm", "yes") else _ask_first(deps, call)
+            )
         case "help":
             return Reply(_HELP)
         case _:
-            return await _search(call, call.argument)
+            return await _search(deps, call, call.argument)
 
 
-async def remember(call: Call) -> Reply:
+async def remember(deps: MemoryDeps, call: Call) -> Reply:
     try:
-        await managing.remember(call.services, call.caller, call.message, call.argument)
+        await managing.remember(deps, call.caller, call.message, call.argument)
     except managing.HoldsSecret as refusal:
-        await forgetting.erase_request(call.services, call.message, str(refusal))
+        await forgetting.erase_request(deps, call.message, str(refusal))
         raise
     return Reply("I'll remember that. It stays private unless you share it: see `memory`.")
 
 
-async def forget(call: Call) -> Reply:
-    return await _forget(call, call.argument)
+async def forget(deps: MemoryDeps, call: Call) -> Reply:
+    return await _forget(deps, call, call.argument)
 
 
-async def press_erase(call: Call) -> Reply:
+async def press_erase(deps: MemoryDeps, call: Call) -> Reply:
     identity, _, asked = call.argument.rpartition(" ")
-    waited = timedelta(seconds=call.services.clock.now().timestamp() - int(asked or 0))
+    waited = timedelta(seconds=deps.clock.now().timestamp() - int(asked or 0))
     if identity != call.caller.identity or waited > _CONFIRM_WITHIN:
         raise CorvidError("That button has expired. Use `memory erase` again.")
-    return await _erase(call)
+    return await _erase(deps, call)
 
 
-async def _forget(call: Call, request: str) -> Reply:
+async def _forget(deps: MemoryDeps, call: Call, request: str) -> Reply:
     try:
-        forgotten = await forgetting.forget(call.services, call.caller.scope, request)
+        forgotten = await forgetting.forget(deps, call.caller.scope, request)
     except forgetting.MeansEverything:
-        return await _ask_first(call)
-    await forgetting.erase_request(call.services, call.message, forgotten.in_words())
+        return await _ask_first(deps, call)
+    await forgetting.erase_request(deps, call.message, forgotten.in_words())
     if not forgotten.others:
         return Reply(forgotten.in_words())
     offer = "I kept these. To forget one, use `forget` with its number."
@@ -109,8 +112,8 @@ async def _forget(call: Call, request: str) -> Reply:
     return Reply(text, buttons=buttons)
 
 
-async def _list(call: Call, page: int) -> Reply:
-    known = await managing.known(call.services, call.caller.scope)
+async def _list(deps: MemoryDeps, call: Call, page: int) -> Reply:
+    known = await managing.known(deps, call.caller.scope)
     status = "" if call.caller.remembers else "Memory is paused, or turned off here. "
     if not known:
         return Reply(f"{status}I know nothing about you yet.")
@@ -121,10 +124,10 @@ async def _list(call: Call, page: int) -> Reply:
     return Reply(f"{status}This is what I know about you.{more}\n{lines}\n\n{_HELP}")
 
 
-async def _search(call: Call, query: str) -> Reply:
+async def _search(deps: MemoryDeps, call: Call, query: str) -> Reply:
     scope = call.caller.scope
-    found = [one.memory for one in await search(call.services, scope, query, 30) if one.is_relevant]
-    known = await call.services.db.call(managing.listed, scope, found)
+    found = [one.memory for one in await search(deps, scope, query, 30) if one.is_relevant]
+    known = await deps.db.call(managing.listed, scope, found)
     return Reply(f"{_lines(call, known[:_PAGE]) or 'I know nothing about that.'}\n\n{_HELP}")
 
 
@@ -142,12 +145,12 @@ def _lines(call: Call, rows: Sequence[Memory]) -> str:
     return "\n".join(map(line, rows))
 
 
-async def _correct(call: Call, rest: str) -> Reply:
+async def _correct(deps: MemoryDeps, call: Call, rest: str) -> Reply:
     number, text = _numbered(rest, "correct")
     try:
-        new = await managing.correct(call.services, call.caller.scope, number, text)
+        new = await managing.correct(deps, call.caller.scope, number, text)
     except managing.HoldsSecret as refusal:
-        await forgetting.erase_request(call.services, call.message, str(refusal))
+        await forgetting.erase_request(deps, call.message, str(refusal))
         raise
     return Reply(f"Corrected. It is now `#{new.id}`, and private unless you share it.")
 
@@ -158,8 +161,8 @@ def _numbered(rest: str, verb: str) -> tuple[int, str]:
     return int(found[1]), found[2] or ""
 
 
-async def _export(call: Call) -> Reply:
-    held = await accounts.export(call.services, call.caller.identity)
+async def _export(deps: MemoryDeps, call: Call) -> Reply:
+    held = await accounts.export(deps, call.caller.identity)
     file = await asyncio.to_thread(_as_file, held)
     return Reply("Here is everything that I hold about you.", file=file)
 
@@ -171,8 +174,8 @@ def _as_file(held: dict[str, Any]) -> File:
     return File("corvid-export.json", data)
 
 
-async def _ask_first(call: Call) -> Reply:
-    value = f"{call.caller.identity} {call.services.clock.now().timestamp():.0f}"
+async def _ask_first(deps: MemoryDeps, call: Call) -> Reply:
+    value = f"{call.caller.identity} {deps.clock.now().timestamp():.0f}"
     linked = ", on both your linked accounts" * (len(call.caller.scope.owners) > 1)
     return Reply(
         f"This erases your memories, conversations, reminders and private documents{linked}. "
@@ -181,6 +184,6 @@ async def _ask_first(call: Call) -> Reply:
     )
 
 
-async def _erase(call: Call) -> Reply:
-    await accounts.erase_everything(call.services, call.caller.identity, sparing=call.message.ref)
+async def _erase(deps: MemoryDeps, call: Call) -> Reply:
+    await accounts.erase_everything(deps, call.caller.identity, sparing=call.message.ref)
     return Reply("Everything is erased. Messages on the platform itself are yours to delete.")

@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from pydantic import BaseModel
 from sqlmodel import Session
 
-from core.agent.prompting import as_data
-from core.batching import batches
+from core.base.batching import batches
 from core.memory import wording
 from core.memory.background import Group
 from core.memory.changes import supersede
 from core.store import memories
 from core.store.memories import Memory
+from core.text.escaping import as_data
 
 Pair = tuple[Memory, Memory]  # the earlier, and the later
 
@@ -42,8 +42,8 @@ async def reconcile(group: Group) -> None:
         ]
         replaced = (await group.ask("reconcile_facts", Verdicts, lines=lines)).replaced
         ruled = [pair for number, pair in enumerate(pairs, 1) if number in replaced]
-        await group.services.db.call(_apply, group, ruled)
-    await group.services.db.call(memories.change, new, {"awaits_consolidation": False})
+        await group.deps.db.call(_apply, group, ruled)
+    await group.deps.db.call(memories.change, new, {"awaits_consolidation": False})
 
 
 def _suspects(group: Group, facts: Sequence[Memory]) -> list[Pair]:

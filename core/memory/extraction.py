@@ -6,16 +6,17 @@ from typing import Any
 
 from sqlmodel import Session
 
-from core.agent.prompting import as_data
 from core.llm.tokens import clip, estimate
-from core.llm.types import ModelUnavailable
 from core.memory import wording
 from core.memory.background import Group
 from core.memory.changes import Trail
+from core.memory.deps import MemoryDeps
 from core.memory.gates import Facts, as_fact
 from core.memory.learning import Lesson, learn
 from core.store import memories
 from core.store.memories import Memory
+from core.text.escaping import as_data
+from core.types.llm import ModelUnavailable
 from core.work.job import Job, Later
 
 _MESSAGES_A_CALL = 12
@@ -26,27 +27,27 @@ _SHORTEST_WAIT = timedelta(seconds=30)
 _LONGEST_WAIT = timedelta(minutes=30)
 
 
-async def extract(job: Job) -> dict[str, Any]:
+async def extract(deps: MemoryDeps, job: Job) -> dict[str, Any]:
     """With a payload, for one owner and audience. With none, for all that is unread."""
-    services, trail = job.services, Trail.of(job)
+    trail = Trail.of(job)
     if job.payload:
         groups = [(job.owner, job.payload["audience"])]
     else:
-        groups = await services.db.call(memories.groups, only_unread=True)
+        groups = await deps.db.call(memories.groups, only_unread=True)
     waiting = {}
     for owner, audience in groups:
         try:
-            await _read_all(Group(services, owner, audience, trail))
+            await _read_all(Group(deps, owner, audience, trail))
         except ModelUnavailable as error:
             waiting = {"waiting": str(error)}
     if waiting and job.payload:
-        now = services.clock.now()
+        now = deps.clock.now()
         raise Later(now + min(max((now - job.created_at) / 4, _SHORTEST_WAIT), _LONGEST_WAIT))
     return {**trail.counts, **waiting}
 
 
 async def _read_all(group: Group) -> None:
-    db = group.services.db
+    db = group.deps.db
     while unread := await db.call(memories.unread, group.owner, group.audience, _MESSAGES_A_CALL):
         batch = _fitting(unread)
         lessons = await _propose(group, batch)

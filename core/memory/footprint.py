@@ -8,10 +8,10 @@ from sqlmodel import Session, col, select
 
 from core.memory import wording
 from core.memory.subject import Phrase, Subject, hints, identifiers, mentions, names_one_of
-from core.sentences import rough_sentences
 from core.store import derivations, memories, reminders
 from core.store.memories import Memory
 from core.store.turns import TurnRecord
+from core.text.sentences import rough_sentences
 
 
 @dataclass

@@ -6,23 +6,20 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING
 
 from sqlmodel import Session
 
-from core.audience import Scope
-from core.errors import CorvidError
+from core.base.errors import CorvidError
 from core.memory import managing, wording
 from core.memory.changes import Trail
+from core.memory.deps import MemoryDeps
 from core.memory.footprint import Footprint, trace
 from core.memory.recall import search
 from core.memory.subject import Subject
-from core.messages import Message
 from core.store import derivations, memories, work
 from core.store.memories import Memory
-
-if TYPE_CHECKING:
-    from core.services import Services
+from core.types.audience import Scope
+from core.types.messages import Message
 
 _NUMBER = re.compile(r"#?(\d{1,9})")
 _EVERYTHING = re.compile(r"\b(?:everything|all|memories|memory|about me|^me)\b", re.IGNORECASE)
@@ -65,7 +62,7 @@ class Forgotten:
 
 
 async def forget(
-    services: "Services", scope: Scope, request: str, asked_at: datetime | None = None
+    deps: MemoryDeps, scope: Scope, request: str, asked_at: datetime | None = None
 ) -> Forgotten:
     """`request` is a memory's number, words that describe it, or "that" for the last thing said.
 
@@ -74,21 +71,19 @@ async def forget(
     """
     subject = Subject.of(request)
     if number := _NUMBER.fullmatch(request.strip()):
-        owned = (await services.db.call(memories.by_id, [int(number[1])])).get(int(number[1]))
+        owned = (await deps.db.call(memories.by_id, [int(number[1])])).get(int(number[1]))
         if request.strip().startswith("#") or (owned and owned.owner in scope.owners):
-            return await forget_one(services, scope, int(number[1]))
-    chosen = [] if subject.wanted else await _implied(services, scope, request)
-    forgotten = await _erase(services, scope, subject, chosen, scope.identity, asked_at)
+            return await forget_one(deps, scope, int(number[1]))
+    chosen = [] if subject.wanted else await _implied(deps, scope, request)
+    forgotten = await _erase(deps, scope, subject, chosen, scope.identity, asked_at)
     if not (forgotten.found_memories or forgotten.others):
-        forgotten.others.extend(await _nearest(services, scope, request))
+        forgotten.others.extend(await _nearest(deps, scope, request))
     return forgotten
 
 
-async def forget_one(
-    services: "Services", scope: Scope, memory_id: int, actor: str = ""
-) -> Forgotten:
-    memory = await services.db.call(managing.own, scope, memory_id)
-    return await _erase(services, scope, _NOTHING, [memory], actor or scope.identity, None)
+async def forget_one(deps: MemoryDeps, scope: Scope, memory_id: int, actor: str = "") -> Forgotten:
+    memory = await deps.db.call(managing.own, scope, memory_id)
+    return await _erase(deps, scope, _NOTHING, [memory], actor or scope.identity, None)
 
 
 def told(forgotten: Forgotten, scope: Scope) -> str:
@@ -99,14 +94,16 @@ def told(forgotten: Forgotten, scope: Scope) -> str:
     return forgotten.in_words() + advice
 
 
-async def erase_request(services: "Services", message: Message, outcome: str) -> None:
+async def erase_request(deps: MemoryDeps, message: Message, outcome: str) -> None:
     """The request names the thing too. Its work stays, blank, so a crash still ends in a reply."""
-    await services.db.call(_blank_request, services, message, outcome)
-    await services.scrub()
+    await deps.db.call(_blank_request, deps, message, outcome)
+    await deps.erasure.scrub()
 
 
-def _blank_request(session: Session, services: "Services", message: Message, outcome: str) -> None:
-    erasers = {kind: e for kind, e in services.erasers.items() if kind not in ("message", "work")}
+def _blank_request(session: Session, deps: MemoryDeps, message: Message, outcome: str) -> None:
+    erasers = {
+        kind: e for kind, e in deps.erasure.erasers.items() if kind not in ("message", "work")
+    }
     derivations.erase(session, [message.ref], erasers)
     if (row := work.by_key(session, message.ref)) and row.payload:
         text = f"Tell me this: {outcome}" if row.kind == "turn" else ""
@@ -116,10 +113,10 @@ def _blank_request(session: Session, services: "Services", message: Message, out
         )
 
 
-async def _implied(services: "Services", scope: Scope, request: str) -> list[Memory]:
+async def _implied(deps: MemoryDeps, scope: Scope, request: str) -> list[Memory]:
     if _THE_LAST_THING.search(request) and not _EVERYTHING.search(request):
-        said = await asyncio.to_thread(services.db.run, memories.of_owners, scope.owners)
-        since = services.clock.now() - _JUST_NOW
+        said = await asyncio.to_thread(deps.db.run, memories.of_owners, scope.owners)
+        since = deps.clock.now() - _JUST_NOW
         here = [m for m in said if scope.private or m.audience == scope.audience]
         recent = [m for m in here if m.kind == "message" and m.at > since]
         return [memory for memory in recent if not wording.only_asks(memory.text)][-1:]
@@ -129,23 +126,23 @@ async def _implied(services: "Services", scope: Scope, request: str) -> list[Mem
 
 
 async def _erase(
-    services: "Services",
+    deps: MemoryDeps,
     scope: Scope,
     subject: Subject,
     chosen: Sequence[Memory],
     actor: str,
     asked_at: datetime | None,
 ) -> Forgotten:
-    now = services.clock.now()
+    now = deps.clock.now()
     footprint = await asyncio.to_thread(
-        services.db.run, trace, scope.owners, subject, chosen, asked_at or now
+        deps.db.run, trace, scope.owners, subject, chosen, asked_at or now
     )
-    kinds = await services.db.call(_erase_rows, services, footprint, scope, Trail(actor, now))
-    await services.scrub()
+    kinds = await deps.db.call(_erase_rows, deps, footprint, scope, Trail(actor, now))
+    await deps.erasure.scrub()
     if footprint.is_in_flight:
-        await services.work.enqueue("scrub", {}, due=now + timedelta(minutes=2))
-    stored = await services.db.call(memories.by_id, [memory.id for memory in footprint.spared])
-    others = await services.db.call(managing.listed, scope, list(stored.values()))
+        await deps.work.enqueue("scrub", {}, due=now + timedelta(minutes=2))
+    stored = await deps.db.call(memories.by_id, [memory.id for memory in footprint.spared])
+    others = await deps.db.call(managing.listed, scope, list(stored.values()))
     bystanders = max(0, kinds["fact"] - footprint.facts)
     return Forgotten(
         kinds["fact"], kinds["message"], kinds["turn"], bystanders, others[:_SUGGESTIONS]
@@ -153,10 +150,10 @@ async def _erase(
 
 
 def _erase_rows(
-    session: Session, services: "Services", footprint: Footprint, scope: Scope, trail: Trail
+    session: Session, deps: MemoryDeps, footprint: Footprint, scope: Scope, trail: Trail
 ) -> Counter[str]:
     before = {m.ref: m.kind for m in memories.of_owners(session, scope.owners)}
-    gone = derivations.erase(session, footprint.refs, services.erasers)
+    gone = derivations.erase(session, footprint.refs, deps.erasure.erasers)
     kinds: Counter[str] = Counter(before[ref] for ref in gone if ref in before)
     kinds["turn"] = sum(ref.startswith("turn:") for ref in gone)
     if gone:
@@ -164,7 +161,7 @@ def _erase_rows(
     return kinds
 
 
-async def _nearest(services: "Services", scope: Scope, request: str) -> list[Memory]:
-    found = await search(services, scope, f"my {request}", 3 * _SUGGESTIONS)
+async def _nearest(deps: MemoryDeps, scope: Scope, request: str) -> list[Memory]:
+    found = await search(deps, scope, f"my {request}", 3 * _SUGGESTIONS)
     near = [item.memory for item in found if item.is_relevant]
-    return (await services.db.call(managing.listed, scope, near))[:_SUGGESTIONS]
+    return (await deps.db.call(managing.listed, scope, near))[:_SUGGESTIONS]

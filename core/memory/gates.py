@@ -7,10 +7,10 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from core.llm.tokens import clip
 from core.memory import wording
-from core.redaction import without_passwords
-from core.search.words import terms, words
+from core.settings.redaction import without_passwords
 from core.store.memories import SHORT_LIVED, Category, Memory
 from core.store.stated_places import PLACE_KEYS
+from core.text.words import terms, words
 
 MIN_CONFIDENCE = 0.8
 CATEGORIES = get_args(Category)

@@ -4,21 +4,19 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 from sqlmodel import Session
 
-from core.audience import dm_audience
-from core.batching import batches
-from core.memory.listening import queue_extraction, set_vector
+from core.base.batching import batches
+from core.memory.deps import MemoryDeps
+from core.memory.recording import queue_extraction, set_vector
 from core.memory.wording import statements
-from core.redaction import without_passwords
+from core.settings.redaction import without_passwords
 from core.store import memories
 from core.store.memories import Memory
-
-if TYPE_CHECKING:
-    from core.services import Services
+from core.types.audience import dm_audience
 
 MAX_TEXT_CHARACTERS = 100_000
 IMPORTED = "an import"  # in place of a channel's name
@@ -89,19 +87,19 @@ class ImportReport:
 
 
 async def import_messages(
-    services: "Services",
+    deps: MemoryDeps,
     owner: str,
     messages: Sequence[ImportedMessage],
     progress: Callable[[int], None] = lambda _done: None,
     extract: bool = False,
 ) -> ImportReport:
     """Store each message once, under its id. After an interruption, run it again."""
-    latest = list({message.id: _masked(services, message) for message in messages}.values())
+    latest = list({message.id: _masked(deps, message) for message in messages}.values())
     report = ImportReport(repeated=len(messages) - len(latest))
     # A message with no time of its own follows the one before it.
-    at = next((message.at for message in latest if message.at), services.clock.now())
+    at = next((message.at for message in latest if message.at), deps.clock.now())
     for batch in batches(latest, _BATCH_SIZE):
-        stored = await services.db.call(memories.by_external_id, owner, [m.id for m in batch])
+        stored = await deps.db.call(memories.by_external_id, owner, [m.id for m in batch])
         rows = []
         for message in batch:
             at = message.at or at
@@ -111,21 +109,21 @@ async def import_messages(
         for row in rows:
             row.awaits_extraction = extract and _is_own_statement(row)
             report.unread += row.awaits_extraction
-        await _embed(services, rows)
+        await _embed(deps, rows)
         if stale:
             # What was learned from the old text goes with it, as after an edit in chat.
-            await services.erase(stale)
-        report.ids += await services.db.call(_store, owner, rows)
+            await deps.erasure.erase(stale)
+        report.ids += await deps.db.call(_store, owner, rows)
         report.replaced += len(stale)
         report.unchanged += len(batch) - len(rows)
         progress(report.repeated + report.unchanged + len(report.ids))
     if report.unread:
-        await services.db.call(queue_extraction, services, owner, dm_audience(owner))
+        await deps.db.call(queue_extraction, deps, owner, dm_audience(owner))
     return report
 
 
-def _masked(services: "Services", message: ImportedMessage) -> ImportedMessage:
-    return message.model_copy(update={"text": without_passwords(services.redact(message.text))})
+def _masked(deps: MemoryDeps, message: ImportedMessage) -> ImportedMessage:
+    return message.model_copy(update={"text": without_passwords(deps.redact(message.text))})
 
 
 def _is_own_statement(row: Memory) -> bool:
@@ -156,12 +154,12 @@ def _memory(owner: str, message: ImportedMessage, at: datetime) -> Memory:
     )
 
 
-async def _embed(services: "Services", rows: Sequence[Memory]) -> None:
+async def _embed(deps: MemoryDeps, rows: Sequence[Memory]) -> None:
     # Texts of like length are embedded together, which wastes less on padding.
     ordered = sorted(rows, key=lambda row: len(row.text))
-    vectors = await services.embedder.embed([row.text for row in ordered], background=True)
+    vectors = await deps.embedder.embed([row.text for row in ordered], background=True)
     for row, vector in zip(ordered, vectors, strict=True):
-        set_vector(services, row, vector)
+        set_vector(deps, row, vector)
 
 
 def _store(session: Session, owner: str, rows: Sequence[Memory]) -> list[int]:

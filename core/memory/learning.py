@@ -8,9 +8,9 @@ from sqlmodel import Session
 from core.memory import wording
 from core.memory.background import Group
 from core.memory.changes import derive, supersede
-from core.search.words import terms, words
 from core.store import derivations, memories, people
 from core.store.memories import SHORT_LIVED, Memory
+from core.text.words import terms, words
 
 _RESTATES = 0.85
 _STEP = 0.05

@@ -8,17 +8,17 @@ from hashlib import sha256
 
 from sqlmodel import Session
 
-from core.audience import dm_audience
-from core.delivery import send
-from core.errors import CorvidError
-from core.features import Call
-from core.knowledge.citations import as_literal
+from core.base.errors import CorvidError
 from core.memory.changes import Trail
-from core.messages import CHAT_PLATFORMS, Address, Place
-from core.outlet import Button, Reply, Undeliverable
+from core.memory.deps import MemoryDeps
+from core.plugin.feature import Call
 from core.store import controls, links, memories, people
 from core.store.links import LinkGuess, LinkRequest
 from core.store.people import Identity
+from core.text.escaping import as_literal
+from core.types.audience import dm_audience
+from core.types.messages import CHAT_PLATFORMS, Address, Place
+from core.types.outlet import Button, Reply, Undeliverable
 
 log = logging.getLogger(__name__)
 
@@ -30,39 +30,39 @@ _BUTTONS = (Button("Link them", ACTION, "confirm"), Button("Cancel", ACTION, "ca
 _ALREADY = "One of the accounts is linked already. Use `unlink` on it first."
 
 
-async def link(call: Call) -> Reply:
+async def link(deps: MemoryDeps, call: Call) -> Reply:
     if call.caller.sender.platform not in CHAT_PLATFORMS:
         raise CorvidError("Only Discord and Slack accounts can be linked.")
     match call.argument.strip().lower():
         case "":
-            return await _issue(call)
+            return await _issue(deps, call)
         case "confirm" | "yes":
-            return await _confirm(call)
+            return await _confirm(deps, call)
         case "cancel" | "no":
-            await call.services.db.call(links.cancel, [call.caller.identity])
+            await deps.db.call(links.cancel, [call.caller.identity])
             return Reply("Cancelled. Nothing was linked.")
         case code:
-            return await _enter(call, code)
+            return await _enter(deps, call, code)
 
 
-async def unlink(call: Call) -> Reply:
-    trail = Trail(call.caller.identity, call.services.clock.now())
-    if not await call.services.db.call(_separate, call.caller.identity, trail):
+async def unlink(deps: MemoryDeps, call: Call) -> Reply:
+    trail = Trail(call.caller.identity, deps.clock.now())
+    if not await deps.db.call(_separate, call.caller.identity, trail):
         return Reply("This account is not linked to another.")
     return Reply("Unlinked. Each account keeps what it told me, and no longer knows the rest.")
 
 
-async def _issue(call: Call) -> Reply:
+async def _issue(deps: MemoryDeps, call: Call) -> Reply:
     if len(call.caller.scope.owners) > 1:
         raise CorvidError("This account is linked already. Use `unlink` first.")
     code = "-".join("".join(secrets.choice(_ALPHABET) for _ in range(4)) for _ in range(2))
-    identity, expires_at = call.caller.identity, call.services.clock.now() + _LASTS
+    identity, expires_at = call.caller.identity, deps.clock.now() + _LASTS
 
     def write(session: Session) -> None:
         links.cancel(session, [identity])
         session.add(LinkRequest(issuer=identity, digest=_digest(code), expires_at=expires_at))
 
-    await call.services.db.call(write)
+    await deps.db.call(write)
     where = "Discord, enter `/" if identity.startswith("slack:") else "Slack, enter `/corvid "
     return Reply(
         f"Your code is `{code}`. It works once, for 10 minutes. On {where}link {code}`. "
@@ -70,14 +70,12 @@ async def _issue(call: Call) -> Reply:
     )
 
 
-async def _enter(call: Call, code: str) -> Reply:
-    pair = await call.services.db.call(
-        _claim, call.caller.identity, code, call.services.clock.now()
-    )
+async def _enter(deps: MemoryDeps, call: Call, code: str) -> Reply:
+    pair = await deps.db.call(_claim, call.caller.identity, code, deps.clock.now())
     if pair is None:
         raise CorvidError("That code is wrong, used or expired. `link` gives a new one.")
     issuer, claimant = pair
-    await _tell(call, issuer, _question(f"{_named(claimant)} entered your link code."))
+    await _tell(deps, call, issuer, _question(f"{_named(claimant)} entered your link code."))
     return _question(f"That code is from {_named(issuer)}.")
 
 
@@ -96,13 +94,13 @@ def _claim(
     return (issuer, claimant) if links.claim(session, issuer.id, identity) else None
 
 
-async def _confirm(call: Call) -> Reply:
-    trail = Trail(call.caller.identity, call.services.clock.now())
-    own, other, is_linked = await call.services.db.call(_agree, call.caller.identity, trail)
+async def _confirm(deps: MemoryDeps, call: Call) -> Reply:
+    trail = Trail(call.caller.identity, deps.clock.now())
+    own, other, is_linked = await deps.db.call(_agree, call.caller.identity, trail)
     if not is_linked:
         return Reply(f"Thanks. Now use `link confirm` as {_named(other)}.")
     done = "Linked with {}. What you tell me on one, I know on the other. `unlink` undoes it."
-    await _tell(call, other, Reply(done.format(_named(own))))
+    await _tell(deps, call, other, Reply(done.format(_named(own))))
     return Reply(done.format(_named(other)))
 
 
@@ -150,12 +148,12 @@ def _named(identity: Identity) -> str:
     return f"**{name}** on {identity.platform.title()} ({as_literal(identity.user_id)})"
 
 
-async def _tell(call: Call, identity: Identity, reply: Reply) -> None:
+async def _tell(deps: MemoryDeps, call: Call, identity: Identity, reply: Reply) -> None:
     """If their DMs are closed, `link confirm` still works, and names the other account."""
     place = Place.model_validate({"platform": identity.platform, "space": identity.space})
     address = Address(place=place, user_id=identity.user_id, private=True)
     try:
-        await send(call.services, address, reply, f"link:{call.message.ref}")
+        await deps.delivery.send(address, reply, f"link:{call.message.ref}")
     except Undeliverable as error:
         log.warning("The other account was not told of a link. %s", error)
 

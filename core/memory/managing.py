@@ -2,23 +2,22 @@
 
 import asyncio
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from sqlmodel import Session
 
-from core.audience import Caller, Scope, dm_audience, scope_for
-from core.errors import CorvidError
-from core.memory import listening, wording
+from core.base.errors import CorvidError
+from core.memory import recording, wording
 from core.memory.changes import Trail, supersede
+from core.memory.deps import MemoryDeps
 from core.memory.importing import IMPORTED
-from core.messages import Message, Place, Sender
-from core.redaction import MASK, without_passwords
+from core.settings.redaction import without_passwords
 from core.store import derivations, memories, people
 from core.store.memories import Memory
 from core.store.people import Identity
-
-if TYPE_CHECKING:
-    from core.services import Services
+from core.text.escaping import MASK
+from core.types.audience import Caller, Scope, dm_audience, scope_for
+from core.types.messages import Message, Place, Sender
 
 MAX_CHARACTERS = 2000
 
@@ -27,9 +26,9 @@ class HoldsSecret(CorvidError):
     """The text has a password or a key in it."""
 
 
-async def scope_of(services: "Services", identity: str) -> Scope:
+async def scope_of(deps: MemoryDeps, identity: str) -> Scope:
     """All of one person's memories, for an operator."""
-    linked = await services.db.call(known_identities, identity)
+    linked = await deps.db.call(known_identities, identity)
     platform, _, user_id = identity.partition(":")
     sender = Sender.model_validate({"platform": platform, "user_id": user_id})
     return scope_for(sender, Place(platform=sender.platform), linked=[one.id for one in linked])
@@ -41,14 +40,14 @@ def known_identities(session: Session, identity: str) -> list[Identity]:
     raise CorvidError(f"Corvid has not met {identity}. `corvid people list` shows who it has.")
 
 
-async def known(services: "Services", scope: Scope) -> list[Memory]:
+async def known(deps: MemoryDeps, scope: Scope) -> list[Memory]:
     """The pinned first, and then the newest."""
 
     def read(session: Session) -> list[Memory]:
         rows = listed(session, scope, memories.of_owners(session, scope.owners))
         return sorted(rows, key=lambda one: (one.pinned, one.at, one.id), reverse=True)
 
-    return await asyncio.to_thread(services.db.run, read)
+    return await asyncio.to_thread(deps.db.run, read)
 
 
 def listed(session: Session, scope: Scope, rows: Sequence[Memory]) -> list[Memory]:
@@ -57,7 +56,7 @@ def listed(session: Session, scope: Scope, rows: Sequence[Memory]) -> list[Memor
     distilled = derivations.sources_of(session, [m.ref for m in rows if m.kind == "fact"])
 
     def is_statement(memory: Memory) -> bool:
-        tells = memory.pinned or memory.importance > listening.QUESTION_IMPORTANCE
+        tells = memory.pinned or memory.importance > recording.QUESTION_IMPORTANCE
         return memory.kind == "message" and tells and memory.ref not in distilled
 
     return [memory for memory in rows if memory.kind == "fact" or is_statement(memory)]
@@ -82,21 +81,21 @@ def own(session: Session, scope: Scope, memory_id: int) -> Memory:
     return memory
 
 
-async def remember(services: "Services", caller: Caller, message: Message, text: str) -> None:
+async def remember(deps: MemoryDeps, caller: Caller, message: Message, text: str) -> None:
     """Keep these words until the person says otherwise."""
     if not caller.remembers:
         raise CorvidError("Memory is paused or turned off here, so I did not keep that.")
-    memory = listening.memory_of(services, caller, message, _checked(services, text))
+    memory = recording.memory_of(deps, caller, message, _checked(deps, text))
     memory.pinned, memory.importance = True, 0.5
-    await listening.embed(services, memory)
-    await services.db.call(listening.store, services, memory)
+    await recording.embed(deps, memory)
+    await deps.db.call(recording.store, deps, memory)
 
 
 async def correct(
-    services: "Services", scope: Scope, memory_id: int, text: str, actor: str = ""
+    deps: MemoryDeps, scope: Scope, memory_id: int, text: str, actor: str = ""
 ) -> Memory:
     """The new words were given in private, so they stay private wherever the old were said."""
-    text, old = _checked(services, text), await services.db.call(own, scope, memory_id)
+    text, old = _checked(deps, text), await deps.db.call(own, scope, memory_id)
     if old.key and not wording.statements(text):  # a bare value, such as "Ghent"
         text = f"My {old.key.replace('_', ' ')}: {text}"
     new = Memory(
@@ -104,11 +103,11 @@ async def correct(
         audience=dm_audience(scope.identity),
         kind="message",
         text=text,
-        at=services.clock.now(),
+        at=deps.clock.now(),
         pinned=True,
         awaits_extraction=bool(wording.statements(text)),
     )
-    await listening.embed(services, new)
+    await recording.embed(deps, new)
 
     def write(session: Session) -> None:
         trail = Trail(actor or scope.identity, new.at)
@@ -118,14 +117,14 @@ async def correct(
             memories.change(session, supersede(session, wrong, new, new.at), {"pruned_at": new.at})
         trail.note(session, "corrected", new, new)
         if new.awaits_extraction:
-            listening.queue_extraction(session, services, new.owner, new.audience)
+            recording.queue_extraction(session, deps, new.owner, new.audience)
 
-    await services.db.call(write)
+    await deps.db.call(write)
     return new
 
 
 async def set_flag(
-    services: "Services",
+    deps: MemoryDeps,
     scope: Scope,
     memory_id: int,
     flag: Literal["pinned", "shared"],
@@ -144,15 +143,15 @@ async def set_flag(
         if not value:  # taking it back covers the message that the fact came from
             ids += memories.ids_in(derivations.sources_of(session, [memory.ref]))
         memories.change(session, ids, {flag: value})
-        trail = Trail(actor or scope.identity, services.clock.now())
+        trail = Trail(actor or scope.identity, deps.clock.now())
         trail.note(session, flag if value else f"un{flag}", memory)
 
-    await services.db.call(write)
+    await deps.db.call(write)
 
 
-async def restore(services: "Services", scope: Scope) -> int:
+async def restore(deps: MemoryDeps, scope: Scope) -> int:
     """Bring back what was pruned in the last 30 days, and say how much that is."""
-    trail = Trail(scope.identity, services.clock.now())
+    trail = Trail(scope.identity, deps.clock.now())
 
     def write(session: Session) -> int:
         rows = memories.of_owners(session, scope.owners)
@@ -164,15 +163,15 @@ async def restore(services: "Services", scope: Scope) -> int:
             trail.note(session, "restored", memory)
         return len(pruned)
 
-    return await services.db.call(write)
+    return await deps.db.call(write)
 
 
-async def pause(services: "Services", scope: Scope, paused: bool) -> None:
+async def pause(deps: MemoryDeps, scope: Scope, paused: bool) -> None:
     def write(session: Session) -> None:
         linked = people.linked_identities(session, scope.identity)
         people.change(session, [identity.id for identity in linked], {"memory_paused": paused})
 
-    await services.db.call(write)
+    await deps.db.call(write)
 
 
 def _facts_from(session: Session, memory: Memory) -> list[Memory]:
@@ -180,11 +179,11 @@ def _facts_from(session: Session, memory: Memory) -> list[Memory]:
     return [one for one in memories.by_id(session, derived).values() if one.kind == "fact"]
 
 
-def _checked(services: "Services", text: str) -> str:
+def _checked(deps: MemoryDeps, text: str) -> str:
     if not text.strip():
         raise CorvidError("Say what I should remember.")
     if len(text) > MAX_CHARACTERS:
         raise CorvidError(f"A memory holds up to {MAX_CHARACTERS:,} characters. Shorten it.")
-    if MASK in without_passwords(services.redact(text)):
+    if MASK in without_passwords(deps.redact(text)):
         raise HoldsSecret("I don't store passwords or keys, so I did not keep that.")
     return text.strip()

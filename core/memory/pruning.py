@@ -7,8 +7,9 @@ from typing import Any
 
 from sqlmodel import Session
 
-from core.batching import batches
+from core.base.batching import batches
 from core.memory.changes import Trail
+from core.memory.deps import MemoryDeps
 from core.store import memories, people
 from core.store.memories import SHORT_LIVED, Memory
 from core.work.job import Job
@@ -20,19 +21,19 @@ _UNIMPORTANT_BELOW = 0.4
 _ROWS_A_TRANSACTION = 50  # turns wait behind each one
 
 
-async def prune(job: Job) -> dict[str, Any]:
-    services, trail = job.services, Trail.of(job)
-    cap = services.settings.memory.max_per_person
-    owners = {owner for owner, _ in await services.db.call(memories.groups)}
+async def prune(deps: MemoryDeps, job: Job) -> dict[str, Any]:
+    trail = Trail.of(job)
+    cap = deps.settings.memory.max_per_person
+    owners = {owner for owner, _ in await deps.db.call(memories.groups)}
     while owners:
-        linked = await services.db.call(people.linked_identities, owner := owners.pop())
+        linked = await deps.db.call(people.linked_identities, owner := owners.pop())
         person = {owner, *(identity.id for identity in linked)}
         owners -= person
-        chosen = await asyncio.to_thread(services.db.run, _choose, person, cap, trail.now)
+        chosen = await asyncio.to_thread(deps.db.run, _choose, person, cap, trail.now)
         for some in batches(chosen, _ROWS_A_TRANSACTION):
-            await services.db.call(_apply, some, trail)
+            await deps.db.call(_apply, some, trail)
     if trail.counts["purged"]:
-        await services.scrub()
+        await deps.erasure.scrub()
     return dict(trail.counts)
 
 

@@ -9,9 +9,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from core.memory import wording
-from core.search.words import terms, words
-from core.sentences import rough_sentences
 from core.store.memories import Memory
+from core.text.sentences import rough_sentences
+from core.text.words import terms, words
 
 Phrase = frozenset[str]  # terms that must all be present
 

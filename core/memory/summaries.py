@@ -9,7 +9,6 @@ from operator import attrgetter
 from pydantic import BaseModel
 from sqlmodel import Session
 
-from core.agent.prompting import as_data
 from core.llm.tokens import clip
 from core.memory import wording
 from core.memory.background import Group
@@ -17,6 +16,7 @@ from core.memory.changes import derive
 from core.memory.pruning import UNUSED_AFTER
 from core.store import derivations, memories
 from core.store.memories import Memory
+from core.text.escaping import as_data
 
 _LONG_MESSAGES = 20
 _MOST_MESSAGES = 60
@@ -31,7 +31,7 @@ class Summary(BaseModel):
 
 
 async def summarise(group: Group) -> None:
-    messages = await asyncio.to_thread(group.services.db.run, _unsummarised, group)
+    messages = await asyncio.to_thread(group.deps.db.run, _unsummarised, group)
     for sitting in _ended_sittings(messages, group.trail.now):
         for start in range(0, len(sitting) - _LONG_MESSAGES + 1, _MOST_MESSAGES):
             await _summarise(group, sitting[start : start + _MOST_MESSAGES])
@@ -75,7 +75,7 @@ async def _summarise(group: Group, messages: Sequence[Memory]) -> None:
         importance=0.3,
     )
     await group.embed([summary])
-    await group.services.db.call(_store, group, summary, [message.ref for message in messages])
+    await group.deps.db.call(_store, group, summary, [message.ref for message in messages])
 
 
 def _store(session: Session, group: Group, summary: Memory, sources: list[str]) -> None:

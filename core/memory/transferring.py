@@ -1,30 +1,26 @@
 """Handing over what someone set up, to a colleague or to their own new account."""
 
-from typing import TYPE_CHECKING
-
 from sqlmodel import Session, col, delete, select, update
 
-from core.audience import dm_audience
-from core.errors import CorvidError
+from core.base.errors import CorvidError
 from core.memory.changes import Trail
+from core.memory.deps import MemoryDeps
 from core.memory.managing import known_identities
-from core.messages import Address, Place, Sender
 from core.store import derivations, documents, memories, reminders, revisions, work
 from core.store.derivations import Derivation
 from core.store.documents import Chunk, Document
 from core.store.memories import Beacon
 from core.store.people import Identity
 from core.store.reminders import Reminder
-
-if TYPE_CHECKING:
-    from core.services import Services
+from core.types.audience import dm_audience
+from core.types.messages import Address, Place, Sender
 
 
 async def transfer(
-    services: "Services", old: str, new: str, same_person: bool, actor: str
+    deps: MemoryDeps, old: str, new: str, same_person: bool, actor: str
 ) -> dict[str, int]:
     """Channel schedules and team documents. What is private moves only to the `same_person`."""
-    trail = Trail(actor, services.clock.now())
+    trail = Trail(actor, deps.clock.now())
 
     def write(session: Session) -> dict[str, int]:
         heir = _heir(session, old, new)
@@ -36,7 +32,7 @@ async def transfer(
         trail.note_about(session, "transferred", old, f"to {new}")
         return moved
 
-    return await services.db.call(write)
+    return await deps.db.call(write)
 
 
 def _heir(session: Session, old: str, new: str) -> Identity:

@@ -2,11 +2,11 @@
 
 import re
 
-from core.agent.language import is_foreign
-from core.redaction import MASK
-from core.search.words import terms, words
-from core.sentences import rough_sentences
-from core.small_talk import is_small_talk
+from core.text.escaping import MASK
+from core.text.language import is_foreign
+from core.text.sentences import rough_sentences
+from core.text.small_talk import is_small_talk
+from core.text.words import terms, words
 
 _READ_CHARACTERS = 4000
 _CODE_OR_QUOTE = re.compile(r"```.*?(?:```|\Z)|^>>>.*|^ *>[^\n]*", re.DOTALL | re.MULTILINE)

@@ -4,22 +4,19 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import timedelta
-from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
-from core.audience import Caller, audience_of, dm_audience
-from core.errors import CorvidError
-from core.events import Evidence
-from core.messages import CHAT_PLATFORMS, Address, Message, Place
+from core.base.errors import CorvidError
+from core.reminders.deps import ReminderDeps
 from core.reminders.schedule import Schedule
 from core.reminders.timing import Timing, check_ahead
-from core.search.words import terms
 from core.store import reminders
 from core.store.reminders import Reminder
-from core.times.wording import moment_in_words, span_in_words
-
-if TYPE_CHECKING:
-    from core.services import Services
+from core.text.times.wording import moment_in_words, span_in_words
+from core.text.words import terms
+from core.types.audience import Caller, audience_of, dm_audience
+from core.types.events import Evidence
+from core.types.messages import CHAT_PLATFORMS, Address, Message, Place
 
 TOOL_NAME = "reminders"
 MAX_CHARACTERS = 1000
@@ -27,9 +24,9 @@ MIN_PROMPT_STEP = timedelta(minutes=10)
 _SHOWN_CHARACTERS = 120
 
 
-def may_use(services: "Services", caller: Caller, place: Place) -> bool:
+def may_use(deps: ReminderDeps, caller: Caller, place: Place) -> bool:
     """The tool's rules hold for the commands too, and again each time that a reminder is due."""
-    tools = services.tools.available(replace(caller, place=place))
+    tools = deps.tools.available(replace(caller, place=place))
     return not caller.refusal and any(tool.name == TOOL_NAME for tool in tools)
 
 
@@ -37,7 +34,7 @@ def may_use(services: "Services", caller: Caller, place: Place) -> bool:
 class Book:
     """The reminders that a caller may see, given who reads the reply."""
 
-    services: "Services"
+    deps: ReminderDeps
     caller: Caller
     message: Message
 
@@ -51,7 +48,7 @@ class Book:
         key: str,
         worded_by: Collection[str] = (),
     ) -> Reminder:
-        now, schedule = self.services.clock.now(), timing.schedule
+        now, schedule = self.deps.clock.now(), timing.schedule
         check_ahead(timing, now)
         if not 0 < len(text) <= MAX_CHARACTERS:
             raise CorvidError(
@@ -71,9 +68,7 @@ class Book:
             timezone=timing.zone.key,
             due_at=timing.due,
         )
-        return await self.services.db.call(
-            reminders.add, reminder, self.message.ref, worded_by, now
-        )
+        return await self.deps.db.call(reminders.add, reminder, self.message.ref, worded_by, now)
 
     def _address(self, place: Place, repeats: bool) -> Address:
         """With no interaction token, which would have lapsed by then."""
@@ -84,7 +79,7 @@ class Book:
 
     async def visible(self) -> list[Reminder]:
         scope = self.caller.scope
-        own = await self.services.db.call(reminders.of_owners, scope.owners)
+        own = await self.deps.db.call(reminders.of_owners, scope.owners)
         return [reminder for reminder in own if scope.admits(reminder.owner, reminder.audience)]
 
     async def as_sources(self) -> list[Evidence]:
@@ -122,23 +117,23 @@ class Book:
         if len(chosen) > 1 and not is_all:
             choices = "\n".join(f"- {summary(reminder)}" for reminder in chosen)
             raise CorvidError(f"Several reminders fit. Cancel one by its number:\n{choices}")
-        await self.services.db.call(reminders.erase, [str(reminder.id) for reminder in chosen])
+        await self.deps.db.call(reminders.erase, [str(reminder.id) for reminder in chosen])
         return "\n".join(f"Cancelled {summary(reminder)}" for reminder in chosen)
 
     async def _cancel_as_admin(self, reminder_id: int) -> bool:
         """An admin can stop what someone posts to a channel, without being shown it."""
-        reminder = await self.services.db.call(reminders.get, reminder_id)
+        reminder = await self.deps.db.call(reminders.get, reminder_id)
         if (
             not self.caller.is_admin
             or not reminder
             or reminder.audience == dm_audience(reminder.owner)
         ):
             return False
-        await self.services.db.call(reminders.erase, [str(reminder_id)])
+        await self.deps.db.call(reminders.erase, [str(reminder_id)])
         return True
 
     def confirmation(self, reminder: Reminder) -> str:
-        wait = span_in_words(reminder.due_at - self.services.clock.now())
+        wait = span_in_words(reminder.due_at - self.deps.clock.now())
         what = "I will run this" if reminder.is_prompt else "It will say"
         lines = [
             f"Reminder #{reminder.id} is set for {_when(reminder, 'first')}, in {wait}.",

@@ -4,12 +4,13 @@ import asyncio
 import re
 from zoneinfo import ZoneInfo
 
-from core.errors import CorvidError
-from core.features import Call
-from core.outlet import Button, Reply
+from core.base.errors import CorvidError
+from core.plugin.feature import Call
 from core.reminders.book import Book, may_use
+from core.reminders.deps import ReminderDeps
 from core.reminders.sentence import split_sentence
 from core.store.reminders import Reminder
+from core.types.outlet import Button, Reply
 
 CANCEL_ACTION = "cancel_reminder"
 
@@ -18,19 +19,19 @@ def cancel_button(reminder: Reminder) -> Button:
     return Button("Cancel reminder", CANCEL_ACTION, str(reminder.id))
 
 
-async def remind(call: Call) -> Reply:
+async def remind(deps: ReminderDeps, call: Call) -> Reply:
     """It comes by DM, since only the asker sees the command, unless they say "here"."""
-    services, caller, message = call.services, call.caller, call.message
+    caller, message = call.caller, call.message
     sentence = re.sub(r"(?i)^me\s+", "", call.argument.strip())
     request = re.sub(r"(?i)^(?:here|us|everyone)\s+", "", sentence)
     place = caller.place if request == sentence else message.place
-    if not may_use(services, caller, place):
+    if not may_use(deps, caller, place):
         where = "by DM" if place.kind == "dm" else "in this channel"
         raise CorvidError(f"An admin has turned off reminders {where}, or limited who has them.")
-    now, zone = services.clock.now(), ZoneInfo(caller.timezone)
+    now, zone = deps.clock.now(), ZoneInfo(caller.timezone)
     timing, words = await asyncio.to_thread(split_sentence, request, now, zone)
     text = re.sub(r"(?i)^run:\s*", "", words)
-    book = Book(services, caller, message)
+    book = Book(deps, caller, message)
     reminder = await book.add(timing, text, is_prompt=text != words, place=place, key=message.ref)
     return Reply(
         book.confirmation(reminder),
@@ -39,8 +40,8 @@ async def remind(call: Call) -> Reply:
     )
 
 
-async def list_or_cancel(call: Call) -> Reply:
-    book = Book(call.services, call.caller, call.message)
+async def list_or_cancel(deps: ReminderDeps, call: Call) -> Reply:
+    book = Book(deps, call.caller, call.message)
     verb, _, which = call.argument.strip().partition(" ")
     if verb.lower() in ("cancel", "delete", "remove"):
         return Reply(await book.cancel(which))
@@ -50,5 +51,5 @@ async def list_or_cancel(call: Call) -> Reply:
     return Reply(await book.listing(), note=note)
 
 
-async def press_cancel(call: Call) -> Reply:
-    return Reply(await Book(call.services, call.caller, call.message).cancel(f"#{call.argument}"))
+async def press_cancel(deps: ReminderDeps, call: Call) -> Reply:
+    return Reply(await Book(deps, call.caller, call.message).cancel(f"#{call.argument}"))

@@ -6,20 +6,16 @@ key keeps that from posting twice.
 
 import logging
 from datetime import timedelta
-from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
-from core.delivery import send
-from core.messages import CHAT_PLATFORMS, Address, Message, Place, Sender
-from core.outlet import Reply, Undeliverable
 from core.reminders.book import due_in_words, may_use, schedule_of
 from core.reminders.commands import cancel_button
+from core.reminders.deps import ReminderDeps
 from core.store import derivations, reminders
 from core.store.reminders import Reminder
+from core.types.messages import CHAT_PLATFORMS, Address, Message, Place, Sender
+from core.types.outlet import Reply, Undeliverable
 from core.work.job import Job, Later
-
-if TYPE_CHECKING:
-    from core.services import Services
 
 log = logging.getLogger(__name__)
 
@@ -33,17 +29,17 @@ class _Paused(Exception):
     """Its creator has left, or has lost the right to it."""
 
 
-async def fire(job: Job) -> dict[str, str]:
-    services, now = job.services, job.services.clock.now()
-    reminder = await services.db.call(reminders.get, job.payload["reminder"])
+async def fire(deps: ReminderDeps, job: Job) -> dict[str, str]:
+    now = deps.clock.now()
+    reminder = await deps.db.call(reminders.get, job.payload["reminder"])
     if reminder is None or reminder.occurrence != job.payload["occurrence"]:
         return {"outcome": "gone"}
     platform = reminder.sender["platform"]
-    if platform in CHAT_PLATFORMS and platform not in services.outlets:
+    if platform in CHAT_PLATFORMS and platform not in deps.outlets:
         raise Later(now + _SHORTEST_RETRY)  # This process lacks its tokens, and another may not.
     outcome = "sent"
     try:
-        await _deliver_somewhere(services, reminder)
+        await _deliver_somewhere(deps, reminder)
     except _Paused:
         if not reminder.schedule:
             raise Later(now + _WHILE_PAUSED) from None
@@ -51,36 +47,36 @@ async def fire(job: Job) -> dict[str, str]:
     except Undeliverable as refusal:
         outcome = "undeliverable"
         if not reminder.schedule:
-            await services.db.call(reminders.mark_failed, reminder.id, str(refusal))
+            await deps.db.call(reminders.mark_failed, reminder.id, str(refusal))
             return {"outcome": outcome}
     except Exception as error:
         # However long the platform is away, the reminder waits for it.
         log.warning("Reminder %s waits after %s.", reminder.id, type(error).__name__)
         wait = min(max(now - reminder.due_at, _SHORTEST_RETRY), _LONGEST_RETRY)
         raise Later(now + wait) from error
-    await _move_on(services, reminder)
+    await _move_on(deps, reminder)
     return {"outcome": outcome}
 
 
-async def give_up(job: Job) -> None:
+async def give_up(deps: ReminderDeps, job: Job) -> None:
     """An occurrence that keeps crashing is lost, but not those after it, nor the list's entry."""
-    db = job.services.db
+    db = deps.db
     if reminder := await db.call(reminders.get, job.payload["reminder"]):
         if reminder.schedule:
-            await _move_on(job.services, reminder)
+            await _move_on(deps, reminder)
         else:
             await db.call(reminders.mark_failed, reminder.id, "Corvid kept failing on it")
 
 
-async def _move_on(services: "Services", reminder: Reminder) -> None:
+async def _move_on(deps: ReminderDeps, reminder: Reminder) -> None:
     """The next time counts from now, so that a week of downtime sends one reminder, not seven."""
-    now, schedule = services.clock.now(), schedule_of(reminder)
+    now, schedule = deps.clock.now(), schedule_of(reminder)
     zone = ZoneInfo(reminder.timezone)
     due = schedule.next_after(max(now, reminder.due_at), zone) if schedule else None
-    await services.db.call(reminders.advance, reminder, due, now)
+    await deps.db.call(reminders.advance, reminder, due, now)
 
 
-async def _deliver_somewhere(services: "Services", reminder: Reminder) -> None:
+async def _deliver_somewhere(deps: ReminderDeps, reminder: Reminder) -> None:
     message = Message(
         id=reminder.occurrence,
         sender=Sender.model_validate(reminder.sender),
@@ -89,7 +85,7 @@ async def _deliver_somewhere(services: "Services", reminder: Reminder) -> None:
         scheduled=True,
     )
     try:
-        await _deliver(services, reminder, message)
+        await _deliver(deps, reminder, message)
     except Undeliverable as refusal:
         if message.place.kind == "dm":
             raise
@@ -98,32 +94,32 @@ async def _deliver_somewhere(services: "Services", reminder: Reminder) -> None:
         )
         place = Place(platform=message.place.platform, space=message.place.space)
         dm = Address(place=place, user_id=message.sender.user_id, private=True)
-        await _send(services, reminder, dm, text, "-dm")
+        await _send(deps, reminder, dm, text, "-dm")
 
 
-async def _deliver(services: "Services", reminder: Reminder, message: Message) -> None:
-    if await services.directory.has_left(reminder.owner):
+async def _deliver(deps: ReminderDeps, reminder: Reminder, message: Message) -> None:
+    if await deps.directory.has_left(reminder.owner):
         raise _Paused
     if reminder.is_prompt and message.place.platform in CHAT_PLATFORMS:
-        message = await _as_of_now(services, message)
-    if not may_use(services, await services.directory.caller_of(message), message.place):
+        message = await _as_of_now(deps, message)
+    if not may_use(deps, await deps.directory.caller_of(message), message.place):
         raise _Paused
-    is_late = services.clock.now() - reminder.due_at > LATE_AFTER
+    is_late = deps.clock.now() - reminder.due_at > LATE_AFTER
     lateness = f"This is late: it was due on {due_in_words(reminder)}."
     if not reminder.is_prompt:
         text = f"⏰ Reminder: {reminder.text}" + (f"\n\n{lateness}" if is_late else "")
-        await _send(services, reminder, message.address, text)
-    elif await services.db.call(derivations.link, message.ref, [reminder.ref]):
+        await _send(deps, reminder, message.address, text)
+    elif await deps.db.call(derivations.link, message.ref, [reminder.ref]):
         if is_late:
             text = f"⏰ Running your scheduled task: {reminder.text}\n\n{lateness}"
-            await _send(services, reminder, message.address, text)
-        await services.work.enqueue_turn(message)
+            await _send(deps, reminder, message.address, text)
+        await deps.queue_turn(message)
 
 
-async def _as_of_now(services: "Services", message: Message) -> Message:
+async def _as_of_now(deps: ReminderDeps, message: Message) -> Message:
     """A prompt runs with its creator's rights as they are today."""
     sender, place = message.sender, message.place
-    outlet = services.outlets[place.platform]
+    outlet = deps.outlets[place.platform]
     current = await outlet.lookup(sender.user_id, sender.space)
     if current is None:
         raise _Paused
@@ -133,7 +129,7 @@ async def _as_of_now(services: "Services", message: Message) -> Message:
 
 
 async def _send(
-    services: "Services", reminder: Reminder, address: Address, text: str, suffix: str = ""
+    deps: ReminderDeps, reminder: Reminder, address: Address, text: str, suffix: str = ""
 ) -> None:
     schedule = schedule_of(reminder)
     reply = Reply(
@@ -142,4 +138,4 @@ async def _send(
         buttons=(cancel_button(reminder),) if schedule else (),
         notify_user="" if address.place.kind == "dm" else address.user_id,
     )
-    await send(services, address, reply, reminder.occurrence + suffix, sources=[reminder.ref])
+    await deps.delivery.send(address, reply, reminder.occurrence + suffix, sources=[reminder.ref])

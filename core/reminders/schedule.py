@@ -9,8 +9,8 @@ from zoneinfo import ZoneInfo
 from dateutil import rrule
 from pydantic import BaseModel
 
-from core.times.wording import day_in_words
-from core.timezones import on_the_clock
+from core.text.times.wording import day_in_words
+from core.text.timezones import on_the_clock
 
 Unit = Literal["minutes", "hours", "days", "weeks", "months", "years"]
 

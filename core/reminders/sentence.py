@@ -6,7 +6,7 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from core.reminders.timing import Timing, read_timing
-from core.times.phrase import WEEKDAY, Phrase, UnclearTime
+from core.text.times.phrase import WEEKDAY, Phrase, UnclearTime
 
 _MAX_TIME_WORDS = 14
 _JOINING = r"at|on|in|the|of|and|by|this|from|around|about|my|local|every|after|before|a|an"

@@ -7,8 +7,8 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from core.reminders.schedule import NTH, WORKDAYS, Schedule
-from core.times.moments import DEFAULT_TIME, read_moment
-from core.times.phrase import (
+from core.text.times.moments import DEFAULT_TIME, read_moment
+from core.text.times.phrase import (
     CLOCK_UNITS,
     MONTH,
     UNIT,
@@ -18,8 +18,8 @@ from core.times.phrase import (
     UnclearTime,
     unit_name,
 )
-from core.times.wording import moment_in_words
-from core.timezones import on_the_clock
+from core.text.times.wording import moment_in_words
+from core.text.timezones import on_the_clock
 
 _MAX_INTERVAL = 999
 _SYNONYMS = [

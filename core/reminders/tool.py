@@ -7,12 +7,13 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BeforeValidator
 
+from core.plugin.tool import tool_with_deps
+from core.plugin.tool_context import ToolContext, ToolError, ToolOutput
+from core.plugin.tool_limits import check_length
 from core.reminders.book import MAX_CHARACTERS, TOOL_NAME, Book
+from core.reminders.deps import ReminderDeps
 from core.reminders.timing import read_timing
-from core.search.words import terms
-from core.tools.base import ToolContext, ToolError, ToolOutput
-from core.tools.definition import tool
-from core.tools.limits import check_length
+from core.text.words import terms
 from core.web.urls import addresses_in, supplied_form
 
 _SYNONYMS = {"add": "set", "create": "set", "show": "list", "delete": "cancel", "remove": "cancel"}
@@ -23,7 +24,7 @@ def _action(written: object) -> str:
     return _SYNONYMS.get(name, name)
 
 
-@tool(
+@tool_with_deps(
     name=TOOL_NAME,
     side_effects=True,
     self_contained=True,
@@ -31,6 +32,7 @@ def _action(written: object) -> str:
     max_output=12_000,
 )
 async def reminders(
+    deps: ReminderDeps,
     ctx: ToolContext,
     action: Annotated[Literal["set", "list", "cancel"], BeforeValidator(_action)] = "set",
     when: Annotated[str, 'In English, as said: "tomorrow at 9am", "every weekday at 8am"'] = "",
@@ -38,7 +40,7 @@ async def reminders(
     run: Annotated[bool, "True if text is a task for you to do then, such as a search"] = False,
 ) -> ToolOutput:
     """Set, list or cancel the user's reminders and scheduled tasks."""
-    book = Book(ctx.services, ctx.caller, ctx.message)
+    book = Book(deps, ctx.caller, ctx.message)
     if action == "list" or (action == "set" and not when and not text):
         return ToolOutput(await book.listing(), await book.as_sources())
     if ctx.message.scheduled:
@@ -57,7 +59,7 @@ async def _set(ctx: ToolContext, book: Book, when: str, text: str, is_prompt: bo
     supplied = [*ctx.known_urls, ctx.message.text]
     if is_prompt and not all(supplied_form(url, supplied) for url in addresses_in(text)):
         raise ToolError("A task can hold only web addresses that the user or a tool result gave.")
-    now, zone = ctx.services.clock.now(), ZoneInfo(ctx.caller.timezone)
+    now, zone = ctx.clock.now(), ZoneInfo(ctx.caller.timezone)
     timing = await asyncio.to_thread(read_timing, when, now, zone)
     # Words that the person didn't just say may come from a memory, and must be forgotten with it.
     is_quoted = set(terms(text)) <= set(terms(ctx.message.text))

@@ -10,7 +10,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from core.batching import batches
+from core.base.batching import batches
 from core.search.encoders import open_encoder
 from core.settings.search import DEFAULT_MODEL, EmbeddingSettings
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from platformdirs import user_cache_path
 
-from core.errors import CorvidError
+from core.base.errors import CorvidError
 from core.settings.search import DEFAULT_MODEL, EmbeddingSettings
 
 if TYPE_CHECKING:

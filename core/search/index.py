@@ -10,17 +10,21 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from core.errors import CorvidError
-from core.search.embeddings import Vectors
+from core.base.batched_executor import BatchedExecutor
+from core.base.clock import Clock
+from core.base.errors import CorvidError
+from core.search.embeddings import Embedder, Vectors
 from core.search.encoders import EmbeddingError
 from core.search.keywords import Scores
 from core.search.shelves import Entry, Shelf, Shelves, Source
-from core.shuttle import Shuttle
+from core.settings import Settings
 from core.store import indexing
+from core.store.database import Database
 
 if TYPE_CHECKING:
     from core.search.server import ServerVectors
-    from core.services import Services
+
+    pass
 
 logger = logging.getLogger(__name__)
 
@@ -36,31 +40,35 @@ class _Expected(NamedTuple):
 
 
 class Index:
-    def __init__(self, services: "Services") -> None:
-        self._services = services
+    def __init__(self, db: Database, embedder: Embedder, clock: Clock, settings: Settings) -> None:
+        self._db = db
+        self._embedder = embedder
+        self._clock = clock
+        self._settings = settings
         self._shelves: dict[str, Shelves[Any]] = {}
         # For a turn's searches. With a server they wait for the network, so each goes alone.
-        self.shuttle = Shuttle("search", threads=6, seats=1 if services.settings.qdrant_url else 32)
+        self.executor = BatchedExecutor(
+            "search", threads=6, batch_size=1 if settings.qdrant_url else 32
+        )
         self._retry_at: datetime | None = None
         self._is_warm = False  # so this process answers turns
         self._expected: dict[str, _Expected] = {}  # by text
 
     @cached_property
     def server(self) -> "ServerVectors | None":
-        services, settings = self._services, self._services.settings
+        settings = self._settings
         if not settings.qdrant_url:
             return None
         from core.search.server import ServerVectors
 
         key = settings.qdrant_api_key.get_secret_value() if settings.qdrant_api_key else None
-        return ServerVectors(settings.qdrant_url, key, services.db, services.embedder)
+        return ServerVectors(settings.qdrant_url, key, self._db, self._embedder)
 
     def open(self, source: Source[Entry], names: Collection[str]) -> list[Shelf[Entry]]:
         """The named shelves that hold anything, up to date. Blocks."""
-        services = self._services
         if source.corpus.name not in self._shelves:
-            model = None if services.settings.qdrant_url else services.embedder.name
-            self._shelves.setdefault(source.corpus.name, Shelves(services.db, source, model))
+            model = None if self._settings.qdrant_url else self._embedder.name
+            self._shelves.setdefault(source.corpus.name, Shelves(self._db, source, model))
         return self._shelves[source.corpus.name].open(names)
 
     def expect(self, asker: str, text: str) -> None:
@@ -80,7 +88,7 @@ class Index:
 
     async def _embed(self, text: str) -> Vectors | None:
         try:
-            vector: Vectors = (await self._services.embedder.embed([text]))[0]
+            vector: Vectors = (await self._embedder.embed([text]))[0]
         except EmbeddingError as error:
             logger.warning("Searching by keywords alone. %s", error)
             return None
@@ -102,7 +110,7 @@ class Index:
             return np.full(len(ids), np.nan)
         # Rows beyond the nearest are somewhat less close than the last of those.
         rest = min(found.values()) - 0.05 if len(found) >= _NEAREST else np.nan
-        return self._services.embedder.closeness(np.array([found.get(key, rest) for key in ids]))
+        return self._embedder.closeness(np.array([found.get(key, rest) for key in ids]))
 
     async def warm(self) -> None:
         """Do now the slow things that a first search would, and report what is amiss."""
@@ -128,7 +136,7 @@ class Index:
         if self.server is None:
             with shelf.lock:
                 return shelf.vectors.nearest(vector, _NEAREST, wanted)
-        excluded, now = shelf.entries.keys() - wanted, self._services.clock.now()
+        excluded, now = shelf.entries.keys() - wanted, self._clock.now()
         if len(excluded) == len(shelf.entries) or (self._retry_at and now < self._retry_at):
             return {}
         try:
@@ -140,7 +148,7 @@ class Index:
             return {}
 
     def _check_model(self) -> tuple[str, bool, str]:
-        embedder = self._services.embedder
+        embedder = self._embedder
         try:
             embedder.embed_sync(["."])
         except EmbeddingError as error:
@@ -158,8 +166,8 @@ class Index:
         return "index", True, "Qdrant server"
 
     def _outdated(self) -> str | None:
-        model = self._services.embedder.name
-        count = self._services.db.run(indexing.count_not_embedded_by, model)
+        model = self._embedder.name
+        count = self._db.run(indexing.count_not_embedded_by, model)
         if not count:
             return None
         return (

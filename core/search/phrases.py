@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from itertools import pairwise
 
-from core.search.words import stem, words
-from core.sentences import rough_sentences
+from core.text.sentences import rough_sentences
+from core.text.words import stem, words
 
 _MAX_QUERY_WORDS = 60
 

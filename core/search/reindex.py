@@ -2,65 +2,60 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
 
 from sqlmodel import Session, col, select
 
-from core.batching import batches
-from core.knowledge.chunking import embedding_text
+from core.base.batching import batches
+from core.files.chunking import embedding_text
+from core.search.deps import SearchDeps
 from core.search.embeddings import to_bytes
 from core.store import indexing
 from core.store.documents import Chunk, Document
 from core.store.indexing import CORPORA, MEMORIES, Corpus
 from core.store.memories import Beacon, Memory
 
-if TYPE_CHECKING:
-    from core.services import Services
-
 Progress = Callable[[int, int], None]  # rows done, rows in all
 
 _BATCH_SIZE = 128
 
 
-async def reindex(services: "Services", progress: Progress) -> int:
+async def reindex(deps: SearchDeps, progress: Progress) -> int:
     """Embed every row again and rebuild the server's copy. Safe to interrupt, and while in use."""
-    count = await _embed(services, None, progress)
-    if server := services.index.server:
+    count = await _embed(deps, None, progress)
+    if server := deps.index.server:
         await asyncio.to_thread(server.discard)
         await asyncio.to_thread(server.catch_up_all)
     return count
 
 
-async def embed_missing(services: "Services", limit: int) -> int:
+async def embed_missing(deps: SearchDeps, limit: int) -> int:
     """Embed rows that have no embedding by the configured model; `limit` of each kind at most."""
-    return await _embed(services, services.embedder.name, lambda _done, _total: None, limit)
+    return await _embed(deps, deps.embedder.name, lambda _done, _total: None, limit)
 
 
 async def _embed(
-    services: "Services", unless_by: str | None, progress: Progress, limit: int | None = None
+    deps: SearchDeps, unless_by: str | None, progress: Progress, limit: int | None = None
 ) -> int:
     pending = {
-        corpus: (await services.db.call(indexing.ids_to_embed, corpus, unless_by))[:limit]
+        corpus: (await deps.db.call(indexing.ids_to_embed, corpus, unless_by))[:limit]
         for corpus in CORPORA
     }
     done, total = 0, sum(map(len, pending.values()))
     for corpus, ids in pending.items():
         for batch in batches(ids, _BATCH_SIZE):
-            texts = await services.db.call(_texts, corpus, batch)
-            embeddings = await _embeddings(services, texts)
-            await services.db.call(_store, corpus, texts, embeddings, services.embedder.name)
+            texts = await deps.db.call(_texts, corpus, batch)
+            embeddings = await _embeddings(deps, texts)
+            await deps.db.call(_store, corpus, texts, embeddings, deps.embedder.name)
             done += len(batch)
             progress(done, total)
-    names = await services.db.call(_beacon_names, unless_by)
+    names = await deps.db.call(_beacon_names, unless_by)
     if names:
-        await services.db.call(
-            _store_beacons, await _embeddings(services, names), services.embedder.name
-        )
+        await deps.db.call(_store_beacons, await _embeddings(deps, names), deps.embedder.name)
     return total
 
 
-async def _embeddings(services: "Services", texts: dict[int, str]) -> dict[int, bytes]:
-    vectors = await services.embedder.embed(list(texts.values()), background=True)
+async def _embeddings(deps: SearchDeps, texts: dict[int, str]) -> dict[int, bytes]:
+    vectors = await deps.embedder.embed(list(texts.values()), background=True)
     return dict(zip(texts, map(to_bytes, vectors), strict=True))
 
 

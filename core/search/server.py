@@ -13,8 +13,8 @@ from qdrant_client.common.client_exceptions import QdrantException
 from qdrant_client.http.exceptions import ApiException, UnexpectedResponse
 from sqlalchemy.exc import IntegrityError
 
-from core.batching import batches
-from core.errors import CorvidError
+from core.base.batching import batches
+from core.base.errors import CorvidError
 from core.search.embeddings import Embedder, Vectors, from_bytes
 from core.store import indexing
 from core.store.database import Database

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Mapping, Set
 from operator import itemgetter
 from typing import TYPE_CHECKING
 
-from core.batching import batches
+from core.base.batching import batches
 from core.search.embeddings import Vectors, from_bytes
 
 if TYPE_CHECKING:

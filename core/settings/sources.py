@@ -10,8 +10,8 @@ from typing import Any
 
 from dotenv.parser import parse_stream
 
-from core.errors import CorvidError
-from core.text_files import decode_text
+from core.base.errors import CorvidError
+from core.text.decoding import decode_text
 
 PREFIX = "CORVID_"
 CONFIG_VARIABLE = "CORVID_CONFIG"

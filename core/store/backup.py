@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from pathlib import Path
 
-from core.errors import CorvidError
+from core.base.errors import CorvidError
 from core.settings import Settings
 from core.store import backup_files as files
 from core.store.encryption import key_of

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from core.errors import CorvidError
+from core.base.errors import CorvidError
 from core.store.encryption import connect, driver, why_unreadable
 from core.store.faults import sqlite_code
 

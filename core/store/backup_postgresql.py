@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sqlalchemy import JSON, Connection, Engine, MetaData, inspect, text
 
-from core.errors import CorvidError
+from core.base.errors import CorvidError
 from core.settings import Settings
 from core.store import migrations
 from core.store.backup import back_up, new_name

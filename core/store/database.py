@@ -10,8 +10,8 @@ from typing import Concatenate, ParamSpec, TypeVar
 from sqlalchemy import exc
 from sqlmodel import Session
 
+from core.base.batched_executor import BatchedExecutor
 from core.settings import Settings
-from core.shuttle import Shuttle
 from core.store.encryption import key_of
 from core.store.engine import open_engine, sqlite_file
 from core.store.faults import DatabaseUnavailable as DatabaseUnavailable
@@ -49,7 +49,7 @@ class Database:
         # SQLite has one writer, and a queue is far quicker than its sleep-and-retry lock.
         # PostgreSQL's calls wait for the network and for each other's locks, so each goes alone.
         threads, seats = (1, 64) if self.is_sqlite else (4, 1)
-        self._shuttle = Shuttle("database", threads, seats)
+        self._executor = BatchedExecutor("database", threads, seats)
 
     def run(
         self, query: Query[Arguments, Result], /, *args: Arguments.args, **kwargs: Arguments.kwargs
@@ -90,9 +90,9 @@ class Database:
                 raise DatabaseUnavailable(str(self._locked))
             return self.run(query, *args, **kwargs)
 
-        return await self._shuttle.call(in_turn)
+        return await self._executor.call(in_turn)
 
-    async def insist(self, query: Callable[[Session], Result]) -> Result:
+    async def call_with_retry(self, query: Callable[[Session], Result]) -> Result:
         """`call`, for as long as it takes: for a result that is costly to make again."""
         while True:
             with suppress(DatabaseUnavailable):
@@ -107,5 +107,5 @@ class Database:
             return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]
 
     def close(self) -> None:
-        self._shuttle.close()
+        self._executor.close()
         self._opened.close()

@@ -4,16 +4,18 @@ A ref names a row as "kind:id": "message:…", "turn:…", "memory:…", "docume
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 from sqlalchemy import Executable, bindparam, text
 from sqlmodel import Field, Session, SQLModel, col, delete, or_, select
 
-from core.batching import sql_batches
-from core.features import Eraser
+from core.base.batching import sql_batches
 from core.store.engine import Prepared, insert, is_postgresql
 
 _POSTGRESQL_LOCK = 0xC0_02
+
+# Deletes or blanks the rows with these ids: the part of a ref after "kind:".
+Eraser = Callable[[Session, Sequence[str]], None]
 
 
 class Derivation(SQLModel, table=True):

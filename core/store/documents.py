@@ -6,8 +6,8 @@ from datetime import datetime
 from sqlalchemy import JSON, Index, UniqueConstraint
 from sqlmodel import Field, Session, SQLModel, col, delete, insert, select
 
-from core.audience import TEAM
 from core.store import revisions
+from core.types.audience import TEAM
 
 # A correction's `location` is this, and the id of the turn that it corrects.
 CORRECTION_OF = "correction:"

@@ -5,7 +5,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from core.errors import CorvidError
+from core.base.errors import CorvidError
 from core.settings import Settings
 
 _PLAIN_HEADER = b"SQLite format 3\0"

@@ -22,7 +22,7 @@ from sqlalchemy import (
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlmodel import Session, SQLModel
 
-from core.errors import CorvidError
+from core.base.errors import CorvidError
 from core.settings import Settings
 from core.store import encryption
 

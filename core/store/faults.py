@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sqlalchemy import exc
 
-from core.errors import CorvidError
+from core.base.errors import CorvidError
 from core.store.encryption import why_unreadable
 
 _DAMAGED = "Corvid's database is damaged. Put a backup in its place with `corvid restore`."

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from sqlmodel import Field, Session, SQLModel, col, delete, select
 
-from core.store.sharing import take_turns
+from core.store.sharing import advisory_lock
 
 
 class PartHealth(SQLModel, table=True):
@@ -17,7 +17,7 @@ class PartHealth(SQLModel, table=True):
 
 
 def save(session: Session, parts: Sequence[PartHealth], stale_before: datetime) -> None:
-    take_turns(session, "health")
+    advisory_lock(session, "health")
     session.exec(delete(PartHealth).where(col(PartHealth.seen_at) < stale_before))
     for part in parts:
         session.merge(part)

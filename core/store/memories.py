@@ -9,7 +9,7 @@ from sqlalchemy.orm import defer
 from sqlmodel import Field, Session, SQLModel, col, delete, select, update
 from sqlmodel.sql.expression import SelectOfScalar
 
-from core.batching import sql_batches
+from core.base.batching import sql_batches
 from core.store import audit, derivations, revisions
 from core.store.engine import BIG_ID, Prepared, insert
 

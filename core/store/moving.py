@@ -5,8 +5,8 @@ from contextlib import closing
 from sqlalchemy import Connection, MetaData, Table, func, select, text
 from sqlmodel import Session
 
-from core.clock import Clock
-from core.errors import CorvidError
+from core.base.clock import Clock
+from core.base.errors import CorvidError
 from core.settings import Settings
 from core.store import work
 from core.store.database import Database

@@ -3,7 +3,7 @@
 import fcntl
 from typing import IO
 
-from core.errors import CorvidError
+from core.base.errors import CorvidError
 from core.settings import Settings
 
 

@@ -7,9 +7,9 @@ from typing import Any
 from sqlalchemy import JSON, bindparam
 from sqlmodel import Field, Session, SQLModel, col, select, update
 
-from core.audience import channel_audience
-from core.messages import Place, Sender
 from core.store.engine import insert
+from core.types.audience import channel_audience
+from core.types.messages import Place, Sender
 
 
 class Identity(SQLModel, table=True):

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import JSON
 from sqlmodel import Field, Session, SQLModel, col, select
 
-from core.errors import CorvidError
+from core.base.errors import CorvidError
 from core.store import derivations, work
 
 JOB = "reminder"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from core.errors import CorvidError
+from core.base.errors import CorvidError
 from core.settings import Settings
 from core.store import backup_files as files
 from core.store.backup import back_up, check_outside, new_name

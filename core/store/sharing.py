@@ -11,13 +11,13 @@ _LOCK = text("SELECT pg_advisory_xact_lock(hashtextextended(:name, 0))")
 _NOTIFY = text(f"SELECT pg_notify('{CHANNEL}', :topic)")
 
 
-def take_turns(session: Session, name: str) -> None:
+def advisory_lock(session: Session, name: str) -> None:
     """Wait for any other transaction that took this name, and hold it until this one ends."""
     if is_postgresql(session):
         session.connection().execute(_LOCK, {"name": name})
 
 
 def announce(session: Session, topic: str) -> None:
-    """On commit, call `services.work.listeners[topic]` in every process. It can be missed."""
+    """On commit, call `WorkQueue.listeners[topic]` in every process. It can be missed."""
     if is_postgresql(session):
         session.connection().execute(_NOTIFY, {"topic": topic})

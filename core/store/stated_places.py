@@ -2,8 +2,8 @@
 
 from sqlmodel import Session, col, select
 
-from core.audience import Scope
 from core.store.memories import Memory
+from core.types.audience import Scope
 
 PLACE_KEYS = ("location", "current_location", "city", "home_city", "residence", "lives_in")
 

@@ -8,10 +8,10 @@ from typing import Any, Literal, NamedTuple
 from sqlalchemy import JSON, Executable, Index, String, bindparam
 from sqlmodel import Field, Session, SQLModel, col, delete, select, update
 
-from core.events import EVENT, Event
 from core.store import derivations, journal, posts
 from core.store.engine import BIG_ID, Prepared, insert, select_as
 from core.store.work import UNFINISHED, Work, cancel
+from core.types.events import EVENT, Event
 
 Status = Literal["running", "done", "failed", "stopped"]
 

@@ -5,8 +5,8 @@ from datetime import date
 from sqlalchemy import Executable
 from sqlmodel import Field, Session, SQLModel, col, func, select
 
-from core.llm.types import Completion, Request
 from core.store.engine import Prepared, insert
+from core.types.llm import Completion, Request
 
 EVERYONE = "*"  # the identity of the rows that total the whole install
 

@@ -8,13 +8,14 @@ from sqlalchemy import JSON, ColumnElement, Executable, Index, String, bindparam
 from sqlalchemy.orm import aliased
 from sqlmodel import Field, Session, SQLModel, col, delete, func, select, update
 
-from core.features import MAX_ATTEMPTS
 from core.store.engine import BIG_ID, Prepared, insert, select_as
-from core.store.sharing import take_turns
+from core.store.sharing import advisory_lock
 
 Status = Literal["queued", "running", "done", "failed", "cancelled"]
 
 UNFINISHED = ("queued", "running")
+
+MAX_ATTEMPTS = 3
 
 
 class Work(SQLModel, table=True):
@@ -80,7 +81,7 @@ def add(
 ) -> int | None:
     """Queue work and return its id, or None if its key is known."""
     if order:
-        take_turns(session, f"order:{order}")  # or a later id could be committed, and run, first
+        advisory_lock(session, f"order:{order}")  # or a later id could be committed, and run, first
     row = {"kind": kind, "payload": payload, "key": key, "order_key": order, "owner": owner}
     times = {"created_at": now, "due_at": due or now}
     added: int | None = _add(session, **row, **times, worker=worker).scalar()

@@ -9,14 +9,14 @@ from zoneinfo import ZoneInfo
 
 from dateutil.relativedelta import relativedelta
 
-from core.times.moments import Moment, read_moment
-from core.times.phrase import WEEKDAY
-from core.times.wording import counted, day_in_words, moment_in_words, span_in_words
-from core.timezones import find_zone
-from core.tools.base import ToolContext, ToolError
-from core.tools.definition import tool
+from core.plugin.tool import tool
+from core.plugin.tool_context import ToolContext, ToolError
+from core.plugin.tool_limits import check_length
+from core.text.times.moments import Moment, read_moment
+from core.text.times.phrase import WEEKDAY
+from core.text.times.wording import counted, day_in_words, moment_in_words, span_in_words
+from core.text.timezones import find_zone
 from core.tools.geocoding import MAX_PLACE_CHARACTERS, geocode
-from core.tools.limits import check_length
 
 _PRESENT = ("now", "today", "date", "day")
 _OWN_ZONE = ("local", "here", "me", "my time", "my timezone", "my time zone", "user", "auto")
@@ -31,7 +31,7 @@ async def date_time(
     until: Annotated[str, "A second date, for the time between"] = "",
 ) -> str:
     """Get the date, time or time zone anywhere, convert between zones, or do date arithmetic."""
-    now = ctx.services.clock.now()
+    now = ctx.clock.now()
     when = "now" if _is_blank(when, *_PRESENT) else when
     zone = await _zone(ctx, timezone)
     start = await asyncio.to_thread(read_moment, when, now, zone)
@@ -61,9 +61,9 @@ async def _zone(ctx: ToolContext, place: str) -> ZoneInfo:
     if key := await asyncio.to_thread(find_zone, place):  # The first call reads the zone tables.
         return ZoneInfo(key)
     # A town's name is sent out to be looked up only where the weather tool could send it too.
-    if any(tool.name == "weather" for tool in ctx.services.tools.available(ctx.caller)):
+    if "weather" in ctx.usable_tools:
         with suppress(ToolError):
-            found = await geocode(ctx.services.settings.tools, place)
+            found = await geocode(ctx.settings.tools, place)
             if key := find_zone(found.timezone):
                 return ZoneInfo(key)
     raise ToolError(f"Unknown time zone {place!r}. Give an IANA name, such as America/Chicago.")

@@ -4,12 +4,12 @@ from urllib.parse import quote
 
 from pydantic import BaseModel, Field
 
-from core.events import Evidence
+from core.plugin.tool import tool
+from core.plugin.tool_context import ToolContext, ToolError, ToolOutput
+from core.plugin.tool_limits import check_length
 from core.settings.tools import ToolSettings
-from core.tools.base import ToolContext, ToolError, ToolOutput
-from core.tools.definition import tool
-from core.tools.limits import check_length
 from core.tools.web_service import NotFound, ServiceError, WebService, plain_text
+from core.types.events import Evidence
 
 _MAX_CHARACTERS = 80
 _MAX_MEANINGS = 4
@@ -45,7 +45,7 @@ async def dictionary(ctx: ToolContext, word: str) -> ToolOutput:
     failures = []
     for look_up in (_free_dictionary, _wiktionary):
         try:
-            if found := await look_up(ctx.services.settings.tools, word):
+            if found := await look_up(ctx.settings.tools, word):
                 return ToolOutput(found.text, [found])
         except ServiceError as error:
             failures.append(error)

@@ -4,9 +4,9 @@ import re
 
 from pydantic import BaseModel
 
-from core.search.words import fold
+from core.plugin.tool_context import ToolError
 from core.settings.tools import ToolSettings
-from core.tools.base import ToolError
+from core.text.words import fold
 from core.tools.web_service import WebService
 
 MAX_PLACE_CHARACTERS = 200

@@ -2,9 +2,9 @@
 
 import re
 
-from core.search.words import fold
-from core.tools.base import ToolError
-from core.tools.limits import check_length
+from core.plugin.tool_context import ToolError
+from core.plugin.tool_limits import check_length
+from core.text.words import fold
 
 _MAX_CHARACTERS = 100
 _NAMES = (

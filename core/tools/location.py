@@ -4,10 +4,11 @@ import re
 
 from pydantic import BaseModel
 
-from core.events import Evidence
-from core.tools.base import ToolContext, ToolError, ToolOutput
-from core.tools.definition import tool
+from core.plugin.tool import tool_with_deps
+from core.plugin.tool_context import ToolContext, ToolError, ToolOutput
+from core.tools.deps import ToolDeps
 from core.tools.web_service import WebService
+from core.types.events import Evidence
 
 _UNKNOWN = "The user's location is not known here. Ask them for it."
 _IN_CONTEXT = re.compile(r"(?:location|city) ?[:=] ?(.+)", re.IGNORECASE)
@@ -19,27 +20,25 @@ class _Address(BaseModel):
     country: str = ""
 
 
-@tool(status="Finding the place")
-async def location(ctx: ToolContext) -> ToolOutput:
+@tool_with_deps(status="Finding the place")
+async def location(deps: ToolDeps, ctx: ToolContext) -> ToolOutput:
     """Find where the user is or lives."""
-    if stated := await stated_location(ctx):
+    if stated := await stated_location(deps, ctx):
         return ToolOutput(f"The user's stated location: {stated.text}", stated.sources)
-    if recalled := await _recalled(ctx):
+    if recalled := await _recalled(deps, ctx):
         lines = "\n".join(f"- {memory.date} {memory.text}" for memory in recalled)
         return ToolOutput(f"The user has said this. If it names no place, ask.\n{lines}", recalled)
     return ToolOutput(f"Approximate location, by IP address: {await host_location(ctx)}")
 
 
-async def stated_location(ctx: ToolContext) -> ToolOutput | None:
+async def stated_location(deps: ToolDeps, ctx: ToolContext) -> ToolOutput | None:
     """The bare name of the place, with the memory behind it, so that forgetting can follow."""
     from core.store.stated_places import stated_place
 
     for line in ctx.message.context:
         if given := _IN_CONTEXT.fullmatch(line):
             return ToolOutput(given[1])
-    if ctx.caller.remembers and (
-        fact := await ctx.services.db.call(stated_place, ctx.caller.scope)
-    ):
+    if ctx.caller.remembers and (fact := await deps.db.call(stated_place, ctx.caller.scope)):
         return ToolOutput(fact.value, [Evidence(kind="memory", text=fact.text, ref=fact.ref)])
     return None
 
@@ -48,17 +47,15 @@ async def host_location(ctx: ToolContext) -> str:
     """Anywhere but in the terminal, this would give away the server's place as the person's."""
     if ctx.caller.sender.platform != "terminal":
         raise ToolError(_UNKNOWN)
-    settings = ctx.services.settings.tools
+    settings = ctx.settings.tools
     found = await WebService("ipinfo", settings.ipinfo_url, settings).get("/json", _Address)
     if place := ", ".join(filter(None, (found.city, found.region, found.country))):
         return place
     raise ToolError(_UNKNOWN)
 
 
-async def _recalled(ctx: ToolContext) -> list[Evidence]:
+async def _recalled(deps: ToolDeps, ctx: ToolContext) -> list[Evidence]:
     """A message is searchable at once, whereas its facts are extracted later."""
-    from core.memory.recall import recall
-
     if not ctx.caller.remembers:
         return []
-    return await recall(ctx.services, ctx.caller.scope, "Where do I live?", limit=3)
+    return await deps.recall(ctx.caller.scope, "Where do I live?", limit=3)

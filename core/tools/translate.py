@@ -7,11 +7,11 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
+from core.plugin.tool import tool
+from core.plugin.tool_context import ToolContext, ToolError
+from core.plugin.tool_limits import check_length
 from core.settings.tools import ToolSettings
-from core.tools.base import ToolContext, ToolError
-from core.tools.definition import tool
 from core.tools.languages import language_code
-from core.tools.limits import check_length
 from core.tools.web_service import ServiceError, WebService
 
 MAX_CHARACTERS = 5000  # a whole day's allowance, without a contact address
@@ -56,7 +56,7 @@ async def translate(
     target = language_code(target_language)
     if source == target:
         return text
-    settings, slots = ctx.services.settings.tools, asyncio.Semaphore(_PARALLEL_PARTS)
+    settings, slots = ctx.settings.tools, asyncio.Semaphore(_PARALLEL_PARTS)
 
     async def translated(part: str) -> str:
         if not any(map(str.isalpha, part)):

@@ -6,11 +6,11 @@ from typing import Annotated, Any
 
 from pydantic import WithJsonSchema
 
-from core.tools.base import ToolError
+from core.plugin.tool import tool
+from core.plugin.tool_context import ToolError
+from core.plugin.tool_limits import check_length
 from core.tools.calculator.arithmetic import format_number
 from core.tools.calculator.parser import evaluate
-from core.tools.definition import tool
-from core.tools.limits import check_length
 from core.tools.units import Reading, quantity, readings
 
 _DIGITS = 7

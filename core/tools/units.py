@@ -8,7 +8,7 @@ from functools import cache
 from itertools import islice, product
 from typing import Any
 
-from core.tools.base import ToolError
+from core.plugin.tool_context import ToolError
 
 _DEGREES = {
     "degC": "c celsius celcius centigrade",

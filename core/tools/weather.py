@@ -6,14 +6,15 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from core.events import Evidence
+from core.plugin.tool import tool_with_deps
+from core.plugin.tool_context import ToolContext, ToolError, ToolOutput
+from core.plugin.tool_limits import check_length
 from core.settings.tools import ToolSettings
-from core.tools.base import ToolContext, ToolError, ToolOutput
-from core.tools.definition import tool
+from core.tools.deps import ToolDeps
 from core.tools.geocoding import MAX_PLACE_CHARACTERS, Spot, coordinates, geocode
-from core.tools.limits import check_length
 from core.tools.location import host_location, stated_location
 from core.tools.web_service import NotFound, ServiceError, WebService
+from core.types.events import Evidence
 
 log = logging.getLogger(__name__)
 
@@ -73,18 +74,19 @@ class _OpenWeather(BaseModel):
     sys: dict[str, object] = {}
 
 
-@tool(group="web", status="Checking the weather", timeout_seconds=30)
+@tool_with_deps(group="web", status="Checking the weather", timeout_seconds=30)
 async def weather(
+    deps: ToolDeps,
     ctx: ToolContext,
     location: Annotated[str, 'A city, or "lat, lon". Omit for the user\'s'] = "",
     days: Annotated[int, "Forecast days, today included"] = 3,
 ) -> ToolOutput:
     """Get the current weather and the forecast."""
-    settings = ctx.services.settings.tools
+    settings = ctx.settings.tools
     days = max(2, min(days, MAX_DAYS))  # Models ask for 1 when they mean tomorrow.
     place = ToolOutput(location.strip())
     if place.text.lower() in _OWN_PLACE:
-        place = await _own_place(ctx)
+        place = await _own_place(deps, ctx)
     check_length("location", place.text, MAX_PLACE_CHARACTERS)
     reports = await _open_weather_reports(settings, place.text, days)
     if not reports:
@@ -94,11 +96,11 @@ async def weather(
     return ToolOutput("\n".join(report.text for report in reports), reports + place.sources)
 
 
-async def _own_place(ctx: ToolContext) -> ToolOutput:
+async def _own_place(deps: ToolDeps, ctx: ToolContext) -> ToolOutput:
     """Only where `location` may be used: an admin who turns that off means no IP look-ups."""
-    if all(tool.name != "location" for tool in ctx.services.tools.available(ctx.caller)):
+    if "location" not in ctx.usable_tools:
         raise ToolError("Give a location, or ask the user for one.")
-    return await stated_location(ctx) or ToolOutput(await host_location(ctx))
+    return await stated_location(deps, ctx) or ToolOutput(await host_location(ctx))
 
 
 async def _forecast(settings: ToolSettings, spot: Spot, days: int) -> _Forecast:

@@ -8,17 +8,17 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 from urllib.parse import urlsplit
 
-from core.events import Evidence
-from core.search.words import terms
-from core.text_files import decode_text
-from core.tools.base import ToolContext, ToolError, ToolOutput
-from core.tools.definition import tool
-from core.tools.limits import check_length
+from core.plugin.tool import tool
+from core.plugin.tool_context import ToolContext, ToolError, ToolOutput
+from core.plugin.tool_limits import check_length
+from core.text.decoding import decode_text
+from core.text.words import terms
+from core.types.events import Evidence
 from core.web.fetch import Fetcher, Page
 from core.web.urls import supplied_form
 
 if TYPE_CHECKING:
-    from core.knowledge.reader import Passage
+    from core.files import Passage
 
 PART_CHARACTERS = 5000
 _MAX_URL_CHARACTERS = 8000
@@ -43,12 +43,12 @@ async def web_reader(
             "That URL came from neither the user nor a tool result, so it can't be read. "
             "Search for the page, or ask the user for the link."
         )
-    page = await Fetcher.from_settings(ctx.services.settings.tools).get(supplied)
+    page = await Fetcher.from_settings(ctx.settings.tools).get(supplied)
     return await asyncio.to_thread(_excerpt, page, find, max(part, 1))
 
 
 def _excerpt(page: Page, find: str, part: int) -> ToolOutput:
-    from core.knowledge.chunking import split
+    from core.files.chunking import split
 
     title, passages = _read(page)
     is_long = sum(len(passage.text) for passage in passages) > PART_CHARACTERS
@@ -67,7 +67,7 @@ def _excerpt(page: Page, find: str, part: int) -> ToolOutput:
 
 def _read(page: Page) -> tuple[str, list["Passage"]]:
     """The title and the text."""
-    from core.knowledge.reader import Passage, read_file
+    from core.files import Passage, read_file
 
     address = urlsplit(page.url)
     name = address.path.rpartition("/")[2] or address.netloc
@@ -88,7 +88,7 @@ def _meta_charset(body: bytes) -> str | None:
 def _article(markup: str) -> tuple[str, str]:
     import trafilatura
 
-    from core.knowledge.reader.html import parse_html
+    from core.files.html import parse_html
 
     root = parse_html(markup)
     title = " ".join((root.findtext(".//title") or "").split())[:200]
@@ -108,7 +108,7 @@ def _best_first(chunks: list["Passage"], find: str) -> list["Passage"]:
 def _in_parts(passages: list["Passage"]) -> list[list["Passage"]]:
     from semantic_text_splitter import TextSplitter
 
-    from core.knowledge.chunking import without_huge_lines
+    from core.files.chunking import without_huge_lines
 
     splitter = TextSplitter(PART_CHARACTERS)
     parts: list[list[Passage]] = []

@@ -6,12 +6,12 @@ from typing import Annotated
 
 from pydantic import AliasChoices, BaseModel, Field
 
-from core.events import Evidence
+from core.plugin.tool import tool
+from core.plugin.tool_context import ToolContext, ToolError, ToolOutput
+from core.plugin.tool_limits import check_length
 from core.settings.tools import ToolSettings
-from core.tools.base import ToolContext, ToolError, ToolOutput
-from core.tools.definition import tool
-from core.tools.limits import check_length
 from core.tools.web_service import ServiceError, WebService
+from core.types.events import Evidence
 
 MAX_RESULTS = 5
 _MAX_QUERY_CHARACTERS = 400
@@ -33,7 +33,7 @@ class _Results(BaseModel):
 @tool(group="web", status="Searching the web")
 async def web_search(ctx: ToolContext, query: Annotated[str, "A few keywords"]) -> ToolOutput:
     """Search the web for news, prices and facts that may have changed."""
-    query, settings = query.strip(), ctx.services.settings.tools
+    query, settings = query.strip(), ctx.settings.tools
     if not query:
         raise ToolError("The query is empty. Give a few keywords.")
     check_length("query", query, _MAX_QUERY_CHARACTERS)

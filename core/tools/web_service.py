@@ -1,4 +1,4 @@
-"""Calls to the fixed web services, with their failures put in words that a model can act on."""
+"""Calls to the fixed web deps, with their failures put in words that a model can act on."""
 
 import re
 from collections.abc import Mapping
@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 import httpx
 from pydantic import TypeAdapter, ValidationError
 
+from core.plugin.tool_context import ToolError
 from core.settings.tools import ToolSettings
-from core.tools.base import ToolError
 from core.web.client import tls_context, user_agent
 
 TIMEOUT_SECONDS = 8

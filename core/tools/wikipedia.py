@@ -5,12 +5,12 @@ from urllib.parse import quote
 
 from pydantic import BaseModel
 
-from core.events import Evidence
-from core.tools.base import ToolContext, ToolError, ToolOutput
-from core.tools.definition import tool
+from core.plugin.tool import tool
+from core.plugin.tool_context import ToolContext, ToolError, ToolOutput
+from core.plugin.tool_limits import check_length
 from core.tools.languages import language_code
-from core.tools.limits import check_length
 from core.tools.web_service import NotFound, WebService, plain_text
+from core.types.events import Evidence
 
 _CANDIDATES = 4
 _MAX_QUERY_CHARACTERS = 300
@@ -48,7 +48,7 @@ async def wikipedia(
     if not query.strip():
         raise ToolError("The query is empty. Give a name or topic.")
     check_length("query", query.strip(), _MAX_QUERY_CHARACTERS)
-    settings = ctx.services.settings.tools
+    settings = ctx.settings.tools
     edition = language_code(language or "en").partition("-")[0]
     site = WebService("Wikipedia", settings.wikipedia_url.replace("{language}", edition), settings)
     search = {"q": query.strip(), "limit": _CANDIDATES}

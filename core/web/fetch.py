@@ -11,7 +11,7 @@ from typing import Self
 
 import httpx
 
-from core.errors import CorvidError
+from core.base.errors import CorvidError
 from core.settings.tools import ToolSettings
 from core.web.client import tls_context, user_agent
 

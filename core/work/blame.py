@@ -4,9 +4,8 @@ from datetime import datetime, timedelta
 
 from sqlmodel import Session, select
 
-from core.features import MAX_ATTEMPTS
 from core.store import controls, work
-from core.store.work import Work
+from core.store.work import MAX_ATTEMPTS, Work
 
 SPELL = timedelta(minutes=5)  # crashes this close together probably share a cause
 _EXCUSES = 3

@@ -7,20 +7,20 @@ from collections import Counter
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 from uuid import uuid4
 
 from filelock import FileLock, Timeout
 from sqlmodel import Session
 
+from core.settings.redaction import Redactor
 from core.store import work
 from core.store.database import DatabaseUnavailable
 from core.store.work import Claimed
 from core.work.blame import excuse_bystanders
+from core.work.health import Health
 from core.work.job import Job, run_job
-
-if TYPE_CHECKING:
-    from core.services import Services
+from core.work.queue import WorkQueue
 
 log = logging.getLogger(__name__)
 
@@ -34,25 +34,32 @@ _STARTS_A_STEP = 16
 Takes = Literal["all", "own", "none"]
 
 
-def dispatcher_for(services: "Services", takes: Takes) -> "Dispatcher":
-    if services.db.is_sqlite:
-        return Dispatcher(services, takes)
+def dispatcher_for(
+    queue: WorkQueue, health: Health, redact: Redactor, home: Path, takes: Takes
+) -> "Dispatcher":
+    if queue.db.is_sqlite:
+        return Dispatcher(queue, health, redact, home, takes)
     from core.work.shared import SharedDispatcher
 
-    return SharedDispatcher(services, takes)
+    return SharedDispatcher(queue, health, redact, home, takes)
 
 
 class Dispatcher:
     poll_seconds = 0.2
 
-    def __init__(self, services: "Services", takes: Takes) -> None:
+    def __init__(
+        self, queue: WorkQueue, health: Health, redact: Redactor, home: Path, takes: Takes
+    ) -> None:
         self.name = uuid4().hex
-        self._services = services
+        self._queue = queue
+        self._health = health
+        self._redact = redact
+        self._home = home
         self._takes = takes
         self._running: dict[asyncio.Task[None], Job] = {}
         self._tidied_at = 0.0
         if takes == "own":
-            services.work.pinned_to = self.name
+            queue.pinned_to = self.name
 
     async def run(self) -> None:
         """Dispatch until cancelled. Work cut short by that is queued again."""
@@ -69,14 +76,14 @@ class Dispatcher:
             await self._step()
 
     async def _step(self) -> None:
-        changed = self._services.work.changed
+        changed = self._queue.changed
         changed.clear()
         try:
             if time.monotonic() - self._tidied_at >= self.poll_seconds:
                 await self._tidy()
             await self._start_ready()
         except DatabaseUnavailable as error:
-            self._services.health.report("database", False, str(error))
+            self._health.report("database", False, str(error))
             await asyncio.sleep(1)
         except Exception:
             log.exception("Dispatching failed.")  # ending here would leave every message waiting
@@ -86,14 +93,14 @@ class Dispatcher:
                 await changed.wait()
 
     async def _start_ready(self) -> None:
-        claimed = await self._services.db.call(self._claim, list(self._running.values()))
+        claimed = await self._queue.db.call(self._claim, list(self._running.values()))
         for row in claimed:
             self._start(row)
         if len(claimed) == _STARTS_A_STEP:
-            self._services.work.wake()
+            self._queue.wake()
 
     def _claim(self, session: Session, running: Collection[Job]) -> list[Claimed]:
-        kinds, now = self._services.work.kinds, self._services.clock.now()
+        kinds, now = self._queue.kinds, self._queue.clock.now()
         lanes = Counter(kinds[job.kind].background for job in running)
         shares = Counter((job.owner, job.kind) for job in running)
         takers = (self.name,) if self._takes == "own" else (self.name, None)
@@ -112,34 +119,34 @@ class Dispatcher:
         return work.claim(session, chosen, self.name, now)
 
     def _start(self, row: Claimed) -> asyncio.Task[None]:
-        job = Job(self._services, row)
-        task = asyncio.create_task(run_job(job, self._services.work.kinds[row.kind]))
+        job = Job(self._queue, row)
+        task = asyncio.create_task(run_job(job, self._queue.kinds[row.kind], self._redact))
         self._running[task] = job
         task.add_done_callback(self._on_done)
         return task
 
     def _on_done(self, task: asyncio.Task[None]) -> None:
         del self._running[task]
-        self._services.work.wake()
+        self._queue.wake()
 
     async def _tidy(self) -> None:
         """Take over from dead processes, and pass on requests to stop."""
         self._tidied_at = time.monotonic()
         held = {job.id for job in self._running.values()}
-        stopping = await self._services.db.call(self._recover, held)
+        stopping = await self._queue.db.call(self._recover, held)
         for job in self._running.values():
             if job.id in stopping:
                 job.stopping.set()
 
     def _recover(self, session: Session, held: set[int]) -> list[int]:
-        workers = work.workers(session, now := self._services.clock.now())
+        workers = work.workers(session, now := self._queue.clock.now())
         for worker in self._dead_among(session, set(workers) - {self.name}):
             log.info("Taking over the work of a process that died.")
             excuse_bystanders(session, worker, now)
             work.release(session, worker, crashed=True)
         # A claim can be committed though its connection broke before it said so.
         if self.name in workers and work.running(session, self.name) - held:
-            work.requeue(session, self.name, True, self._services.work.pinned_to, but=held)
+            work.requeue(session, self.name, True, self._queue.pinned_to, but=held)
         return work.stopping(session, held) if held else []
 
     def _dead_among(self, session: Session, workers: Collection[str]) -> list[str]:
@@ -155,7 +162,7 @@ class Dispatcher:
         return True
 
     def _lock_file(self, worker: str) -> Path:
-        return self._services.settings.home / "workers" / f"{worker}.lock"
+        return self._home / "workers" / f"{worker}.lock"
 
     async def _cancel_running(self) -> None:
         tasks = list(self._running)
@@ -166,4 +173,4 @@ class Dispatcher:
     async def _shut_down(self) -> None:
         await self._cancel_running()
         with suppress(DatabaseUnavailable):
-            await self._services.db.call(work.release, self.name, crashed=False)
+            await self._queue.db.call(work.release, self.name, crashed=False)

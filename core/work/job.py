@@ -2,19 +2,19 @@
 
 import asyncio
 import logging
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sqlmodel import Session
 
-from core.errors import CorvidError
-from core.features import JobKind
+from core.base.errors import CorvidError
+from core.settings.redaction import Redactor
 from core.store import work
 from core.store.database import DatabaseUnavailable
-from core.store.work import Claimed, Work
-
-if TYPE_CHECKING:
-    from core.services import Services
+from core.store.work import MAX_ATTEMPTS, Claimed, Work
+from core.work.queue import WorkQueue
 
 log = logging.getLogger(__name__)
 
@@ -30,8 +30,8 @@ class Later(Exception):
 
 
 class Job:
-    def __init__(self, services: "Services", row: Claimed | Work) -> None:
-        self.services = services
+    def __init__(self, queue: WorkQueue, row: Claimed | Work) -> None:
+        self.queue = queue
         self.id = row.id
         self.kind = row.kind
         self.owner = row.owner
@@ -48,7 +48,7 @@ class Job:
 
     async def save(self, state: dict[str, Any]) -> None:
         """Keep progress, which the next attempt finds in `state`."""
-        await self.services.db.call(self.write, state)
+        await self.queue.db.call(self.write, state)
 
     def write(self, session: Session, state: dict[str, Any]) -> None:
         """`save`, as part of a larger transaction."""
@@ -59,25 +59,37 @@ class Job:
 
     async def release_order(self) -> None:
         """Let the work behind this go ahead."""
-        await self.services.db.call(work.change, self.id, {"order_key": None})
-        self.services.work.wake()
+        await self.queue.db.call(work.change, self.id, {"order_key": None})
+        self.queue.wake()
 
 
-async def run_job(job: Job, kind: JobKind) -> None:
+@dataclass(frozen=True)
+class JobKind:
+    """One kind of work. It may run again after a crash, so it must be safe to repeat."""
+
+    name: str
+    run: Callable[[Job], Awaitable[dict[str, Any] | None]]  # the result is stored
+    every: timedelta | None = None  # also enqueue it, with no payload, this often
+    background: bool = True  # false when someone is waiting for it
+    max_attempts: int = MAX_ATTEMPTS
+    give_up: Callable[[Job], Awaitable[None]] | None = None
+
+
+async def run_job(job: Job, kind: JobKind, redact: Redactor) -> None:
     """Run claimed work and record how it ended. Cancelled, it stays claimed, for recovery."""
-    ending = await _attempt(job, kind)
+    ending = await _attempt(job, kind, redact)
     while not job.has_ended:
         try:
-            await job.services.db.call(_record, job, ending)
+            await job.queue.db.call(_record, job, ending)
             return
         except DatabaseUnavailable as error:
             log.warning("Waiting to record work %s. %s", job.id, error)
             await asyncio.sleep(2)
 
 
-async def _attempt(job: Job, kind: JobKind) -> dict[str, Any]:
+async def _attempt(job: Job, kind: JobKind, redact: Redactor) -> dict[str, Any]:
     """The columns to set afterwards."""
-    now = job.services.clock.now
+    now = job.queue.clock.now
     again = {"status": "queued", "attempts": job.attempts - 1}
     try:
         if job.attempts <= kind.max_attempts:
@@ -93,7 +105,7 @@ async def _attempt(job: Job, kind: JobKind) -> dict[str, Any]:
     except Exception as error:
         log.exception("Work %s (%s) failed on attempt %s.", job.id, job.kind, job.attempts)
         cause = str(error) if isinstance(error, CorvidError) else type(error).__name__
-        cause = job.services.redact(cause)
+        cause = redact(cause)
         if job.attempts >= kind.max_attempts + bool(kind.give_up):
             return {"error": cause}
         wait = timedelta(seconds=30 * 4 ** (job.attempts - 1) if kind.background else 0.25)
@@ -101,9 +113,9 @@ async def _attempt(job: Job, kind: JobKind) -> dict[str, Any]:
 
 
 def _record(session: Session, job: Job, ending: dict[str, Any]) -> None:
-    if not (job.services.db.is_sqlite or work.is_held(session, job.id, job.worker)):
+    if not (job.queue.db.is_sqlite or work.is_held(session, job.id, job.worker)):
         return  # this process was taken for dead, and the work is another's now
     if ending.get("status") == "queued":
-        work.change(session, job.id, ending | {"worker": job.services.work.pinned_to})
+        work.change(session, job.id, ending | {"worker": job.queue.pinned_to})
     else:
-        work.finish(session, job.id, job.services.clock.now(), **ending)
+        work.finish(session, job.id, job.queue.clock.now(), **ending)

@@ -1,31 +1,34 @@
 """Putting work in the table."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from core.features import JobKind
-from core.messages import Message
+from core.base.clock import Clock
 from core.store import work
+from core.store.database import Database
 
 if TYPE_CHECKING:
-    from core.agent.state import TurnOptions
-    from core.services import Services
+    from core.work.job import JobKind
 
 
 class WorkQueue:
-    def __init__(self, services: "Services") -> None:
-        self._services = services
+    def __init__(
+        self, db: Database, clock: Clock, kinds: Callable[[], Iterable["JobKind"]]
+    ) -> None:
+        self.db = db
+        self.clock = clock
+        self._list_kinds = kinds
         self.changed = asyncio.Event()
         # A short command sets this to its dispatcher's name, and so runs its own turns.
         self.pinned_to: str | None = None
         self.listeners: dict[str, Callable[[], None]] = {}  # by topic: see `sharing.announce`
 
     @cached_property
-    def kinds(self) -> dict[str, JobKind]:
-        return {kind.name: kind for feature in self._services.features for kind in feature.jobs}
+    def kinds(self) -> dict[str, "JobKind"]:
+        return {kind.name: kind for kind in self._list_kinds()}
 
     async def enqueue(
         self,
@@ -38,20 +41,12 @@ class WorkQueue:
         due: datetime | None = None,
     ) -> int | None:
         """Commit work and return its id, or None if work with this key exists."""
-        now = self._services.clock.now()
-        work_id = await self._services.db.call(
+        now = self.clock.now()
+        work_id = await self.db.call(
             work.add, kind, payload, now, key=key, order=order, owner=owner, due=due
         )
         self.wake()
         return work_id
-
-    async def enqueue_turn(
-        self, message: Message, options: "TurnOptions | None" = None
-    ) -> str | None:
-        """Commit a turn and return its trace id, or None if the message is a duplicate."""
-        from core.intake.admission import queue_turn
-
-        return await queue_turn(self._services, message, options)
 
     def wake(self) -> None:
         """Tell this process's dispatcher to look now. Other processes find out by polling."""

@@ -5,20 +5,20 @@ import time
 from collections import Counter
 from collections.abc import Collection
 from contextlib import AsyncExitStack, suppress
-from typing import TYPE_CHECKING
+from pathlib import Path
 
 from sqlmodel import Session
 
+from core.settings.redaction import Redactor
 from core.store import work
 from core.store.database import DatabaseUnavailable
 from core.store.postgresql import connect_arguments
 from core.store.work import Claimed
 from core.work import lease, tickets
 from core.work.dispatcher import MAX_AWAITED, MAX_BACKGROUND, MAX_PER_OWNER, Dispatcher, Takes
+from core.work.health import Health
 from core.work.lease import Lease, LeaseLost
-
-if TYPE_CHECKING:
-    from core.services import Services
+from core.work.queue import WorkQueue
 
 _ROOM = {"awaited": MAX_AWAITED, "background": MAX_BACKGROUND}
 _RECONNECT_SECONDS = 0.5
@@ -31,14 +31,16 @@ class SharedDispatcher(Dispatcher):
 
     poll_seconds = 0.5
 
-    def __init__(self, services: "Services", takes: Takes) -> None:
-        super().__init__(services, takes)
-        self._arguments = connect_arguments(services.db.engine)
+    def __init__(
+        self, queue: WorkQueue, health: Health, redact: Redactor, home: Path, takes: Takes
+    ) -> None:
+        super().__init__(queue, health, redact, home, takes)
+        self._arguments = connect_arguments(queue.db.engine)
         self._drawn: dict[int, asyncio.Future[asyncio.Task[None] | None]] = {}
         self._missing_since: dict[str, float] = {}
         if takes != "own":
-            services.db.run(tickets.create_schema)
-        services.health.report("work", False, "Starting.")
+            queue.db.run(tickets.create_schema)
+        health.report("work", False, "Starting.")
 
     async def run(self) -> None:
         async with AsyncExitStack() as stack:
@@ -49,18 +51,18 @@ class SharedDispatcher(Dispatcher):
             while True:
                 with suppress(LeaseLost, DatabaseUnavailable):
                     await self._serve_a_lease()
-                self._services.health.report("work", False, "Waiting for the database.")
+                self._health.report("work", False, "Waiting for the database.")
                 await asyncio.sleep(_RECONNECT_SECONDS)
 
     async def _serve_a_lease(self) -> None:
-        services = self._services
-        async with Lease(self._arguments, self.name, services.work.hear) as held:
+        queue = self._queue
+        async with Lease(self._arguments, self.name, queue.hear) as held:
             # What the last lease left unfinished did not crash.
-            pin = services.work.pinned_to
-            await services.db.call(work.requeue, self.name, crashed=False, pin=pin)
+            pin = queue.pinned_to
+            await queue.db.call(work.requeue, self.name, crashed=False, pin=pin)
             self._missing_since = {}
-            services.work.hear_all()  # announcements may have been missed
-            services.health.report("work", True)
+            queue.hear_all()  # announcements may have been missed
+            self._health.report("work", True)
             parts = [asyncio.create_task(held.keep()), asyncio.create_task(self._dispatch())]
             try:
                 ended, _ = await asyncio.wait(parts, return_when=asyncio.FIRST_COMPLETED)
@@ -75,7 +77,7 @@ class SharedDispatcher(Dispatcher):
         if work_id in self._drawn:
             return
         started = self._drawn[work_id] = asyncio.get_running_loop().create_future()
-        self._services.work.wake()
+        self._queue.wake()
         try:
             running = await started
         finally:
@@ -88,19 +90,19 @@ class SharedDispatcher(Dispatcher):
             await super()._start_ready()
             return
         drawn = dict(self._drawn)
-        claimed, unclaimed = await self._services.db.call(self._claim_drawn, drawn.keys())
+        claimed, unclaimed = await self._queue.db.call(self._claim_drawn, drawn.keys())
         running = {row.id: self._start(row) for row in claimed}
         for work_id, started in drawn.items():
             if not started.done():
                 started.set_result(running.get(work_id))
         if unclaimed:
-            await self._services.db.call(tickets.issue, unclaimed)
+            await self._queue.db.call(tickets.issue, unclaimed)
 
     def _claim_drawn(
         self, session: Session, drawn: Collection[int]
     ) -> tuple[list[Claimed], dict[int, str]]:
         """Also returns the lane of each other piece of work that may start now."""
-        kinds, now = self._services.work.kinds, self._services.clock.now()
+        kinds, now = self._queue.kinds, self._queue.clock.now()
         ready = work.ready(session, now)
         shares = Counter(work.running_by_owner(session) if ready else {})
         lanes = {}

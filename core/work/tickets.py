@@ -23,7 +23,7 @@ from psycopg_pool import AsyncConnectionPool
 from sqlalchemy import Connection, exc
 from sqlmodel import Session
 
-from core.store.sharing import take_turns
+from core.store.sharing import advisory_lock
 
 log = logging.getLogger(__name__)
 
@@ -65,7 +65,7 @@ def issue(session: Session, lanes: Mapping[int, str]) -> None:
 
 
 def _enter_schema(session: Session) -> Connection:
-    take_turns(session, "tickets")
+    advisory_lock(session, "tickets")
     session.connection().exec_driver_sql(
         f"SET LOCAL search_path = {_SCHEMA};"
         "SET LOCAL synchronous_commit = off;"  # a lost ticket is issued again

@@ -4,12 +4,12 @@ from typing import get_args
 
 import streamlit as st
 
-from core.events import Decision
-from core.insight import evaluations, review, status
-from core.insight.traces import Trace
-from core.insight.viewer import Viewer
+from core.admin.insight import evaluations, review, status
+from core.admin.insight.traces import Trace
+from core.admin.insight.viewer import Viewer
 from core.store import work
 from core.store.turns import TurnRecord
+from core.types.events import Decision
 from dashboard import controls, text, visit, waiting
 
 _FORM_WIDTH = 440
@@ -110,5 +110,5 @@ def _replay(viewer: Viewer, turn: TurnRecord) -> None:
 
 def _pick_tools(viewer: Viewer, label: str, chosen: list[str]) -> list[str]:
     """MCP tools are known only to a running Corvid, so a name can be typed too."""
-    names = sorted({*chosen, *(tool.name for tool in viewer.services.tools.all())})
+    names = sorted({*chosen, *(tool.name for tool in viewer.deps.tools.all())})
     return st.multiselect(label, names, chosen, accept_new_options=True)

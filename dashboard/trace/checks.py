@@ -3,8 +3,8 @@
 import streamlit as st
 from markupsafe import Markup
 
-from core.events import AXES, Critiqued, Done, Revised
-from core.insight.traces import Trace
+from core.admin.insight.traces import Trace
+from core.types.events import AXES, Critiqued, Done, Revised
 from dashboard import text
 from dashboard.trace.steps import evidence_list
 

@@ -4,9 +4,9 @@ from functools import partial
 
 import streamlit as st
 
-from core.insight import export, traces
-from core.insight.traces import Trace
-from core.insight.viewer import Viewer
+from core.admin.insight import export, traces
+from core.admin.insight.traces import Trace
+from core.admin.insight.viewer import Viewer
 from dashboard import controls, rows, text, waiting
 from dashboard.trace import actions, checks, replays, steps
 
@@ -24,7 +24,7 @@ def show_trace(viewer: Viewer, turn_id: str) -> None:
             data = partial(export.trace_as_json, viewer, trace)
             controls.download("JSON", data, f"corvid-{trace.turn.id}.json")
     if trace is None:
-        days = viewer.services.settings.trace_retention_days
+        days = viewer.deps.settings.trace_retention_days
         text.empty("No turn has that reference", f"Traces are deleted after {days} days.")
         return
     _heading(viewer, trace)

@@ -3,9 +3,9 @@
 import streamlit as st
 from markupsafe import Markup
 
-from core.insight import evaluations
-from core.insight.traces import Trace
-from core.insight.viewer import Viewer
+from core.admin.insight import evaluations
+from core.admin.insight.traces import Trace
+from core.admin.insight.viewer import Viewer
 from core.store.evaluations import Replay
 from dashboard import text, waiting
 

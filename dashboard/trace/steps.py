@@ -6,8 +6,8 @@ from typing import Any
 
 from markupsafe import Markup
 
-from core import events as ev
-from core.insight.traces import Trace
+from core.admin.insight.traces import Trace
+from core.types import events as ev
 from dashboard import text
 
 _STATUS_TONES = {"done": "good", "failed": "poor", "running": "accent"}

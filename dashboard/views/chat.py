@@ -4,12 +4,12 @@ from pathlib import Path
 
 import streamlit as st
 
-from core.events import ToolStarted
-from core.insight import activity, chat, traces, turns
-from core.insight.traces import Trace
-from core.insight.viewer import Viewer
+from core.admin.insight import activity, chat, traces, turns
+from core.admin.insight.traces import Trace
+from core.admin.insight.viewer import Viewer
 from core.llm.targets import resolve_roles
 from core.store.turns import TurnRecord
+from core.types.events import ToolStarted
 from dashboard import controls, rows, text, visit, waiting
 from dashboard.trace import checks, steps
 
@@ -102,7 +102,7 @@ def _welcome(viewer: Viewer) -> None:
 
 
 def _is_embedded(viewer: Viewer) -> bool:
-    return resolve_roles(viewer.services.settings.llm)["action"].endpoint.provider == "embedded"
+    return resolve_roles(viewer.deps.settings.llm)["action"].endpoint.provider == "embedded"
 
 
 def _exchange(viewer: Viewer, turn: TurnRecord, trace: Trace | None) -> None:

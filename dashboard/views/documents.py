@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from core.errors import CorvidError
-from core.insight import documents
-from core.insight.documents import ShownDocument
-from core.insight.viewer import DOCUMENTS, Viewer
+from core.admin.insight import documents
+from core.admin.insight.documents import ShownDocument
+from core.admin.insight.viewer import DOCUMENTS, Viewer
+from core.base.errors import CorvidError
 from core.store.documents import origins
 from dashboard import controls, text, visit
 from dashboard.trace.steps import evidence_list

@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from core.insight import history, memory
-from core.insight.memory import Person, ShownMemory
-from core.insight.viewer import Viewer, memories_of
+from core.admin.insight import history, memory
+from core.admin.insight.memory import Person, ShownMemory
+from core.admin.insight.viewer import Viewer, memories_of
 from core.store.memories import Kind
 from dashboard import audit, controls, text, visit
 

@@ -5,12 +5,12 @@ from collections.abc import Callable
 import streamlit as st
 from markupsafe import Markup
 
-from core.insight import activity, status, turns
-from core.insight.activity import Activity, Figures, Split
-from core.insight.periods import Period
-from core.insight.status import Allowance, JobState
-from core.insight.viewer import Viewer
-from core.messages import CHAT_PLATFORMS
+from core.admin.insight import activity, status, turns
+from core.admin.insight.activity import Activity, Figures, Split
+from core.admin.insight.periods import Period
+from core.admin.insight.status import Allowance, JobState
+from core.admin.insight.viewer import Viewer
+from core.types.messages import CHAT_PLATFORMS
 from dashboard import charts, controls, text, visit, waiting
 
 _SPLITS: dict[str, Split] = {"By platform": "platform", "By model": "model"}
@@ -96,7 +96,7 @@ def _breakdown(split: Split, found: Activity) -> None:
 
 
 def _state(viewer: Viewer) -> None:
-    settings, now = viewer.services.settings, viewer.services.clock.now()
+    settings, now = viewer.deps.settings, viewer.deps.clock.now()
     health, budgets = st.columns(2)
     with health, st.card("Health"):
         _health(viewer)
@@ -105,7 +105,7 @@ def _state(viewer: Viewer) -> None:
 
 
 def _health(viewer: Viewer) -> None:
-    parts = viewer.db.run(status.running_parts, viewer.services.clock.now())
+    parts = viewer.db.run(status.running_parts, viewer.deps.clock.now())
     lines = [
         (
             part.part,

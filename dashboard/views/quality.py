@@ -2,11 +2,11 @@
 
 import streamlit as st
 
-from core.insight import quality, turns
-from core.insight.periods import Period
-from core.insight.quality import Agreement
-from core.insight.turns import Filters
-from core.insight.viewer import Viewer
+from core.admin.insight import quality, turns
+from core.admin.insight.periods import Period
+from core.admin.insight.quality import Agreement
+from core.admin.insight.turns import Filters
+from core.admin.insight.viewer import Viewer
 from dashboard import charts, controls, evaluations, rows, text, visit
 
 _MOST_TOPICS = 20

@@ -7,11 +7,11 @@ from typing import get_args
 
 import streamlit as st
 
-from core.events import Decision
-from core.insight import export, turns
-from core.insight.turns import Filters
-from core.insight.viewer import ALL_TURNS, Viewer
-from core.messages import Platform
+from core.admin.insight import export, turns
+from core.admin.insight.turns import Filters
+from core.admin.insight.viewer import ALL_TURNS, Viewer
+from core.types.events import Decision
+from core.types.messages import Platform
 from dashboard import controls, rows, text, visit
 from dashboard.trace.page import show_trace
 
@@ -78,11 +78,11 @@ def _filters(viewer: Viewer) -> Filters:
 def _span(
     viewer: Viewer, hours: int | None, day: date | None
 ) -> tuple[datetime | None, datetime | None]:
-    now = text.local(viewer.services.clock.now())
+    now = text.local(viewer.deps.clock.now())
     if day:
         start = datetime.combine(day, time(), now.tzinfo)
         return start, start + timedelta(days=1)
-    return (viewer.services.clock.now() - timedelta(hours=hours) if hours else None), None
+    return (viewer.deps.clock.now() - timedelta(hours=hours) if hours else None), None
 
 
 def _summary(viewer: Viewer, filters: Filters, total: int) -> None:

@@ -1,6 +1,6 @@
 import pytest
 
-from core.errors import CorvidError
+from core.base.errors import CorvidError
 from dashboard.login import Gate
 from tests.insight import add_turn
 

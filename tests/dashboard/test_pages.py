@@ -1,12 +1,11 @@
 import pytest
 
-from core import outlet
+from core.admin.insight.viewer import ACTOR
 from core.agent.router.training import lessons
-from core.delivery import send
-from core.insight.viewer import ACTOR
-from core.messages import Message
 from core.store import evaluations
 from core.store.evaluations import EvalResult, EvalRun
+from core.types import outlet
+from core.types.messages import Message
 from tests.insight import add_turn, troubled_turn
 from tests.servers.llm import Reply, call, prompt_text
 from tests.waiting import until
@@ -84,7 +83,7 @@ async def test_a_turn_that_is_stopped_says_so(tab, chat, model):
 
 async def test_a_reminder_waits_in_chat_until_it_is_dismissed(tab, services):
     address = Message.direct("", "admin", "dashboard").address
-    await send(services, address, outlet.Reply("Water the ferns."), "reminder:1")
+    await services.delivery.send(address, outlet.Reply("Water the ferns."), "reminder:1")
     assert "Water the ferns." in await tab.open("chat")
     assert "Water the ferns." not in await tab.press("Dismiss")
 
@@ -143,7 +142,7 @@ async def test_a_private_trace_is_sent_no_text_until_it_is_revealed(tab, chat):
 
 async def test_a_forgotten_turn_keeps_its_scores(tab, chat):
     turn_id = await troubled_turn(chat, "kite", chat.channel("help"))
-    await chat.services.erase([chat.said[-1].ref])
+    await chat.services.erasure.erase([chat.said[-1].ref])
     shown = await tab.open("traces", turn=turn_id)
     assert "Forgotten turn" in shown and "Faithfulness" in shown and "kite" not in shown
 

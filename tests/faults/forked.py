@@ -5,13 +5,18 @@ import os
 import sys
 from multiprocessing.reduction import DupFd
 
-from core.services import FEATURE_MODULES
 from tests.process import Running
 
 _PRELOADED = [
-    *["bots.cli.run", "bots.cli.serving", "bots.discord", "bots.slack", "core.assistant"],
-    *["core.tools.registry", "core.work.schedule", "dateparser", "fastembed", "qdrant_client"],
-    *["openai.resources.chat", "core.llm.models", "tests.faults.traffic", *FEATURE_MODULES],
+    *["bots.cli.run", "bots.cli.serving", "bots.discord", "bots.slack", "core.app.assistant"],
+    *[
+        "core.plugin.tool_registry",
+        "core.work.schedule",
+        "dateparser",
+        "fastembed",
+        "qdrant_client",
+    ],
+    *["openai.resources.chat", "core.llm.models", "tests.faults.traffic", "core.app.features"],
 ]
 
 

@@ -5,14 +5,12 @@ import asyncio
 import pytest
 
 from bots.discord import DiscordOutlet
-from core.assistant import Assistant
-from core.delivery import send
-from core.delivery.posting import Poster
-from core.features import Command, Feature
-from core.messages import Address, Place
-from core.outlet import Button, Reply
+from core.app.assistant import Assistant
+from core.plugin.feature import Command, Feature
 from core.store import work
 from core.store.work import Work
+from core.types.messages import Address, Place
+from core.types.outlet import Button, Reply
 from tests.chat import Chat
 from tests.servers.discord import SEND
 from tests.servers.llm import Reply as ModelReply
@@ -28,9 +26,9 @@ class Killed(BaseException):
 
 async def test_a_part_that_a_draft_changed_is_put_right_after_a_crash(chat):
     address = chat.message("ana").address
-    await send(chat.services, address, Reply("Whole."), "key")
-    await Poster(chat.services, address, "key").show(Reply("Who"), draft=True)
-    await send(chat.services, address, Reply("Whole."), "key")
+    await chat.services.delivery.send(address, Reply("Whole."), "key")
+    await chat.services.delivery.poster(address, "key").show(Reply("Who"), draft=True)
+    await chat.services.delivery.send(address, Reply("Whole."), "key")
     assert [post.text for post in chat.posts] == ["Whole."]
 
 
@@ -41,11 +39,11 @@ async def test_a_part_deleted_just_before_a_crash_comes_back_in_its_place(chat):
         await delete(*arguments)
         raise Killed
 
-    await send(chat.services, address, LONG, "key")
+    await chat.services.delivery.send(address, LONG, "key")
     chat.delete = delete_and_die
     with pytest.raises(Killed):
-        await send(chat.services, address, Reply("a"), "key")
-    await send(chat.services, address, LONG, "key")
+        await chat.services.delivery.send(address, Reply("a"), "key")
+    await chat.services.delivery.send(address, LONG, "key")
     assert "".join(post.text for post in chat.posts) == LONG.text
 
 
@@ -54,11 +52,11 @@ async def test_another_post_with_the_same_words_is_not_taken_for_a_lost_one(make
     services.outlets["discord"] = DiscordOutlet(services.settings.discord)
     place = Place(platform="discord", kind="channel", channel=discord.general.id)
     address = Address(place=place, user_id=discord.owner.id)
-    await send(services, address, Reply("Stand up."), "first")
+    await services.delivery.send(address, Reply("Stand up."), "first")
     discord.fail(SEND, status=503)
     with pytest.raises(Exception, match="503"):
-        await send(services, address, Reply("Stand up."), "second")
-    await send(services, address, Reply("Stand up."), "second")
+        await services.delivery.send(address, Reply("Stand up."), "second")
+    await services.delivery.send(address, Reply("Stand up."), "second")
     assert len(discord.replies(discord.general)) == 2
 
 

@@ -10,11 +10,11 @@ import psutil
 import pytest
 from sqlalchemy import event
 
-from core.errors import CorvidError
-from core.messages import Message
+from core.base.errors import CorvidError
+from core.chat.turns import watching
 from core.store import engine
 from core.store.database import DatabaseUnavailable
-from core.turns import watching
+from core.types.messages import Message
 from tests.bots.slack.helpers import answer
 from tests.conftest import CLOSED_PORT
 from tests.process import Running

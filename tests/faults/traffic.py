@@ -6,7 +6,7 @@ import signal
 from collections import defaultdict
 from dataclasses import dataclass
 
-from core.tools.definition import tool
+from core.plugin.tool import tool
 from tests.servers.llm import Reply, call
 
 PEOPLE = 4  # on each platform

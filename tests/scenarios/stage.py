@@ -8,7 +8,7 @@ from pathlib import Path
 from sqlmodel import select
 
 from bots.cli import platforms
-from core.assistant import Assistant
+from core.app.assistant import Assistant
 from core.store import work
 from core.store.work import Work
 from tests.servers.llm import prompt_text
@@ -69,7 +69,7 @@ class Stage:
 
     def _has_heard_all(self):
         if self._discord:
-            client = self.services.outlets["discord"].atlas.gateway
+            client = self.services.outlets["discord"].lookups.gateway
             handling = (task.get_name().startswith("discord.py") for task in asyncio.all_tasks())
             sent = len(self._discord.gateway.session.events)
             if not client or client.ws.sequence < sent or any(handling):

@@ -5,7 +5,7 @@ import pytest
 from core.agent.router import weights
 from core.agent.router.corpus import built_in_examples
 from core.knowledge.library import Library
-from core.llm.types import ChatMessage, Completion, Request
+from core.types.llm import ChatMessage, Completion, Request
 from tests.scenarios.stage import Stage, quote_first_passage, recipe
 from tests.servers.discord import DiscordServer
 from tests.servers.embeddings import EmbeddingServer

@@ -8,7 +8,7 @@ from core.agent.arguments import fill_arguments
 from core.agent.coaching import files
 from core.agent.prompting import opening_messages
 from core.agent.turn import Turn
-from core.llm.types import ChatMessage, ToolCall
+from core.types.llm import ChatMessage, ToolCall
 
 
 async def coached_call(turn: Turn) -> ChatMessage | None:

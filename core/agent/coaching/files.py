@@ -10,8 +10,8 @@ from stat import S_ISDIR
 from typing import Any
 
 from core.agent.turn import Turn
-from core.errors import CorvidError
-from core.tools.base import ToolContext
+from core.base.errors import CorvidError
+from core.plugin.tool_context import ToolContext
 from core.tools.workspace.files import walk
 from core.tools.workspace.folder import Folder
 from core.tools.workspace.location import folder_for
@@ -32,7 +32,9 @@ async def call_for(turn: Turn) -> tuple[str, dict[str, Any]] | None:
     likeliest = route.tools[0] if route.tools else None
     if "read_file" not in usable or (likeliest not in (None, *_RELATED_TOOLS) and route.sure):
         return None
-    context = ToolContext(turn.services, turn.caller, turn.message, folder=turn.options.folder)
+    context = ToolContext(
+        turn.deps.settings, turn.deps.clock, turn.caller, turn.message, folder=turn.options.folder
+    )
     with suppress(CorvidError):
         folder = await asyncio.to_thread(folder_for, context)
         if likeliest == "read_file" or _ASKS.match(turn.question):

@@ -8,18 +8,18 @@ from json import loads
 from core.agent.coaching.orders import without_orders
 from core.agent.critic import ground
 from core.agent.critic.excerpts import full_text
-from core.agent.gaps import admits_gap
 from core.agent.planning.findings import GOOD, compress, coverage
-from core.agent.prompting import as_data, instructions_for
-from core.agent.prompts import render
+from core.agent.prompting import instructions_for
 from core.agent.tool_kinds import ARITHMETIC, SEARCHES
 from core.agent.turn import Turn
-from core.events import Evidence
-from core.knowledge.citations import as_code_block, as_literal
 from core.llm.tokens import clip
-from core.llm.types import ChatMessage, Request
 from core.memory.recall.found import OUTDATED_MARKS
 from core.memory.recall.question import is_about_past
+from core.text.escaping import as_code_block, as_data, as_literal
+from core.text.gaps import admits_gap
+from core.text.prompts import render
+from core.types.events import Evidence
+from core.types.llm import ChatMessage, Request
 
 NOTHING_FOUND = "I couldn't find anything on that."
 NOT_TOLD = "I don't know: you haven't told me."
@@ -71,14 +71,14 @@ async def _ask(turn: Turn, question: str, evidence: Sequence[Evidence], texts: l
     lines = [as_data(_introduced(one, text)) for one, text in zip(evidence, texts, strict=True)]
     system = render(
         "retell",
-        persona=turn.services.settings.agent.system_prompt,
+        persona=turn.deps.settings.agent.system_prompt,
         instructions=instructions_for(turn),
     )
     messages = [
         ChatMessage(role="system", content=system),
         ChatMessage(role="user", content=render("retell_question", lines=lines, question=question)),
     ]
-    completion = await turn.stream(Request(messages, max_tokens=250, temperature=0))
+    completion = await turn.model.stream(Request(messages, max_tokens=250, temperature=0))
     return re.sub(r"</?data\b[^>]*>", "", completion.message.content).strip()
 
 
@@ -98,7 +98,7 @@ def _introduced(one: Evidence, text: str) -> str:
 
 def _standing(memories: list[Evidence], turn: Turn) -> list[Evidence]:
     """A small model overlooks the mark on a memory that a newer one has replaced."""
-    if is_about_past(turn.question, turn.services.clock.now().date()):
+    if is_about_past(turn.question, turn.deps.clock.now().date()):
         return memories
     return [one for one in memories if not one.text.startswith(OUTDATED_MARKS)] or memories
 

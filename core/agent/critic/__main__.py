@@ -6,7 +6,7 @@ from pathlib import Path
 from core.agent.critic.fitting import LabelledCase, fit
 from core.agent.critic.grounding import measure
 from core.agent.critic.risk import WEIGHTS_PATH
-from core.jsonl import read_jsonl
+from core.text.jsonl import read_jsonl
 
 if len(sys.argv) != 2:
     sys.exit(__doc__)

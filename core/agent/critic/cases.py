@@ -1,17 +1,15 @@
 """The critic outside a turn: an answer and its evidence in, scores out."""
 
 import asyncio
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator
 
 from core.agent.critic.critique import Scores, confidence_of
 from core.agent.critic.grounding import ground
 from core.agent.critic.reviewing import critique_request, wait_seconds, why_failed, why_off
-from core.events import Confidence, Critique, Evidence, Grounding
-
-if TYPE_CHECKING:
-    from core.services import Services
+from core.agent.deps import AgentDeps
+from core.types.events import Confidence, Critique, Evidence, Grounding
 
 
 def _as_list(value: object) -> object:
@@ -30,18 +28,18 @@ class Judgement(Grounding):
     not_scored: str | None = None  # why the model was wanted and gave no critique
 
 
-async def judge(services: "Services", case: Case, use_model: bool) -> Judgement:
+async def judge(deps: AgentDeps, case: Case, use_model: bool) -> Judgement:
     grounding = await ground(case.question, case.answer, case.evidence)
     judgement = Judgement(**grounding.model_dump())
     if not use_model:
         return judgement
     evidence = [Evidence(kind="document", text=text) for text in case.evidence]
     try:
-        if reason := why_off(services):
+        if reason := why_off(deps):
             return judgement.model_copy(update={"not_scored": reason})
         request = critique_request(case.question, case.answer, evidence, grounding, not evidence)
-        async with asyncio.timeout(wait_seconds(services)):
-            scores, _ = await services.models.structured(request, Scores)
+        async with asyncio.timeout(wait_seconds(deps)):
+            scores, _ = await deps.models.structured(request, Scores)
     except Exception as error:
         judgement.not_scored = why_failed(error)
     else:

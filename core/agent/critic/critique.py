@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from core.events import AXES, Confidence, Critique, Grounding, Issue
+from core.types.events import AXES, Confidence, Critique, Grounding, Issue
 
 
 class Axis(BaseModel):

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from core.events import Evidence
 from core.llm.tokens import clip, estimate
-from core.search.words import terms
-from core.sentences import whole_sentences
+from core.text.sentences import whole_sentences
+from core.text.words import terms
+from core.types.events import Evidence
 
 
 def full_text(evidence: Evidence) -> str:

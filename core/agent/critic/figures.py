@@ -6,8 +6,8 @@ from bisect import bisect_left
 from dataclasses import dataclass
 from datetime import date
 
-from core.number_words import SCALES, VALUES
-from core.search.words import STOP_WORDS
+from core.text.number_words import SCALES, VALUES
+from core.text.words import STOP_WORDS
 
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth"
 _SPELLED = (

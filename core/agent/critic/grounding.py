@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from core.agent.critic.claims import claim_in
 from core.agent.critic.risk import Claim, MeasuredAnswer, shipped_model
 from core.agent.critic.support import Source
-from core.agent.language import ENGLISH, language_of
-from core.events import Grounding
-from core.sentences import whole_sentences
+from core.text.language import ENGLISH, language_of
+from core.text.sentences import whole_sentences
+from core.types.events import Grounding
 
 # Past these, the check would hold up the reply. No prompt or answer comes near them.
 MAX_EVIDENCE_CHARACTERS = 400_000

@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING
 from core.agent.critic.critique import Scores, confidence_of, mean_score, serious_issues
 from core.agent.critic.excerpts import excerpts, full_text
 from core.agent.critic.grounding import ground
-from core.agent.prompts import render
-from core.errors import CorvidError
-from core.events import Confidence, Critique, Critiqued, Evidence, Grounding, Revised
+from core.agent.deps import AgentDeps
+from core.base.errors import CorvidError
 from core.llm.tokens import clip, estimate
-from core.llm.types import ChatMessage, QuotaExhausted, Request
+from core.text.prompts import render
+from core.types.events import Confidence, Critique, Critiqued, Evidence, Grounding, Revised
+from core.types.llm import ChatMessage, QuotaExhausted, Request
 
 if TYPE_CHECKING:
     from core.agent.turn import Turn
-    from core.services import Services
 
 log = logging.getLogger(__name__)
 
@@ -46,12 +46,14 @@ async def review(turn: "Turn", draft: str) -> Review:
     started = time.perf_counter()
     grounding = await _ground(turn, draft)
     direct = _is_direct(turn, draft, grounding)
-    if switched_off := why_off(turn.services):
+    if switched_off := why_off(turn.deps):
         _report(turn, Review(draft, grounding), started, switched_off)
         confidence = None if direct else _BY_GROUNDING_ALONE.get(grounding.grounded)
         return Review(draft, grounding, confidence=confidence)
-    if turn.thrift or direct:
-        reason = _OUT_OF_BUDGET if turn.thrift else "direct answers are sampled after the reply"
+    if turn.budget_level or direct:
+        reason = (
+            _OUT_OF_BUDGET if turn.budget_level else "direct answers are sampled after the reply"
+        )
         _report(turn, Review(draft, grounding), started, reason)
         return Review(draft, grounding)
     best = await _score_and_report(turn, draft, grounding)
@@ -64,14 +66,14 @@ async def review(turn: "Turn", draft: str) -> Review:
 
 async def score(turn: "Turn", answer: str) -> None:
     """Score an answer that has been delivered, for the trace alone."""
-    if not turn.thrift and not why_off(turn.services):
+    if not turn.budget_level and not why_off(turn.deps):
         await _score_and_report(turn, answer, await _ground(turn, answer), background=True)
 
 
-def why_off(services: "Services") -> str | None:
+def why_off(deps: AgentDeps) -> str | None:
     """Why no model reviews answers in this install, if none does."""
-    mode = services.settings.critic.review
-    if mode == "auto" and services.models.profile("reflection").small:
+    mode = deps.settings.critic.review
+    if mode == "auto" and deps.models.profile("reflection").small:
         return "the reflection model is too small to judge"
     return "critic.review is never" if mode == "never" else None
 
@@ -86,8 +88,8 @@ def critique_request(
     return Request(messages, purpose="critique", role="reflection", temperature=0, max_tokens=900)
 
 
-def wait_seconds(services: "Services") -> float:
-    small = services.models.profile("reflection").small
+def wait_seconds(deps: AgentDeps) -> float:
+    small = deps.models.profile("reflection").small
     return _SMALL_MODEL_WAIT_SECONDS if small else _WAIT_SECONDS
 
 
@@ -106,7 +108,7 @@ def _is_direct(turn: "Turn", answer: str, grounding: Grounding) -> bool:
     """Whether the model answered from its own knowledge, whatever was recalled beside it."""
     if turn.route.decision != "direct_answer":
         return not turn.evidence
-    uses_documents = turn.caller.collections or grounding.grounded or _CITES.search(answer)
+    uses_documents = turn.caller.in_help_desk or grounding.grounded or _CITES.search(answer)
     incidental = ("memory", "context") if uses_documents else ("memory", "context", "document")
     return all(evidence.kind in incidental for evidence in turn.evidence)
 
@@ -132,8 +134,8 @@ async def _scored(turn: "Turn", text: str, grounding: Grounding, background: boo
     request = await asyncio.to_thread(critique_request, *case, direct=direct)
     if background:
         request = replace(request, priority="background")
-    async with asyncio.timeout(wait_seconds(turn.services)):
-        critique = (await turn.structured(request, Scores)).critique()
+    async with asyncio.timeout(wait_seconds(turn.deps)):
+        critique = (await turn.model.structured(request, Scores)).critique()
     return Review(text, grounding, critique, confidence_of(critique, grounding))
 
 
@@ -162,7 +164,7 @@ async def _revise(turn: "Turn", draft: Review) -> Review | None:
     except Exception as error:
         objection = why_failed(error)
     reason = objection or "; ".join(serious_issues(draft.critique))
-    turn.emit(Revised(before=draft.text, after=text, kept=not objection, reason=reason))
+    turn.trace.emit(Revised(before=draft.text, after=text, kept=not objection, reason=reason))
     if objection:
         return None
     _report(turn, revision, started)
@@ -178,8 +180,8 @@ async def _rewrite(turn: "Turn", draft: Review) -> tuple[str, bool]:
         purpose="revise",
         max_tokens=estimate(draft.text) * 3 // 2 + 600,
     )
-    async with asyncio.timeout(2 * wait_seconds(turn.services)):
-        completion = await turn.complete(request)
+    async with asyncio.timeout(2 * wait_seconds(turn.deps)):
+        completion = await turn.model.complete(request)
     return completion.message.content.strip(), completion.cut_short
 
 
@@ -219,7 +221,7 @@ def _case(
 
 
 def _report(turn: "Turn", result: Review, started: float, not_scored: str | None = None) -> None:
-    turn.emit(
+    turn.trace.emit(
         Critiqued(
             draft=result.text,
             grounding=result.grounding,

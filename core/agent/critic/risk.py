@@ -13,7 +13,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from core.agent.critic.support import Support
-from core.events import Grounding
+from core.types.events import Grounding
 
 WEIGHTS_PATH = Path(__file__).parent / "weights.json"
 

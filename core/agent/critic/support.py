@@ -10,8 +10,8 @@ from itertools import groupby, pairwise
 from core.agent.critic.claims import normalised
 from core.agent.critic.figures import NUMBER_WORDS, Figure, Figures, figures_in
 from core.agent.critic.vocabulary import FRAMING, GENERAL, SYNONYMS
-from core.search.words import STOP_WORDS, fold, stem, words
-from core.sentences import whole_sentences
+from core.text.sentences import whole_sentences
+from core.text.words import STOP_WORDS, fold, stem, words
 
 _CAPITALISED = re.compile(r"(?<![\w'°])[^\W\d_a-z][^\W\d_]+")
 _SPELLED_OUT = re.compile(r"\b(?!The )[A-Z][a-z]+(?: [A-Z][a-z]+){1,5}")

@@ -1,6 +1,6 @@
 """English words that an answer may use though its evidence does not."""
 
-from core.search.words import stem
+from core.text.words import stem
 
 # Words that frame or link claims, and claim nothing themselves.
 _FRAMING = """

@@ -6,11 +6,11 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from core.agent.planning.state import SEARCH, Run, Step
-from core.agent.prompts import render
 from core.agent.turn import Turn
-from core.llm.types import ChatMessage, InvalidReply, Request
-from core.search.words import terms
+from core.text.prompts import render
+from core.text.words import terms
+from core.types.llm import ChatMessage, InvalidReply, Request
+from core.types.plan import SEARCH, Run, Step
 
 _LIST_START = re.compile(r":\s+|\s(?:covering|including|in terms of|regarding)\s")
 _CRITERIA_START = re.compile(rf"{_LIST_START.pattern}|\s(?:on|by)\s")
@@ -53,5 +53,5 @@ async def _suggested(turn: Turn, run: Run) -> list[str]:
     ]
     request = Request(messages, "plan", "reasoning", max_tokens=120, priority=run.priority)
     with suppress(InvalidReply):
-        return (await turn.structured(request, Aspects)).aspects
+        return (await turn.model.structured(request, Aspects)).aspects
     return []

@@ -11,13 +11,14 @@ from core.agent.planning.aspects import aspects_of
 from core.agent.planning.findings import is_same_query
 from core.agent.planning.gathering import SEARCH_TOOLS
 from core.agent.planning.parts import routed_parts
-from core.agent.planning.state import SEARCH, Run, Step
-from core.agent.prompting import as_data, opening_messages
-from core.agent.prompts import render
+from core.agent.prompting import opening_messages
 from core.agent.turn import Turn
-from core.llm.types import ChatMessage, Request
-from core.search.words import terms
-from core.tools.definition import Tool
+from core.plugin.tool import Tool
+from core.text.escaping import as_data
+from core.text.prompts import render
+from core.text.words import terms
+from core.types.llm import ChatMessage, Request
+from core.types.plan import SEARCH, Run, Step
 from core.web.urls import urls_in
 
 _FILLER = frozenset(
@@ -47,7 +48,7 @@ class Plan(BaseModel):
 
 async def first_steps(turn: Turn, run: Run, lessons: Sequence[str]) -> list[Step]:
     """The plan; empty if the model made no usable one."""
-    is_small = turn.services.models.profile("reasoning").small
+    is_small = turn.deps.models.profile("reasoning").small
     if is_small and run.is_report:
         return [*await aspects_of(turn, run), *_reading_steps(turn)]
     if is_small:
@@ -63,7 +64,7 @@ async def first_steps(turn: Turn, run: Run, lessons: Sequence[str]) -> list[Step
         system, *rest = opening_messages(turn)
         messages = [ChatMessage(role="system", content=f"{system.content}\n\n{rules}"), *rest]
         request = Request(messages, "plan", "reasoning", temperature=0, priority=run.priority)
-        proposals = (await turn.structured(request, Plan)).steps
+        proposals = (await turn.model.structured(request, Plan)).steps
     steps = accepted(turn, run, proposals)
     if not any(step.tool for step in steps):
         return []

@@ -2,12 +2,12 @@
 
 from collections import Counter
 
-from core.agent.planning.state import Run
 from core.agent.turn import Turn
-from core.events import Recalled
 from core.llm.tokens import clip
 from core.memory.episodes import store_episode
 from core.memory.recall import lessons
+from core.types.events import Recalled
+from core.types.plan import Run
 
 _LIST_TOKENS = 70
 
@@ -15,15 +15,15 @@ _LIST_TOKENS = 70
 async def lessons_for(turn: Turn, run: Run) -> list[str]:
     if run.kind == "parts" or not turn.caller.remembers:
         return []
-    if similar := await lessons(turn.services, turn.caller.scope, run.goal):
+    if similar := await lessons(turn.deps, turn.caller.scope, run.goal):
         turn.state.sources |= {episode.ref for episode in similar}
-        turn.emit(Recalled(evidence=similar))
+        turn.trace.emit(Recalled(evidence=similar))
     return [episode.text for episode in similar]
 
 
 async def record(turn: Turn, run: Run) -> None:
     if run.kind != "parts":
-        await store_episode(turn.services, turn.caller, _story(run), turn.state.sources)
+        await store_episode(turn.deps, turn.caller, _story(run), turn.state.sources)
 
 
 def _story(run: Run) -> str:

@@ -3,24 +3,24 @@
 import asyncio
 
 from core.agent.planning import findings, gathering, goals, steps
-from core.agent.planning.state import SEARCH, Run, Step
 from core.agent.turn import Turn
-from core.llm.types import ModelUnavailable
-from core.search.words import terms
+from core.text.words import terms
+from core.types.llm import ModelUnavailable
+from core.types.plan import SEARCH, Run, Step
 
 _TERMS_OF_A_SPECIFIC_QUERY = 3
 
 
 async def execute(turn: Turn, run: Run) -> None:
     while wave := [step for step in run.steps if step.status == "running"] or _next_wave(turn, run):
-        turn.emit(run.progress())
+        turn.trace.emit(run.progress())
         await turn.save()
         attempts = (_attempt(turn, run, step) for step in wave)
         # No step may be left running behind another's failure, or its wait for an approval.
         for outcome in await asyncio.gather(*attempts, return_exceptions=True):
             if isinstance(outcome, BaseException):
                 raise outcome
-        if run.kind != "parts" and await turn.services.budget.is_spent(turn.caller):
+        if run.kind != "parts" and await turn.deps.budget.is_spent(turn.caller):
             run.limits.steps = run.steps_used
         if run.kind != "goal":
             _drop_needless(run)
@@ -54,7 +54,7 @@ def _next_wave(turn: Turn, run: Run) -> list[Step]:
 
 
 def _acts(turn: Turn, step: Step) -> bool:
-    tool = turn.services.tools.get(step.tool or "")
+    tool = turn.deps.tools.get(step.tool or "")
     return bool(tool and (tool.side_effects or tool.needs_approval))
 
 
@@ -66,7 +66,7 @@ async def _attempt(turn: Turn, run: Run, step: Step) -> None:
             await _look_up(turn, run, step)
         except ModelUnavailable as error:
             step.status, step.result = "done" if step.findings else "failed", str(error)
-    turn.emit(run.progress())
+    turn.trace.emit(run.progress())
     await turn.save()
 
 
@@ -78,7 +78,7 @@ async def _look_up(turn: Turn, run: Run, step: Step) -> None:
         await steps.reason(turn, run, step)
     elif failed := next((other for other in needed if other.status == "failed"), None):
         step.status, step.result = "failed", f"It needed “{failed.title}”, which failed."
-    elif tool := turn.services.tools.get(step.tool):
+    elif tool := turn.deps.tools.get(step.tool):
         await steps.call_tool(turn, run, step, tool)
     else:
         step.status, step.result = "failed", f"The tool {step.tool} is no longer there."

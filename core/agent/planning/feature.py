@@ -1,16 +1,18 @@
 """The `research` command."""
 
-from core.features import Command, Feature
+from core.plugin.feature import Command, Feature
 
-FEATURE = Feature(
-    commands=[
-        Command(
-            "research",
-            "Research a topic, and get a report with its sources.",
-            argument="topic",
-            public=True,
-            takes_attachment=True,
-            mode="research",
-        )
-    ]
-)
+
+def feature() -> Feature:
+    return Feature(
+        commands=[
+            Command(
+                "research",
+                "Research a topic, and get a report with its sources.",
+                argument="topic",
+                public=True,
+                takes_attachment=True,
+                mode="research",
+            )
+        ]
+    )

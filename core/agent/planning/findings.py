@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 
 from core.agent.planning.prose import as_prose
-from core.agent.planning.state import Step
-from core.events import Evidence
 from core.llm.tokens import clip, estimate
-from core.search.words import terms
-from core.sentences import rough_sentences
+from core.text.sentences import rough_sentences
+from core.text.words import terms
+from core.types.events import Evidence
+from core.types.plan import Step
 
 RELEVANT = 0.25
 GOOD = 0.5

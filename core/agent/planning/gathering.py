@@ -6,15 +6,15 @@ from contextlib import suppress
 from pydantic import BaseModel
 
 from core.agent.planning import findings
-from core.agent.planning.state import Run, Step
-from core.agent.prompts import render
 from core.agent.tool_calls import run_calls
 from core.agent.tool_kinds import SEARCHES
 from core.agent.turn import Turn
-from core.events import Recalled
 from core.knowledge.search import search
-from core.llm.types import ChatMessage, ModelUnavailable, Request
-from core.search.words import terms
+from core.text.prompts import render
+from core.text.words import terms
+from core.types.events import Recalled
+from core.types.llm import ChatMessage, ModelUnavailable, Request
+from core.types.plan import Run, Step
 
 SEARCH_TOOLS = (*SEARCHES, "ask_rag")  # in a report, one search step stands for them all
 _WEB_TOOLS = ("web_search", "wikipedia")
@@ -61,9 +61,9 @@ def _tools(turn: Turn, run: Run, step: Step) -> list[str]:
 async def _search_documents(turn: Turn, step: Step, query: str) -> None:
     scope, sets = turn.caller.scope, turn.caller.collections
     limit = 2 * _PASSAGES if step.marks else _PASSAGES  # The marks will rule many out.
-    if found := await search(turn.services, scope, query, limit=limit, collections=sets):
+    if found := await search(turn.deps, scope, query, limit=limit, collections=sets):
         turn.add_evidence(found)
-        turn.emit(Recalled(evidence=found))
+        turn.trace.emit(Recalled(evidence=found))
         findings.keep(step, query, found)
 
 
@@ -90,11 +90,11 @@ async def _read_best_page(turn: Turn, run: Run, step: Step, query: str) -> None:
 async def _other_query(turn: Turn, run: Run, step: Step) -> str:
     """The model's rewording, or else one made from the step's own words."""
     candidates = [step.title, f"{run.goal} {step.title}", _keywords(step.input)]
-    if not turn.services.models.profile("action").small:
+    if not turn.deps.models.profile("action").small:
         prompt = render("other_query", goal=run.goal[:600], step=step)
         request = Request([ChatMessage(role="user", content=prompt)], "query", priority="long")
         with suppress(ModelUnavailable):
-            reworded = (await turn.structured(request, Query)).query.strip()
+            reworded = (await turn.model.structured(request, Query)).query.strip()
             candidates = [reworded, *candidates] if len(terms(reworded)) > 1 else candidates
     fresh = (
         candidate

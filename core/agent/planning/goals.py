@@ -5,16 +5,16 @@ from pydantic import BaseModel
 from core.agent.loop import Bounds, run_loop
 from core.agent.planning import findings, proof
 from core.agent.planning.drafting import Proposal, accepted, plannable_tools, titled
-from core.agent.planning.state import Action, Run, Step
 from core.agent.planning.steps import RESULT_TOKENS
-from core.agent.prompting import as_data, system_message
-from core.agent.prompts import render
+from core.agent.prompting import system_message
 from core.agent.tool_calls import run_calls
 from core.agent.turn import Turn
-from core.events import Answer, Event, ToolFinished
-from core.knowledge.citations import as_literal
 from core.llm.tokens import clip, clip_middle
-from core.llm.types import ChatMessage, InvalidReply, Request
+from core.text.escaping import as_data, as_literal
+from core.text.prompts import render
+from core.types.events import Answer, Event, ToolFinished
+from core.types.llm import ChatMessage, InvalidReply, Request
+from core.types.plan import Action, Run, Step
 
 GOAL = "goal"  # the source of a goal's answer, which has an error unless the goal was met
 
@@ -114,7 +114,7 @@ async def _verdict(turn: Turn, run: Run, objection: str) -> Verdict:
     message = ChatMessage(role="user", content=prompt)
     request = Request([message], "reflect", "reflection", temperature=0, priority=run.priority)
     try:
-        return await turn.structured(request, Verdict)
+        return await turn.model.structured(request, Verdict)
     except InvalidReply:
         is_shown = proof.is_asked_for(run.goal) and not objection
         reason = "Its check passes." if is_shown else objection or "No model could confirm it."

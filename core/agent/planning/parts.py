@@ -41,10 +41,10 @@ def is_one_request(text: str) -> bool:
 
 async def routed_parts(turn: Turn) -> list[Part]:
     """The requests, each with the router's tool. One that needs no call joins the one before."""
-    services, parts = turn.services, list[Part]()
+    deps, parts = turn.deps, list[Part]()
     texts, tools = requests_in(turn.question), list(turn.tools.values())
-    for text, vector in zip(texts, await services.embedder.embed(texts), strict=True):
-        chosen = (await services.router.route(text, vector, tools)).tools
+    for text, vector in zip(texts, await deps.embedder.embed(texts), strict=True):
+        chosen = (await deps.router.route(text, vector, tools)).tools
         tool = chosen[0] if chosen else None
         takes_figure = tool in ARITHMETIC and bool(_EARLIER_RESULT.search(text))
         goes_on = parts and tool == parts[-1].tool and _PRONOUN.search(text) and not takes_figure

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from core.agent.planning.state import Action
+from core.types.plan import Action
 
 _ASKS_FOR_A_CHECK = re.compile(
     r"\btests?\b.*\b(?:pass|green|succeed)|\bfix\b.*\b(?:tests?|build)\b|\bcompiles?\b", re.I

@@ -3,12 +3,12 @@
 from pydantic import BaseModel
 
 from core.agent.planning.drafting import Proposal, accepted
-from core.agent.planning.state import SEARCH, Run, Step
 from core.agent.planning.steps import summary
-from core.agent.prompting import as_data
-from core.agent.prompts import render
 from core.agent.turn import Turn
-from core.llm.types import ChatMessage, ModelUnavailable, Request
+from core.text.escaping import as_data
+from core.text.prompts import render
+from core.types.llm import ChatMessage, ModelUnavailable, Request
+from core.types.plan import SEARCH, Run, Step
 
 _ALL_FINDINGS_TOKENS = 1200
 
@@ -30,7 +30,7 @@ async def reflect(turn: Turn, run: Run) -> list[Step]:
     Where no model can judge, an aspect with any relevant finding counts as covered.
     """
     aspects = [step for step in run.steps if step.tool and step.status != "dropped"]
-    if not aspects or turn.services.models.profile("reflection").small:
+    if not aspects or turn.deps.models.profile("reflection").small:
         return []
     room = _ALL_FINDINGS_TOKENS // len(aspects)
     lines = [as_data(f"{step.title}: {summary(step, room) or 'nothing found'}") for step in aspects]
@@ -39,7 +39,7 @@ async def reflect(turn: Turn, run: Run) -> list[Step]:
     message = ChatMessage(role="user", content=prompt)
     request = Request([message], "reflect", "reflection", temperature=0, priority=run.priority)
     try:
-        coverage = await turn.structured(request, Coverage)
+        coverage = await turn.model.structured(request, Coverage)
     except ModelUnavailable:
         return []
     for number, step in enumerate(aspects, 1):

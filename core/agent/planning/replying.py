@@ -5,11 +5,12 @@ from core.agent.checking import checked
 from core.agent.coaching.retelling import retell
 from core.agent.loop import Bounds, run_loop
 from core.agent.planning import findings
-from core.agent.planning.state import Run, Step
-from core.agent.prompting import as_data, numbered, opening_messages
-from core.agent.prompts import render
+from core.agent.prompting import numbered, opening_messages
 from core.agent.turn import Turn
-from core.events import Answer
+from core.text.escaping import as_data
+from core.text.prompts import render
+from core.types.events import Answer
+from core.types.plan import Run, Step
 
 _FINDINGS_TOKENS = 1500
 

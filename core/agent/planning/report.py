@@ -5,13 +5,14 @@ import re
 from core.agent.checking import FAILED_CHECK, checked, failed_its_check
 from core.agent.planning import findings, writing
 from core.agent.planning.drafting import titled
-from core.agent.planning.state import Run
 from core.agent.turn import Turn
-from core.events import Answer
-from core.knowledge.citations import Cited, as_literal, cite, label
+from core.knowledge.citations import Cited, cite, label
 from core.llm.tokens import estimate
-from core.llm.types import ModelUnavailable
-from core.messages import CHAT_PLATFORMS
+from core.text.escaping import as_literal
+from core.types.events import Answer
+from core.types.llm import ModelUnavailable
+from core.types.messages import CHAT_PLATFORMS
+from core.types.plan import Run
 
 _FINDINGS_TOKENS = 2600  # with the report itself, within a long run's share of 8,000 a minute
 _SUMMARY_CHARACTERS = 900
@@ -59,7 +60,7 @@ def gaps(run: Run) -> list[str]:
 
 def _choose_evidence(turn: Turn, run: Run) -> bool:
     """Narrow the evidence to what the writer is shown, so that nothing else can be cited."""
-    room = min(_FINDINGS_TOKENS, turn.services.models.profile("reasoning").context_limit // 3)
+    room = min(_FINDINGS_TOKENS, turn.deps.models.profile("reasoning").context_limit // 3)
     known = [one for one in turn.evidence[: run.recalled] if not one.is_citable]
     files = [one for one in known if one.kind == "attachment"]
     for file in files:
@@ -87,7 +88,7 @@ def _presented(turn: Turn, run: Run, answer: Answer, cited: Cited, caution: str 
     sources = [f"{number}. {label(one)}" for number, one in enumerate(cited.sources, 1)]
     parts = [title, body, caution and f"*{caution}*"]
     parts += [_section("## Not found\n", missing), _section("## Sources\n", sources)]
-    answer.response = answer.report = turn.services.redact("\n\n".join(filter(None, parts)) + "\n")
+    answer.response = answer.report = turn.deps.redact("\n\n".join(filter(None, parts)) + "\n")
     if turn.message.place.platform in CHAT_PLATFORMS:
         summary = [
             _opening(body),

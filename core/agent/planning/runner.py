@@ -3,15 +3,15 @@
 from contextlib import suppress
 from functools import partial
 
+from core.access.budget import BudgetLevel
 from core.agent.planning import drafting, episodes, goals, reflection, replying, report
 from core.agent.planning.execution import close_open_steps, execute
 from core.agent.planning.parts import is_one_request
-from core.agent.planning.state import SEARCH, Kind, Limits, Run, Step
 from core.agent.turn import Stopped, Turn
-from core.budget import Thrift
-from core.errors import CorvidError
-from core.events import Answer, Route
-from core.llm.types import ModelUnavailable
+from core.base.errors import CorvidError
+from core.types.events import Answer, Route
+from core.types.llm import ModelUnavailable
+from core.types.plan import SEARCH, Kind, Limits, Run, Step
 
 _DECLINED = "Today's token budget is nearly used up, so long runs must wait until midnight UTC."
 _REDUCED = "Today's token budget is low, so this is a short answer and not a researched one."
@@ -25,7 +25,7 @@ async def run_plan(turn: Turn) -> Answer | None:
     if (run := state.plan) is None:
         return None
     if run.kind == "goal":
-        turn.listeners.append(partial(goals.log_action, run))
+        turn.trace.listeners.append(partial(goals.log_action, run))
     try:
         await turn.unless_stopped(_work(turn, run))
         answer = await turn.unless_stopped(_report(turn, run))
@@ -38,7 +38,7 @@ async def run_plan(turn: Turn) -> Answer | None:
 
 
 def _kind_for(turn: Turn) -> Kind | None:
-    mode, is_short_of_tokens = turn.options.mode, turn.thrift >= Thrift.NO_BACKGROUND
+    mode, is_short_of_tokens = turn.options.mode, turn.budget_level >= BudgetLevel.NO_BACKGROUND
     if mode == "research" or mode == "goal":
         if is_short_of_tokens:
             raise CorvidError(_DECLINED)
@@ -47,7 +47,7 @@ def _kind_for(turn: Turn) -> Kind | None:
         turn.state.route = Route(decision="autonomous_task", tools=turn.route.tools, sure=False)
         return mode
     # Where there are only documents to read, a plan has nothing to add to a search of them.
-    is_task = turn.route.decision == "autonomous_task" and not turn.caller.collections
+    is_task = turn.route.decision == "autonomous_task" and not turn.caller.in_help_desk
     if is_short_of_tokens or turn.state.images:
         turn.state.note = _REDUCED if is_task and is_short_of_tokens else ""
         return None
@@ -56,7 +56,7 @@ def _kind_for(turn: Turn) -> Kind | None:
 
 
 def _limits(turn: Turn, kind: Kind) -> Limits:
-    settings, iterations = turn.services.settings.research, turn.options.max_iterations
+    settings, iterations = turn.deps.settings.research, turn.options.max_iterations
     if kind == "parts":
         return Limits(width=5, steps=8, tool_calls=8, retries=1, replans=0)
     if kind == "goal":
@@ -94,7 +94,7 @@ async def _work(turn: Turn, run: Run) -> None:
             run.replans += 1
         else:
             run.ended = True
-        turn.emit(run.progress())
+        turn.trace.emit(run.progress())
         await turn.save()
 
 
@@ -114,7 +114,7 @@ def _stopped(turn: Turn, run: Run) -> Answer:
     """What the run has, at once: waiting for a model is what the person asked to end."""
     close_open_steps(run)
     run.early_stopped = True
-    turn.emit(run.progress())
+    turn.trace.emit(run.progress())
     if run.kind == "goal":
         return goals.outcome(run, stopped=True)
     if not any(step.findings for step in run.steps):

@@ -9,16 +9,17 @@ from core.agent.arguments import fill_arguments
 from core.agent.coaching.retelling import result_title
 from core.agent.planning import findings
 from core.agent.planning.parts import with_result
-from core.agent.planning.state import Run, Step
-from core.agent.prompting import as_data, opening_messages
-from core.agent.prompts import render
+from core.agent.prompting import opening_messages
 from core.agent.tool_calls import run_calls
 from core.agent.tool_kinds import SEARCHES
 from core.agent.turn import Turn
-from core.events import Evidence
-from core.llm.types import ChatMessage, Request
-from core.tools.base import ToolResult
-from core.tools.definition import Tool
+from core.plugin.tool import Tool
+from core.plugin.tool_context import ToolResult
+from core.text.escaping import as_data
+from core.text.prompts import render
+from core.types.events import Evidence
+from core.types.llm import ChatMessage, Request
+from core.types.plan import Run, Step
 
 RESULT_TOKENS = 250
 
@@ -51,7 +52,7 @@ async def reason(turn: Turn, run: Run, step: Step) -> None:
         prompt = render("reason", goal=run.goal, step=step, earlier=earlier_results(run, step))
         message = ChatMessage(role="user", content=prompt)
         request = Request([message], "reason", "reasoning", priority=run.priority)
-        text = (await turn.complete(request)).message.content
+        text = (await turn.model.complete(request)).message.content
         step.result = findings.compress(text, step.title, RESULT_TOKENS)
     turn.state.steps_taken += 1
     step.status = "done"

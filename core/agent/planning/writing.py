@@ -6,16 +6,17 @@ from itertools import takewhile
 from core.agent.coaching.orders import without_orders
 from core.agent.critic import ground
 from core.agent.planning import findings
-from core.agent.planning.state import Run, Step
-from core.agent.prompting import as_data, numbered, system_message
-from core.agent.prompts import render
+from core.agent.prompting import numbered, system_message
 from core.agent.turn import Turn
-from core.events import Evidence
-from core.knowledge.citations import as_literal, label
+from core.knowledge.citations import label
 from core.llm.tokens import CUT_MARK, estimate
-from core.llm.types import ChatMessage, Request
-from core.search.words import terms
-from core.sentences import rough_sentences
+from core.text.escaping import as_data, as_literal
+from core.text.prompts import render
+from core.text.sentences import rough_sentences
+from core.text.words import terms
+from core.types.events import Evidence
+from core.types.llm import ChatMessage, Request
+from core.types.plan import Run, Step
 
 _QUOTATION_TOKENS = 90
 _QUOTATIONS_SUMMARISED = 6
@@ -26,7 +27,7 @@ _NOT_PROSE = re.compile(r"^[a-z]|\||^[^.:]{1,30}: .*; [^.:]{1,30}: ")
 
 async def body(turn: Turn, run: Run) -> str:
     """Markdown that cites the evidence by number. Empty if the model wrote nothing."""
-    if turn.services.models.profile("reasoning").small:
+    if turn.deps.models.profile("reasoning").small:
         return await _body_of_quotations(turn, run)
     shown = [numbered(turn, one) if one.is_citable else one.text for one in turn.evidence]
     prompt = render(
@@ -37,7 +38,9 @@ async def body(turn: Turn, run: Run) -> str:
         words=700 if run.kind == "research" else 450,
     )
     messages = [system_message(turn), *turn.state.history, ChatMessage(role="user", content=prompt)]
-    completion = await turn.complete(Request(messages, "report", "reasoning", priority="long"))
+    completion = await turn.model.complete(
+        Request(messages, "report", "reasoning", priority="long")
+    )
     text = completion.message.content.strip()
     return (text.rpartition("\n")[0] or text) if completion.cut_short else text
 
@@ -53,7 +56,7 @@ async def _body_of_quotations(turn: Turn, run: Run) -> str:
     request = Request(
         [message], "report", "reasoning", max_tokens=120, temperature=0, priority="long"
     )
-    written = (await turn.complete(request)).message.content
+    written = (await turn.model.complete(request)).message.content
     backed = [await _if_backed(turn, sentence, quoted) for sentence in rough_sentences(written)[:3]]
     return f"{' '.join(filter(None, backed))}\n\n{quotations(turn, run)}".strip()
 

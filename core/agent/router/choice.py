@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 
 from core.agent.router.corpus import DECISIONS, FOLLOW_UP
-from core.events import Route
+from core.types.events import Route
 
 MAX_TOOLS = 4
 _SURE = 0.6

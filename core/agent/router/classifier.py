@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from core.agent.router.corpus import Example
 from core.search.embeddings import Vectors
-from core.search.words import fold, stem
+from core.text.words import fold, stem
 
 _TOKEN = re.compile(r"\d[\d.,]*|\w+|[%$€£°+*=]")
 _MAX_CHARACTERS = 1000

@@ -7,9 +7,9 @@ from functools import lru_cache
 import numpy as np
 
 from core.agent.router.classifier import Classifier
+from core.plugin.tool import Tool
 from core.search.embeddings import Embedder, Vectors
-from core.search.words import terms
-from core.tools.definition import Tool
+from core.text.words import terms
 
 # An embedding hardly knows a product's name, which is often the best clue.
 _NAME_BONUS = 0.25

@@ -4,18 +4,16 @@ import asyncio
 import logging
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
-from typing import TYPE_CHECKING
 
 import httpx
 from pydantic import BaseModel
 
-from core.agent.prompts import render
 from core.agent.router.choice import with_tools
-from core.events import Decision, Route
-from core.tools.definition import Tool
-
-if TYPE_CHECKING:
-    from core.services import Services
+from core.base.clock import Clock
+from core.plugin.tool import Tool
+from core.settings import Settings
+from core.text.prompts import render
+from core.types.events import Decision, Route
 
 log = logging.getLogger(__name__)
 
@@ -39,15 +37,15 @@ def prompt(text: str, tools: Iterable[str], previous_text: str = "") -> list[dic
 
 
 class Endpoint:
-    def __init__(self, services: "Services") -> None:
-        self._services = services
-        self._settings = services.settings.router
-        self._resting_until = services.clock.now()
+    def __init__(self, settings: Settings, clock: Clock) -> None:
+        self._clock = clock
+        self._settings = settings.router
+        self._resting_until = clock.now()
         self._certificates = httpx.create_ssl_context()
 
     async def route(self, text: str, tools: Sequence[Tool], previous_text: str) -> Route | None:
         """The model's route, or None if it is slow, away or makes no sense."""
-        if self._services.clock.now() < self._resting_until:
+        if self._clock.now() < self._resting_until:
             return None
         names = {tool.name for tool in tools}
         try:
@@ -55,7 +53,7 @@ class Endpoint:
                 response = await self._post(prompt(text, names, previous_text))
         except (httpx.HTTPError, httpx.InvalidURL, TimeoutError) as error:
             log.warning("The router model failed (%s): using the built-in", type(error).__name__)
-            self._resting_until = self._services.clock.now() + _REST
+            self._resting_until = self._clock.now() + _REST
             return None
         try:
             reply = response.json()["choices"][0]["message"]["content"]

@@ -2,20 +2,18 @@
 
 import asyncio
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
-from core.agent.language import is_foreign
 from core.agent.router import choice, rules, weights
 from core.agent.router.classifier import Classifier
 from core.agent.router.corpus import built_in_labels
 from core.agent.router.descriptions import Descriptions
 from core.agent.router.endpoint import Endpoint
-from core.events import Route
-from core.search.embeddings import Vectors
-from core.tools.definition import Tool
-
-if TYPE_CHECKING:
-    from core.services import Services
+from core.base.clock import Clock
+from core.plugin.tool import Tool
+from core.search.embeddings import Embedder, Vectors
+from core.settings import Settings
+from core.text.language import is_foreign
+from core.types.events import Route
 
 # Every turn remembers and recalls by itself, so the model asks for these only if that fell short.
 _NEVER_OFFERED = ("remember", "recall")
@@ -29,11 +27,12 @@ _STANDS_ALONE = 0.8
 class Router:
     """Routes with the built-in classifier, or with a fine-tuned model where one is set."""
 
-    def __init__(self, services: "Services") -> None:
-        self._services = services
-        self._descriptions = Descriptions(services.embedder)
-        self._endpoint = Endpoint(services) if services.settings.router.base_url else None
-        self._trained = weights.trained_path(services.settings.home, services.settings.embeddings)
+    def __init__(self, embedder: Embedder, clock: Clock, settings: Settings) -> None:
+        self._embedder = embedder
+        self._settings = settings
+        self._descriptions = Descriptions(embedder)
+        self._endpoint = Endpoint(settings, clock) if settings.router.base_url else None
+        self._trained = weights.trained_path(settings.home, settings.embeddings)
         self._loaded: tuple[int, Classifier] | None = None
         self._loading = asyncio.Lock()
 
@@ -70,7 +69,7 @@ class Router:
     async def _route_each(
         self, texts: Sequence[str], tools: Sequence[Tool], classifier: Classifier
     ) -> list[Route]:
-        vectors = await self._services.embedder.embed(texts)
+        vectors = await self._embedder.embed(texts)
         return [
             (await self._route_alone(text[:_MAX_CHARACTERS], vector, tools, classifier))[0]
             for text, vector in zip(texts, vectors, strict=True)
@@ -90,7 +89,7 @@ class Router:
         others = [t for t in tools if t.name not in known and t.name not in _NEVER_OFFERED]
         likeness = await self._descriptions.similarities(text, vector, others, classifier)
         route = choice.with_described(route, likeness, available)
-        english_only = "multilingual" not in self._services.settings.embeddings.model.lower()
+        english_only = "multilingual" not in self._settings.embeddings.model.lower()
         if english_only and (is_foreign(text) or not classifier.knows_words(text)):
             guesses = route.tools if route.sure else []
             unsure = Route(decision="direct_answer", confidence=0, sure=False)
@@ -106,7 +105,7 @@ class Router:
             version = 0
         async with self._loading:
             if self._loaded is None or self._loaded[0] != version:
-                settings, embedder = self._services.settings, self._services.embedder
+                settings, embedder = self._settings, self._embedder
                 fitted = await weights.load(settings.home, settings.embeddings, embedder)
                 self._loaded = (version, fitted)
             return self._loaded[1]

@@ -3,20 +3,17 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from pydantic import ValidationError
 from sqlmodel import Session, col, select
 
+from core.agent.deps import AgentDeps
 from core.agent.router import rules, weights
 from core.agent.router.corpus import Example, built_in_examples
 from core.agent.router.endpoint import Verdict, prompt
-from core.errors import CorvidError
+from core.base.errors import CorvidError
 from core.store import audit
 from core.store.turns import TurnRecord
-
-if TYPE_CHECKING:
-    from core.services import Services
 
 _MAX_TRACES = 3000
 # A trace only shows what happened, and an admin has said what should have.
@@ -40,16 +37,16 @@ class Lesson:
         return {"messages": [*messages, reply]}
 
 
-async def lessons(services: "Services", reveal: bool) -> list[Lesson]:
+async def lessons(deps: AgentDeps, reveal: bool) -> list[Lesson]:
     """What the stored turns teach, oldest first. Taking in private ones is audited."""
     if reveal:
-        now = services.clock.now()
+        now = deps.clock.now()
         event = audit.AuditEvent(at=now, action="revealed", actor="cli", subject="router data")
-        await services.db.call(audit.record, event)
+        await deps.db.call(audit.record, event)
     found = []
     last_question: dict[str, str] = {}
-    for turn in await services.db.call(_readable_turns, reveal):
-        text = services.redact(turn.question)
+    for turn in await deps.db.call(_readable_turns, reveal):
+        text = deps.redact(turn.question)
         correction = _correction(turn)
         if verdict := correction or _outcome(turn):
             previous = last_question.get(turn.conversation, "")
@@ -58,7 +55,7 @@ async def lessons(services: "Services", reveal: bool) -> list[Lesson]:
     return found
 
 
-async def train(services: "Services", taught: Sequence[Lesson]) -> None:
+async def train(deps: AgentDeps, taught: Sequence[Lesson]) -> None:
     """Refit on the built-in examples and the lessons. A running bot picks the result up."""
     if not taught:
         raise CorvidError(
@@ -72,8 +69,8 @@ async def train(services: "Services", taught: Sequence[Lesson]) -> None:
     examples = [*map(_example, traces[-_MAX_TRACES:]), *built_in_examples()]
     examples += map(_example, corrections)
     distinct = {example.text.casefold(): example for example in examples}
-    classifier = await weights.fit_examples(list(distinct.values()), services.embedder)
-    path = weights.trained_path(services.settings.home, services.settings.embeddings)
+    classifier = await weights.fit_examples(list(distinct.values()), deps.embedder)
+    path = weights.trained_path(deps.settings.home, deps.settings.embeddings)
     await asyncio.to_thread(classifier.save, path)
 
 

@@ -1,1 +1,5 @@
-"""Behavioural cases for the whole agent, and replays of stored turns."""
+"""Behavioural cases for the whole agent."""
+
+from pathlib import Path
+
+SHIPPED = sorted((Path(__file__).parent / "cases").glob("*.jsonl"))

@@ -6,14 +6,14 @@ import unicodedata
 
 from pydantic import BaseModel
 
+from core.admin.cases.case import Case
 from core.agent.conversation import without_citations
-from core.agent.prompting import as_data
-from core.agent.prompts import render
-from core.evals.agent.case import Case
-from core.evals.agent.stage import Performance
+from core.app.stage import Performance
 from core.llm.models import Models
 from core.llm.tokens import clip
-from core.llm.types import ChatMessage, ModelUnavailable, Request
+from core.text.escaping import as_data
+from core.text.prompts import render
+from core.types.llm import ChatMessage, ModelUnavailable, Request
 
 
 class Mark(BaseModel):

@@ -5,12 +5,12 @@ from contextlib import AsyncExitStack, aclosing
 from dataclasses import dataclass
 from typing import Any
 
-from core.errors import CorvidError
+from core.admin.cases.case import Case
+from core.app.services import Services
+from core.app.stage import models_named, perform
+from core.base.errors import CorvidError
 from core.evals.agent import marking, summary
-from core.evals.agent.case import Case
-from core.evals.agent.stage import models_named, perform
 from core.llm.models import Models
-from core.services import Services
 from core.store import evaluations
 from core.store.evaluations import EvalResult, EvalRun
 

@@ -5,7 +5,7 @@ from collections import Counter, deque
 from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass
 
-from core.errors import CorvidError
+from core.base.errors import CorvidError
 from core.knowledge.report import Progress
 from core.knowledge.sites.addresses import host_of, is_asset, is_under, page_key, resolve
 from core.knowledge.sites.pages import Content, read_page

@@ -7,11 +7,11 @@ from typing import Any
 
 import httpx
 
-from core.errors import CorvidError
-from core.knowledge.reader import Passage, as_text, read_file
-from core.knowledge.reader.html import parse_html
+from core.base.errors import CorvidError
+from core.files import Passage, as_text, read_file
+from core.files.html import parse_html
 from core.knowledge.sites.addresses import resolve
-from core.text_files import decode_text, tidy_text
+from core.text.decoding import decode_text, tidy_text
 from core.web.fetch import Page
 
 # A page with more text than this has something to say, whatever forms are on it.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from lxml import etree
 
-from core.errors import CorvidError
+from core.base.errors import CorvidError
 from core.web.fetch import MAX_BYTES, Page
 
 _ROOT = re.compile(rb"<(?:\w+:)?(?:urlset|sitemapindex)[\s>/]")

@@ -6,8 +6,8 @@ from dataclasses import replace
 import httpx
 from protego import Protego
 
-from core.errors import CorvidError
-from core.knowledge.reader import MAX_FILE_BYTES
+from core.base.errors import CorvidError
+from core.files import MAX_FILE_BYTES
 from core.settings.tools import ToolSettings
 from core.web.fetch import Fetcher, FetchError, Page
 

@@ -9,7 +9,7 @@ from core.llm.embedded.requests import build_request
 from core.llm.engine import Call, Permit, Schema, last_of
 from core.llm.replies import ReplyBuilder
 from core.llm.targets import Target
-from core.llm.types import Completion, TextChunk
+from core.types.llm import Completion, TextChunk
 
 
 class EmbeddedEngine:

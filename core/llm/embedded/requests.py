@@ -7,11 +7,11 @@ trained on, and a grammar keeps each call to a listed tool with valid arguments.
 import json
 from typing import Any
 
-from core.agent.prompts import render
 from core.llm.engine import Call, Schema
 from core.llm.replies import CALL_END, CALL_START
 from core.llm.schemas import closed
-from core.llm.types import ChatMessage, ToolSpec
+from core.text.prompts import render
+from core.types.llm import ChatMessage, ToolSpec
 
 Json = dict[str, Any]
 

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from core.errors import CorvidError
+from core.base.errors import CorvidError
 from core.settings.section import cache_dir
 
 WEIGHTS_FILE = "weights-0.uqff"

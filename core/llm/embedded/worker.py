@@ -10,7 +10,7 @@ import sys
 import threading
 from typing import Any
 
-from core.errors import CorvidError
+from core.base.errors import CorvidError
 from core.llm.embedded import weights
 
 # Each remembered prompt costs about 200 kB a token with the 1.7B model.

@@ -13,12 +13,12 @@ from core.memory.recall.periods import mentions_time
 from core.memory.recall.topics import topics_told
 from core.search.keywords import pack
 from core.search.shelves import Source
-from core.search.words import terms
-from core.sentences import rough_sentences
-from core.small_talk import is_small_talk
 from core.store.engine import Prepared, select_as
 from core.store.indexing import MEMORIES
 from core.store.memories import SHORT_LIVED, Memory
+from core.text.sentences import rough_sentences
+from core.text.small_talk import is_small_talk
+from core.text.words import terms
 
 _READ_CHARACTERS = 20_000
 _DISTILLED = ("fact", "card")

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from datetime import tzinfo
 from functools import cached_property
 
-from core.events import Evidence
 from core.llm.tokens import clip, estimate
 from core.memory.recall.entries import Entry
 from core.search.embeddings import Vectors, from_bytes
-from core.search.words import fold, query_terms, terms
-from core.sentences import rough_sentences
 from core.store.memories import Memory
+from core.text.sentences import rough_sentences
+from core.text.words import fold, query_terms, terms
+from core.types.events import Evidence
 
 _MAX_TOKENS_EACH = 150
 _TOKENS_FOR_DATE = 8

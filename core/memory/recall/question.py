@@ -7,7 +7,7 @@ from datetime import date
 
 from core.memory.recall.periods import Period, period_in
 from core.memory.recall.topics import topics_asked
-from core.search.words import STOP_WORDS, fold, query_terms
+from core.text.words import STOP_WORDS, fold, query_terms
 
 _MAX_CHARACTERS = 2000
 _PAST = re.compile(

@@ -3,12 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from core.audience import Scope
 from core.memory.recall.entries import SOURCE, Entry
 from core.memory.recall.found import Found, without_copies
 from core.memory.recall.match import Match, match
@@ -17,13 +15,12 @@ from core.memory.recall.relevance import relevant
 from core.memory.recall.signals import score, signals, standing
 from core.memory.recall.timeline import Timeline, is_outdated, visible
 from core.memory.recall.updates import SOME_SUPPORT, overtaken_last, prefer_current
+from core.search.deps import SearchDeps
 from core.search.embeddings import Vectors, from_bytes
 from core.search.keywords import Flags, Scores
 from core.search.shelves import Shelf
 from core.store import memories
-
-if TYPE_CHECKING:
-    from core.services import Services
+from core.types.audience import Scope
 
 _SPARE = 15  # candidates beyond the limit: for copies, and for newer statements that rank low
 _BEACON_BONUS = 0.7
@@ -34,7 +31,7 @@ _BEACONS = 2
 class Search:
     """One query, over the memories that it may see. Its plain methods block."""
 
-    services: "Services"
+    deps: SearchDeps
     scope: Scope
     shelves: Sequence[Shelf[Entry]]
     timeline: Timeline
@@ -43,10 +40,10 @@ class Search:
     vector: Vectors | None = None
 
     async def embedded(self) -> "Search":
-        return replace(self, vector=await self.services.index.vector_for(self.question.text))
+        return replace(self, vector=await self.deps.index.vector_for(self.question.text))
 
     def matched(self) -> Match:
-        closeness = self.services.index.closeness(self.shelves, self.timeline.ids, self.vector)
+        closeness = self.deps.index.closeness(self.shelves, self.timeline.ids, self.vector)
         return match(self.timeline, self.question, closeness, self.now)
 
     def ranked(self, limit: int, fill: bool) -> list[Found]:
@@ -65,7 +62,7 @@ class Search:
         best = order[matches[order]][: limit + _SPARE]
         rows = np.union1d(best, order[is_relevant[order]][:limit]).tolist()
         found = self._load(rows, scores, is_relevant, matched)
-        return without_copies(prefer_current(found, question, self.services.embedder))
+        return without_copies(prefer_current(found, question, self.deps.embedder))
 
     def portrait(self, limit: int) -> list[Found]:
         """What is known of the person: their facts, then what they have said of themselves."""
@@ -76,7 +73,7 @@ class Search:
         order = self._best_first(scores)
         rows = order[telling[order]][: limit + _SPARE].tolist()
         found = without_copies(self._load(rows, scores, telling, matched))
-        return overtaken_last(found, self.services.embedder)
+        return overtaken_last(found, self.deps.embedder)
 
     def _best_first(self, scores: Scores) -> NDArray[np.intp]:
         """Of two that score the same, the later one comes first."""
@@ -86,7 +83,7 @@ class Search:
         self, rows: list[int], scores: Scores, is_relevant: Flags, matched: Match
     ) -> list[Found]:
         entries = self.timeline.entries
-        stored = self.services.db.run(memories.by_id, [entries[row].id for row in rows])
+        stored = self.deps.db.run(memories.by_id, [entries[row].id for row in rows])
         everything = _entries(self.shelves)
         found = [
             Found(
@@ -113,9 +110,9 @@ class Search:
         if ids and self.vector is not None:
             nearest = [
                 (float(from_bytes([beacon.embedding])[0] @ self.vector), beacon.id)
-                for beacon in self.services.db.run(memories.topic_beacons, ids)
+                for beacon in self.deps.db.run(memories.topic_beacons, ids)
                 if beacon.embedding
-                and beacon.embedding_model == self.services.embedder.name
+                and beacon.embedding_model == self.deps.embedder.name
                 and self.scope.admits(beacon.owner, beacon.audience)
             ]
         best = [beacon_id for _, beacon_id in sorted(nearest, reverse=True)[:_BEACONS]]
@@ -123,7 +120,7 @@ class Search:
 
 
 async def find(
-    services: "Services",
+    deps: SearchDeps,
     scope: Scope,
     query: str,
     now: datetime,
@@ -141,24 +138,24 @@ async def find(
 
     def begin() -> Search | list[Found]:
         """A turn brings its vector, and so is done in one trip to a thread."""
-        search = prepare(services, scope, query, now, episodes)
+        search = prepare(deps, scope, query, now, episodes)
         if search is None:
             return []
         if vector is None or search.question.speakers:  # a speaker's name is read as "I"
             return search
         return finish(replace(search, vector=vector))
 
-    begun = await services.index.shuttle.call(begin)
+    begun = await deps.index.executor.call(begin)
     if isinstance(begun, Search):
-        return await services.index.shuttle.call(finish, await begun.embedded())
+        return await deps.index.executor.call(finish, await begun.embedded())
     return begun
 
 
 def prepare(
-    services: "Services", scope: Scope, query: str, now: datetime, episodes: bool = False
+    deps: SearchDeps, scope: Scope, query: str, now: datetime, episodes: bool = False
 ) -> Search | None:
     """None if the scope can see nothing, which costs one small query. Blocks."""
-    shelves = services.index.open(SOURCE, scope.owners)
+    shelves = deps.index.open(SOURCE, scope.owners)
     if not shelves:
         return None
     with_past = is_about_past(query, now.date())
@@ -172,7 +169,7 @@ def prepare(
     if not timeline.ids:
         return None
     question = read_question(query, timeline.speakers, now.date())
-    return Search(services, scope, shelves, timeline, question, now)
+    return Search(deps, scope, shelves, timeline, question, now)
 
 
 def _entries(shelves: Sequence[Shelf[Entry]]) -> dict[int, Entry]:

@@ -8,7 +8,7 @@ from core.memory.recall.match import DAY_SECONDS, Match
 from core.memory.recall.question import Question
 from core.memory.recall.timeline import Timeline
 from core.search.keywords import Scores, bm25, coverage
-from core.search.words import query_terms
+from core.text.words import query_terms
 
 _WEAK_MATCH = 0.4  # keyword scores are relative to the best, unless even that is weak
 

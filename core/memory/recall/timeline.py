@@ -6,9 +6,9 @@ from operator import attrgetter
 
 import numpy as np
 
-from core.audience import Scope
 from core.memory.recall.entries import Entry
 from core.search.keywords import Keywords, Scores
+from core.types.audience import Scope
 
 # After a silence this long, a message no longer follows on from the one before.
 _PAUSE_SECONDS = 6 * 3600

@@ -5,7 +5,7 @@ An embedding finds "What are my hobbies?" no closer to "I keep bees" than to "I 
 
 from collections.abc import Iterable
 
-from core.search.words import terms
+from core.text.words import terms
 
 # The words of a question on each topic, and the words of a statement that may answer it.
 _TOPICS = (

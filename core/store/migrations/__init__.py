@@ -6,7 +6,7 @@ from pathlib import Path
 from filelock import FileLock
 from sqlalchemy import Connection, Engine, inspect
 
-from core.errors import CorvidError
+from core.base.errors import CorvidError
 from core.settings import Settings
 from core.store import backup_files
 from core.store.backup import back_up, new_name

@@ -2,9 +2,9 @@
 
 from typing import Annotated
 
+from core.plugin.tool import tool
 from core.tools.calculator.arithmetic import format_number
 from core.tools.calculator.parser import evaluate
-from core.tools.definition import tool
 
 
 @tool(status="Calculating", self_contained=True)

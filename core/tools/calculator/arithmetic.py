@@ -9,7 +9,7 @@ from fractions import Fraction
 from functools import reduce
 from typing import Any
 
-from core.tools.base import ToolError
+from core.plugin.tool_context import ToolError
 
 Number = Fraction | float
 

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from core.number_words import digits_for_words
+from core.text.number_words import digits_for_words
 from core.tools.calculator.arithmetic import LIST_FUNCTIONS, PAIR_FUNCTIONS
 
 _SYMBOLS = str.maketrans(

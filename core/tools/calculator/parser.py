@@ -3,8 +3,9 @@
 from collections import deque
 from fractions import Fraction
 
-from core.number_words import SCALES
-from core.tools.base import ToolError
+from core.plugin.tool_context import ToolError
+from core.plugin.tool_limits import check_length
+from core.text.number_words import SCALES
 from core.tools.calculator.arithmetic import (
     CONSTANTS,
     FUNCTIONS,
@@ -17,7 +18,6 @@ from core.tools.calculator.arithmetic import (
     power,
 )
 from core.tools.calculator.notation import tokens
-from core.tools.limits import check_length
 
 MAX_CHARACTERS = 2000
 _SCALES = SCALES | {"k": 10**3, "bn": 10**9}

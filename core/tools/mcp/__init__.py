@@ -5,8 +5,11 @@ from contextlib import suppress
 from importlib import import_module
 from typing import TYPE_CHECKING, Self
 
+from core.plugin.tool_registry import ToolRegistry
+from core.settings import Settings
+from core.work.health import Health
+
 if TYPE_CHECKING:
-    from core.services import Services
     from core.tools.mcp.connection import Connection
 
 
@@ -17,18 +20,25 @@ class McpServers:
     A slower server adds its tools when it is ready.
     """
 
-    def __init__(self, services: "Services", wait_seconds: float = 5) -> None:
-        self._services = services
+    def __init__(
+        self, settings: Settings, tools: ToolRegistry, health: Health, wait_seconds: float = 5
+    ) -> None:
+        self._settings = settings
+        self._tools = tools
+        self._health = health
         self._wait_seconds = wait_seconds
         self._connections: list[Connection] = []
 
     async def __aenter__(self) -> Self:
-        servers = self._services.settings.mcp
+        servers = self._settings.mcp
         if not servers:
             return self
         # The SDK takes over a second to import.
         module = await asyncio.to_thread(import_module, "core.tools.mcp.connection")
-        self._connections = [module.Connection(self._services, name) for name in servers]
+        self._connections = [
+            module.Connection(name, server, self._tools, self._health)
+            for name, server in servers.items()
+        ]
         try:
             with suppress(TimeoutError):
                 async with asyncio.timeout(self._wait_seconds):

@@ -3,20 +3,20 @@
 import asyncio
 import logging
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import anyio
 from mcp import Client, MCPError, types
 from mcp.shared.exceptions import ConnectionClosedError, RequestTimeoutError, SessionNotFoundError
 
-from core.errors import CorvidError
-from core.tools.base import ToolContext, ToolError
+from core.base.errors import CorvidError
+from core.plugin.tool_context import ToolContext, ToolError
+from core.plugin.tool_registry import ToolRegistry
+from core.settings.mcp import McpServer
 from core.tools.mcp.convert import checked_arguments, free_name, make_tool, result_text
 from core.tools.mcp.secrets import Secrets
 from core.tools.mcp.transport import Transport, silence_libraries
-
-if TYPE_CHECKING:
-    from core.services import Services
+from core.work.health import Health
 
 log = logging.getLogger(__name__)
 
@@ -31,12 +31,13 @@ _MAX_TOOLS = 1000
 class Connection:
     """Starts at once, in a task of its own: the SDK's failures unwind the task that connected."""
 
-    def __init__(self, services: "Services", name: str) -> None:
+    def __init__(self, name: str, settings: McpServer, tools: ToolRegistry, health: Health) -> None:
         silence_libraries()
         self.tried = asyncio.Event()
-        self._services = services
+        self._tools = tools
+        self._health = health
         self._name = name
-        self._settings = services.settings.mcp[name]
+        self._settings = settings
         self._secrets = Secrets(self._settings)
         self._listed: list[types.Tool] = []
         self._registered: list[str] = []
@@ -95,7 +96,7 @@ class Connection:
     def _register(self, client: Client, listed: list[types.Tool]) -> None:
         if listed == self._listed:
             return
-        registry = self._services.tools
+        registry = self._tools
         while self._registered:
             registry.remove(self._registered.pop())
         self._listed = listed
@@ -137,7 +138,7 @@ class Connection:
 
     def _note_failure(self, cause: str) -> None:
         cause = " ".join(self._secrets.hide(cause).split())[:300]
-        last = self._services.health.parts[self._part]
+        last = self._health.parts[self._part]
         # Health logs a fall by itself, but not a server that has never been up.
         if not last.ok and last.detail != cause:
             log.warning("%s is down. %s", self._part, cause)
@@ -145,7 +146,7 @@ class Connection:
         self.tried.set()
 
     def _report(self, ok: bool, detail: str) -> None:
-        self._services.health.report(self._part, ok, detail)
+        self._health.report(self._part, ok, detail)
 
 
 async def _list_tools(client: Client) -> list[types.Tool]:

@@ -8,9 +8,9 @@ from typing import Any
 
 from mcp import types
 
+from core.plugin.tool import Tool, compact_schema
+from core.plugin.tool_context import ToolContext, ToolError
 from core.settings.mcp import McpServer
-from core.tools.base import ToolContext, ToolError
-from core.tools.definition import Tool, compact_schema
 
 _MAX_NAME = 64  # the shortest limit among model providers
 _MAX_DESCRIPTION = 1000

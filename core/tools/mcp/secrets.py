@@ -5,8 +5,8 @@ from base64 import b64encode
 from collections.abc import Iterator
 from urllib.parse import unquote
 
-from core.redaction import MASK
 from core.settings.mcp import McpServer
+from core.text.escaping import MASK
 
 _SECRET_NAME = re.compile(r"key|token|secret|pass|auth|credential|cookie|(^|_)pat$", re.IGNORECASE)
 _LOGIN = re.compile(r"://([^/:@]*):([^/@]+)@")

@@ -14,7 +14,7 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, RequestTimeoutError
 from pydantic import SecretStr
 
-from core.errors import CorvidError
+from core.base.errors import CorvidError
 from core.settings.mcp import McpServer
 
 _STDERR_TAIL_BYTES = 8192

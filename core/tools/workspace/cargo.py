@@ -6,8 +6,8 @@ import re
 from pathlib import PurePosixPath
 from typing import Any
 
+from core.plugin.tool_context import ToolError, ToolOutput
 from core.settings.workspace import WorkspaceSettings
-from core.tools.base import ToolError, ToolOutput
 from core.tools.workspace.folder import Folder
 from core.tools.workspace.sandbox import run_sandboxed
 

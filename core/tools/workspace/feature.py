@@ -1,21 +1,12 @@
 """Adds the workspace tools when they are turned on."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
-
-from core.features import Feature
-from core.tools.definition import Tool
-
-if TYPE_CHECKING:
-    from core.services import Services
+from core.plugin.feature import Feature
+from core.tools.deps import ToolDeps
 
 
-def _tools(services: "Services") -> Sequence[Tool]:
-    if not services.settings.workspace.enabled:
-        return ()
+def feature(deps: ToolDeps) -> Feature:
+    if not deps.settings.workspace.enabled:
+        return Feature()
     from core.tools.workspace.tools import workspace_tools
 
-    return workspace_tools(services.settings.workspace)
-
-
-FEATURE = Feature(tools=_tools)
+    return Feature(tools=workspace_tools(deps.settings.workspace))

@@ -8,9 +8,9 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import PurePosixPath
 
-from core.errors import CorvidError
-from core.text_files import decode_text
-from core.tools.base import ToolError, ToolOutput
+from core.base.errors import CorvidError
+from core.plugin.tool_context import ToolError, ToolOutput
+from core.text.decoding import decode_text
 from core.tools.workspace.folder import Folder
 
 PAGE_CHARACTERS = 12_000

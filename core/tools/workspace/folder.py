@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
-from core.tools.base import ToolError
+from core.plugin.tool_context import ToolError
 
 MOUNT_POINT = PurePosixPath("/workspace")
 """Where commands see the folder. The file tools accept paths that start with it too."""

@@ -1,20 +1,20 @@
 """Which folder a tool call works in."""
 
-import hashlib
 import os
 from pathlib import Path
 
+from core.plugin.tool_context import ToolContext, ToolError
 from core.settings import Settings
 from core.settings.sources import CONFIG_VARIABLE, read_dotenv
 from core.store.engine import database_url
-from core.tools.base import ToolContext, ToolError
+from core.store.workspaces import person_folder
 from core.tools.workspace.folder import Folder
 
 _SETTINGS_FILES = (".env", "corvid.toml")
 
 
 def folder_for(ctx: ToolContext) -> Folder:
-    settings = ctx.services.settings
+    settings = ctx.settings
     if ctx.folder is None:
         if settings.encryption_key:
             raise ToolError("An encrypted Corvid keeps no workspaces: their files would be plain.")
@@ -22,11 +22,6 @@ def folder_for(ctx: ToolContext) -> Folder:
     # Corvid would read these if it were next started in the project.
     project_settings = [ctx.folder / name for name in _SETTINGS_FILES]
     return Folder(ctx.folder, _private(settings) + project_settings)
-
-
-def person_folder(home: Path, person: str) -> Path:
-    # A hash, because an API user's name may be any text.
-    return home / "workspaces" / hashlib.sha256(person.encode()).hexdigest()[:16]
 
 
 def _own_folder(home: Path, person: str) -> Path:

@@ -8,7 +8,7 @@ import re
 from collections.abc import Collection, Iterator
 from itertools import takewhile
 
-from core.tools.base import ToolError
+from core.plugin.tool_context import ToolError
 from core.tools.workspace.script import Word, parse_script
 
 

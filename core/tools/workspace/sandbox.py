@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import psutil
 
+from core.plugin.tool_context import ToolError
 from core.settings.workspace import WorkspaceSettings
-from core.tools.base import ToolError
 from core.tools.workspace.folder import Folder
 from core.tools.workspace.mounts import view_options
 

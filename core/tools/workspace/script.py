@@ -9,7 +9,7 @@ from itertools import pairwise
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
-from core.tools.base import ToolError
+from core.plugin.tool_context import ToolError
 
 # A word's value, or None where only running the script would tell.
 Word = str | None

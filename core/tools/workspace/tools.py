@@ -6,10 +6,10 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from core.plugin.tool import Tool, tool
+from core.plugin.tool_context import ToolContext, ToolError, ToolOutput
+from core.plugin.tool_limits import check_length
 from core.settings.workspace import WorkspaceSettings
-from core.tools.base import ToolContext, ToolError, ToolOutput
-from core.tools.definition import Tool, tool
-from core.tools.limits import check_length
 from core.tools.workspace import files
 from core.tools.workspace.cargo import run_cargo
 from core.tools.workspace.location import folder_for
@@ -58,7 +58,7 @@ async def run_shell(ctx: ToolContext, command: str) -> ToolOutput:
 
     It has no network and no terminal, and only its changes to that folder are kept.
     """
-    settings = ctx.services.settings.workspace
+    settings = ctx.settings.workspace
     command = command.replace("\r\n", "\n")
     await asyncio.to_thread(check_script, command, settings.allowed_commands)
     folder = await asyncio.to_thread(folder_for, ctx)
@@ -88,7 +88,7 @@ async def cargo(
     """Check, build or test a Rust project in the workspace. Reports compiler errors and tests."""
     check_length("test name", test_name, _MAX_TEST_NAME_CHARACTERS)
     folder = await asyncio.to_thread(folder_for, ctx)
-    return await run_cargo(action, path, test_name, folder, ctx.services.settings.workspace)
+    return await run_cargo(action, path, test_name, folder, ctx.settings.workspace)
 
 
 @tool(group="workspace", status="Looking at the machine")

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bots.cli.env_file import update_env_file
-from core.errors import CorvidError
+from core.base.errors import CorvidError
 from core.settings.sources import read_dotenv
 
 

@@ -4,7 +4,7 @@ import json
 import pytest
 from sqlalchemy import select
 
-from core.assistant import Assistant
+from core.app.assistant import Assistant
 from core.store import reminders, work
 from core.store.schema import METADATA
 from tests.chat import Chat
@@ -39,7 +39,7 @@ async def used(services, corvid, tmp_path):
         await chat.say("ana", "My parrot is called Quillfeather 🦜")
         await chat.command("ana", "remind", "in 10 minutes to water the fern")
         await chat.command("ana", "remind", "in 20 minutes to be erased")
-        await services.erase(["reminder:2"])
+        await services.erasure.erase(["reminder:2"])
     chat.contents = contents(services)
     await services.aclose()
     return chat

@@ -1,6 +1,6 @@
 import json
 
-from core.events import AXES
+from core.types.events import AXES
 
 SUM = {"question": "15% of 2850?", "answer": "It is 427.50.", "evidence": ["427.5"]}
 

@@ -4,7 +4,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 import pytest
 
 from bots.discord import DiscordBot, DiscordOutlet, gateway
-from core.assistant import Assistant
+from core.app.assistant import Assistant
 from core.settings.discord import DiscordSettings
 
 

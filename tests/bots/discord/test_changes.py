@@ -2,7 +2,7 @@
 
 import pytest
 
-from core.messages import Place
+from core.types.messages import Place
 from tests.servers.llm import prompt_text
 from tests.waiting import until
 

@@ -5,7 +5,7 @@ from itertools import pairwise
 import pytest
 
 from bots.discord import DiscordBot, gateway
-from core.errors import CorvidError
+from core.base.errors import CorvidError
 from tests.servers.discord import EDIT, SEND
 
 

@@ -2,12 +2,11 @@
 
 import pytest
 
-from core.delivery import send
-from core.features import Feature
-from core.messages import Address, Place
-from core.outlet import Button
-from core.outlet import Reply as Shown
+from core.plugin.feature import Feature
 from core.store.work import Work
+from core.types.messages import Address, Place
+from core.types.outlet import Button
+from core.types.outlet import Reply as Shown
 from tests.servers.discord import File
 from tests.servers.llm import Reply, prompt_text
 from tests.stored import rows
@@ -172,7 +171,7 @@ async def test_a_press_with_nothing_to_say_leaves_no_placeholder(discord, bot, a
 
     bot.features.append(Feature(actions={"nothing": nothing}))
     dm = Address(place=Place(platform="discord"), user_id=ada.id)
-    await send(bot, dm, Shown("Well?", buttons=(Button("Fine", "nothing"),)), "key")
+    await bot.delivery.send(dm, Shown("Well?", buttons=(Button("Fine", "nothing"),)), "key")
     await reply_to(discord, discord.press(ada, discord.dm(ada).posts[0], "Fine"), "Noted.")
     assert placeholders(discord.dm(ada)) == []
 

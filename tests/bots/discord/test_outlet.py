@@ -7,9 +7,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from discord import HTTPException
 
-from core.errors import CorvidError
-from core.messages import Address, Attachment, Place
-from core.outlet import Button, File, Reply, Undeliverable
+from core.base.errors import CorvidError
+from core.types.messages import Address, Attachment, Place
+from core.types.outlet import Button, File, Reply, Undeliverable
 from tests.servers.discord import SEND
 from tests.servers.discord import File as Upload
 from tests.waiting import free_port

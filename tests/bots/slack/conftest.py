@@ -4,7 +4,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 import pytest
 
 from bots.slack import SlackBot, SlackOutlet
-from core.assistant import Assistant
+from core.app.assistant import Assistant
 from core.settings.slack import SlackSettings
 from core.store.people import Identity
 from tests.waiting import until

@@ -4,7 +4,7 @@ import pytest
 from sqlalchemy import text
 
 from bots.slack import socket_mode
-from core.errors import CorvidError
+from core.base.errors import CorvidError
 from tests.bots.slack.helpers import answer
 from tests.waiting import until
 

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from core.events import Done, ToolStarted
 from core.store import turns
+from core.types.events import Done, ToolStarted
 from tests.bots.slack.helpers import answer, last_prompt, settle
 from tests.servers.llm import Reply, call
 from tests.waiting import until

@@ -160,6 +160,6 @@ async def test_a_correction_outlives_its_document_and_question(slack, model, cor
         return [(c.heading, c.text) for c in services.db.run(documents.chunks_of, correction.id)]
 
     assert stored() == [(QUESTION, "Refunds take 14 days.")]
-    await services.erase([turn.message_ref])
+    await services.erasure.erase([turn.message_ref])
     assert stored() == [(None, "Refunds take 14 days.")]
     assert "14 days" in await command(slack, "UBEN", "CGENERAL", "docs search refunds")

@@ -4,9 +4,9 @@ import pytest
 
 from bots.slack.errors import Unavailable
 from bots.slack.responder import response_fields
-from core.errors import CorvidError
-from core.messages import Address, Attachment, Place
-from core.outlet import Button, File, Reply, Undeliverable
+from core.base.errors import CorvidError
+from core.types.messages import Address, Attachment, Place
+from core.types.outlet import Button, File, Reply, Undeliverable
 
 GENERAL = Place(platform="slack", kind="channel", channel="CGENERAL", visibility="open")
 SECRET = Place(platform="slack", kind="channel", channel="CSECRET")

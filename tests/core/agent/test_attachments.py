@@ -1,5 +1,5 @@
 from core.knowledge.library import Library
-from core.messages import Attachment
+from core.types.messages import Attachment
 from tests.servers.llm import call, prompt_text, prompt_tokens
 
 

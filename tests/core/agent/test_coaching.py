@@ -1,9 +1,9 @@
 import pytest
 
+from core.admin.cases.case import Case
 from core.agent.coaching.orders import without_orders
 from core.agent.planning.parts import is_one_request
-from core.evals.agent.case import Case
-from core.evals.agent.stage import perform
+from core.app.stage import perform
 from tests.servers.llm import prompt_text
 
 FILES = {"a/rates.py": "\n" * 40 + "def vat_of(x):\n    return x / 5\n", "b.py": "vat_of(1)\n"}

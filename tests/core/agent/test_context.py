@@ -1,7 +1,7 @@
 import pytest
 
 from core.knowledge.library import Library
-from core.messages import Message
+from core.types.messages import Message
 from tests.servers.llm import prompt_text
 
 TOKEN = "xoxb-" + "1234567890-abcdefghijklmnop"

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from core.messages import Message
+from core.plugin.tool import tool
 from core.store import turns
-from core.tools.definition import tool
+from core.types.messages import Message
 from tests.servers.llm import Failure, Reply, call, prompt_text, prompt_tokens
 
 

@@ -3,8 +3,9 @@ from collections import Counter
 
 import pytest
 
-from core.errors import CorvidError
-from core.evals.agent.case import SHIPPED, Case, load_cases
+from core.admin.cases.case import Case, load_cases
+from core.base.errors import CorvidError
+from core.evals.agent import SHIPPED
 from core.evals.agent.marking import holds
 from core.evals.agent.suite import Suite, run_suite
 from core.store import evaluations, memories

@@ -2,11 +2,11 @@ import json
 
 import pytest
 
-from core.errors import CorvidError
+from core.base.errors import CorvidError
 from core.evals.docs import Article, evaluate_docs
 from core.evals.locomo import read_locomo
 from core.evals.memory import evaluate_memory
-from core.jsonl import read_jsonl
+from core.text.jsonl import read_jsonl
 
 
 async def test_memory_eval_counts_answerable_questions_and_leaves_no_data(services, tmp_path):

@@ -5,8 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from core.events import Evidence
-from core.knowledge.citations import as_literal, cite, label
+from core.knowledge.citations import cite, label
+from core.text.escaping import as_literal
+from core.types.events import Evidence
 
 REFUNDS = Evidence(
     kind="document",

@@ -3,8 +3,8 @@ import shutil
 
 import pytest
 
-from core.errors import CorvidError
-from core.knowledge.reader import MAX_FILE_BYTES
+from core.base.errors import CorvidError
+from core.files import MAX_FILE_BYTES
 from core.store import derivations, documents
 from tests.sample_files import pdf, word
 
@@ -166,14 +166,14 @@ async def test_a_wrong_or_ambiguous_name_removes_nothing(library, folder):
 async def test_an_upload_goes_with_the_message_that_brought_its_last_version(library, services):
     await library.add_bytes("a.txt", b"Draft.", made_from=["message:slack:C1:1"])
     await library.add_bytes("a.txt", b"Final.", made_from=["message:slack:C1:2"])
-    await services.erase(["message:slack:C1:1"])
+    await services.erasure.erase(["message:slack:C1:1"])
     assert len(await library.documents()) == 1
-    await services.erase(["message:slack:C1:2"])
+    await services.erasure.erase(["message:slack:C1:2"])
     assert await library.documents() == []
 
 
 async def test_an_upload_whose_message_was_deleted_meanwhile_is_not_stored(library, services):
-    await services.erase(["message:slack:C1:1"])
+    await services.erasure.erase(["message:slack:C1:1"])
     with pytest.raises(CorvidError, match="deleted"):
         await library.add_bytes("a.txt", b"Oops.", made_from=["message:slack:C1:1"])
     assert await library.documents() == []

@@ -1,12 +1,12 @@
 import pytest
 
-from core.audience import scope_for
+from core.files import Passage
 from core.knowledge.intake import take_in
 from core.knowledge.library import Library
-from core.knowledge.reader import Passage
 from core.knowledge.search import search
 from core.search.reindex import reindex
 from core.store.documents import Document
+from core.types.audience import scope_for
 from tests.remembering import ADA, ADA_DM, ADA_GENERAL, BEN_DM, DM
 
 HANDBOOK = b"""# Refunds

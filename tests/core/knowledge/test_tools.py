@@ -1,7 +1,7 @@
 import pytest
 
-from core.messages import Message
-from core.tools.base import ToolContext
+from core.plugin.tool_context import ToolContext
+from core.types.messages import Message
 from tests.sample_files import pdf
 from tests.servers.rag import RagServer
 
@@ -16,7 +16,9 @@ async def call(services, name, arguments, standing="member"):
     message = Message.direct("", "ada")
     sender = message.sender.model_copy(update={"standing": standing})
     caller = await services.directory.caller(sender, message.place)
-    return await services.tools.call(name, arguments, ToolContext(services, caller, message))
+    return await services.tools.call(
+        name, arguments, ToolContext(services.settings, services.clock, caller, message)
+    )
 
 
 async def test_search_docs_finds_the_page_or_says_that_there_is_none(services, library):

@@ -1,6 +1,6 @@
 """Short ways to write requests."""
 
-from core.llm.types import ChatMessage, Request, TextChunk, ToolSpec
+from core.types.llm import ChatMessage, Request, TextChunk, ToolSpec
 
 LARGE, SMALL = "openai/gpt-oss-120b", "openai/gpt-oss-20b"
 CALCULATOR = ToolSpec(

@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from core.llm.types import ModelUnavailable, QuotaExhausted, Request
+from core.types.llm import ModelUnavailable, QuotaExhausted, Request
 from tests.core.llm.chat import (
     CALCULATOR,
     LARGE,

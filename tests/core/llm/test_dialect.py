@@ -1,7 +1,7 @@
 import pytest
 from pydantic import BaseModel
 
-from core.llm.types import ModelUnavailable, Request
+from core.types.llm import ModelUnavailable, Request
 from tests.core.llm.chat import CALCULATOR, ask, said, with_results
 from tests.servers.llm import Failure, ModelServer, Reply, prompt_text
 

@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 from core.llm.embedded import weights
 from core.llm.embedded.process import ModelProcess
 from core.llm.engine import Fault
-from core.llm.types import ModelUnavailable, Request
+from core.types.llm import ModelUnavailable, Request
 from tests.core.llm.chat import CALCULATOR, ask, on_screen, said, with_results
 from tests.waiting import free_port
 

@@ -6,8 +6,8 @@ from typing import Literal
 import pytest
 from pydantic import BaseModel, Field
 
-from core.errors import CorvidError
-from core.llm.types import InvalidReply, ModelUnavailable, Request
+from core.base.errors import CorvidError
+from core.types.llm import InvalidReply, ModelUnavailable, Request
 from tests.core.llm.chat import CALCULATOR, LARGE, SMALL, ask, models_called, on_screen, said
 from tests.servers.llm import Failure, Reply, prompt_text
 from tests.waiting import until

@@ -6,7 +6,7 @@ import json
 import pytest
 from aiohttp import web
 
-from core.llm.types import ModelUnavailable
+from core.types.llm import ModelUnavailable
 from tests.core.llm.chat import ask
 from tests.servers.base import LoopbackServer
 

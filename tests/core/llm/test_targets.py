@@ -1,7 +1,7 @@
 import pytest
 from pydantic import ValidationError
 
-from core.errors import CorvidError
+from core.base.errors import CorvidError
 from core.llm.models import Models
 from core.llm.targets import resolve_roles
 from core.settings import load_settings

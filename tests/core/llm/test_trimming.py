@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 
 from core.llm.tokens import CUT_MARK, clip, clip_middle, estimate, prompt_tokens
 from core.llm.trimming import trim
-from core.llm.types import ToolCall
+from core.types.llm import ToolCall
 from tests.core.llm.chat import long_chat, said
 from tests.servers.llm_rules import refuse_broken_history
 

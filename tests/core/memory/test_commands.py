@@ -3,12 +3,12 @@ import re
 
 import pytest
 
-from core.assistant import Assistant
-from core.errors import CorvidError
+from core.app.assistant import Assistant
+from core.base.errors import CorvidError
 from core.memory.accounts import erase_everything
 from core.memory.transferring import transfer
-from core.messages import Message
 from core.store import reminders
+from core.types.messages import Message
 from tests.learning import LearningChat
 from tests.waiting import until
 

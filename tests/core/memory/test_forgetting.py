@@ -3,7 +3,7 @@ import threading
 import pytest
 
 from core.store import reminders
-from core.tools.workspace.location import person_folder
+from core.store.workspaces import person_folder
 from tests.servers.llm import Reply, call, prompt_text
 from tests.waiting import until
 

@@ -3,9 +3,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-from core.errors import CorvidError
-from core.jsonl import parse_row
+from core.base.errors import CorvidError
 from core.memory.importing import ImportedMessage, import_messages
+from core.text.jsonl import parse_row
 from tests.remembering import ADA, recalled
 
 

@@ -1,8 +1,8 @@
-from core.assistant import Assistant
+from core.app.assistant import Assistant
 from core.memory.importing import ImportedMessage, import_messages
-from core.messages import Message
-from core.outlet import Undeliverable
 from core.store import memories, work
+from core.types.messages import Message
+from core.types.outlet import Undeliverable
 from tests.learning import LearningChat
 from tests.servers.llm import Failure, call, prompt_text
 from tests.waiting import until

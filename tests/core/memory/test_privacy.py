@@ -1,6 +1,6 @@
 """No request to the model ever holds a marker that the audience rule forbids.
 
-The oracle here is written from the rule's wording, and shares no code with `core.audience`.
+The oracle here is written from the rule's wording, and shares no code with `core.types.audience`.
 """
 
 import asyncio
@@ -15,8 +15,8 @@ from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
-from core.assistant import Assistant
-from core.services import Services
+from core.app.assistant import Assistant
+from core.app.services import Services
 from core.settings import Settings
 from tests.conftest import GROQ_KEY, OFFLINE_TOOLS
 from tests.learning import LearningChat

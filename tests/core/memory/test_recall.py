@@ -3,13 +3,13 @@ from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
-from core.audience import scope_for
 from core.llm.tokens import estimate
 from core.memory.recall import lessons, recall, search
 from core.memory.recall.periods import period_in
 from core.search.embeddings import to_bytes
 from core.store import memories
 from core.store.memories import Beacon
+from core.types.audience import scope_for
 from tests.remembering import ADA, ADA_DM, ADA_GENERAL, BEN, BEN_DM, DM, recalled, tell
 
 LIFE = (

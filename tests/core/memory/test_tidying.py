@@ -3,7 +3,7 @@ from datetime import timedelta
 
 from sqlalchemy import event
 
-from core.assistant import Assistant
+from core.app.assistant import Assistant
 from core.memory.episodes import store_episode
 from core.memory.recall import lessons
 from core.store import memories
@@ -162,6 +162,6 @@ async def test_an_episode_is_stored_once_and_goes_with_its_source(services):
     for _ in range(2):
         assert await store_episode(services, caller, text, ["message:m"])
     assert [one.text for one in await lessons(services, caller.scope, "compare laptops")] == [text]
-    await services.erase(["message:m"])
+    await services.erasure.erase(["message:m"])
     assert not await store_episode(services, caller, text, ["message:m"])
     assert await lessons(services, caller.scope, "compare laptops") == []

@@ -2,7 +2,7 @@ import pytest
 
 from core.memory import wording
 from core.memory.gates import Proposal, as_fact
-from core.redaction import without_passwords
+from core.settings.redaction import without_passwords
 from core.store.memories import Memory
 
 

@@ -2,10 +2,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from core.messages import Message, Place, message_ref
+from core.plugin.tool_context import ToolContext
 from core.store import derivations, memories, reminders, work
 from core.store.memories import Memory
-from core.tools.base import ToolContext
+from core.types.messages import Message, Place, message_ref
 from tests.bots.slack.helpers import answer, last_prompt
 from tests.servers.llm import Reply, call
 from tests.waiting import until
@@ -232,7 +232,7 @@ async def test_a_reminder_is_forgotten_with_the_message_that_its_words_came_from
     model.queue(call("reminders", when="tomorrow", text="Call Dr Moss"), "Done.")
     await assistant.ask(Message.direct("Remind me tomorrow to call my dentist", "ana", "api"))
     assert len(stored(services, "api:ana")) == 1
-    await services.erase([told.ref])
+    await services.erasure.erase([told.ref])
     assert stored(services, "api:ana") == []
 
 
@@ -252,7 +252,13 @@ async def test_an_api_user_gets_a_reminder_with_their_next_answer(assistant, ser
 def use(services):
     async def use(message=None, call_key="", **arguments):
         message = message or Message.direct("", "ana")
-        ctx = ToolContext(services, await services.directory.caller_of(message), message, call_key)
+        ctx = ToolContext(
+            services.settings,
+            services.clock,
+            await services.directory.caller_of(message),
+            message,
+            call_key,
+        )
         return await services.tools.call("reminders", arguments, ctx)
 
     return use

@@ -8,7 +8,7 @@ import pytest
 from core.reminders.schedule import Schedule
 from core.reminders.sentence import split_sentence
 from core.reminders.timing import read_timing
-from core.times.phrase import UnclearTime
+from core.text.times.phrase import UnclearTime
 
 MADRID = ZoneInfo("Europe/Madrid")
 NOW = datetime(2027, 3, 26, 14, tzinfo=UTC)  # Friday 15:00 there; clocks go forward on Sunday

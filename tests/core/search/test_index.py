@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from qdrant_client import QdrantClient
 
+from core.admin.index_job import feature
 from core.memory.recall import search
 from core.memory.recall.entries import SOURCE
 from core.search import shelves
 from core.search.embeddings import from_bytes, to_bytes
-from core.search.feature import FEATURE
 from core.search.reindex import embed_missing, reindex
 from core.search.vectors import SCAN_LIMIT, LocalVectors
 from core.store import memories
@@ -48,7 +48,7 @@ def points(server):
 
 
 async def run_index_job(services):
-    return await FEATURE.jobs[0].run(Job(services, Work(kind="index")))
+    return await feature(services).jobs[0].run(Job(services.work, Work(kind="index")))
 
 
 @pytest.mark.parametrize("others", [0, SCAN_LIMIT + 1])

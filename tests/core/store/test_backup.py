@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from sqlmodel import Session
 
-from core.errors import CorvidError
+from core.base.errors import CorvidError
 from core.store import indexing, memories
 from core.store.backup import back_up
 from core.store.restore import restore

@@ -1,13 +1,13 @@
 import pytest
 from sqlalchemy.exc import IntegrityError
 
-from core.errors import CorvidError
+from core.base.errors import CorvidError
+from core.plugin.tool_context import ToolContext, ToolError
 from core.store import memories
 from core.store.backup import back_up
 from core.store.database import DatabaseUnavailable
 from core.store.derivations import Tombstone
 from core.store.restore import change_key, restore
-from core.tools.base import ToolContext, ToolError
 from core.tools.workspace.location import folder_for
 from tests.stored import all_bytes, damage, note, notes
 
@@ -103,7 +103,9 @@ async def test_sqlciphers_errors_are_sorted_like_sqlites(make_services, tmp_path
 async def test_no_workspace_is_kept_in_an_encrypted_data_folder(make_services):
     services = make_services(encryption_key=KEY)
     with pytest.raises(ToolError, match="encrypted"):
-        folder_for(ToolContext(services, await services.directory.local(), None))
+        folder_for(
+            ToolContext(services.settings, services.clock, await services.directory.local(), None)
+        )
 
 
 @pytest.mark.slow

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from sqlalchemy import inspect
 
-from core.errors import CorvidError
+from core.base.errors import CorvidError
 from core.store.migrations import REVISIONS
 from core.store.restore import restore
 from tests.stored import all_bytes, note, notes, sql

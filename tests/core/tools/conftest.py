@@ -1,7 +1,7 @@
 import pytest
 
-from core.messages import Message
-from core.tools.base import ToolContext
+from core.plugin.tool_context import ToolContext
+from core.types.messages import Message
 from tests.servers.web import WebServer
 
 
@@ -19,7 +19,9 @@ def use(make_services, web):
         services = make_services(tools=web.settings | (tools or {}), timezone="Europe/Madrid")
         message = said if isinstance(said, Message) else Message.direct(said, "ana", "api")
         caller = await services.directory.caller_of(message)
-        ctx = ToolContext(services, caller, message, known_urls=frozenset(known_urls))
+        ctx = ToolContext(
+            services.settings, services.clock, caller, message, known_urls=frozenset(known_urls)
+        )
         return await services.tools.call(name, arguments, ctx)
 
     return call

@@ -4,7 +4,7 @@ from fractions import Fraction
 
 import pytest
 
-from core.tools.base import ToolError
+from core.plugin.tool_context import ToolError
 from core.tools.calculator.arithmetic import format_number
 from core.tools.calculator.parser import evaluate
 

@@ -1,6 +1,6 @@
 import pytest
 
-from core.tools.base import ToolError
+from core.plugin.tool_context import ToolError
 from core.tools.unit_converter import unit_converter
 
 

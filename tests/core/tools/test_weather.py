@@ -2,9 +2,9 @@ import logging
 
 import pytest
 
-from core.messages import Address, Message, Place, Sender
 from core.store import memories
 from core.store.memories import Memory
+from core.types.messages import Address, Message, Place, Sender
 from tests.servers.web import OPENWEATHERMAP_KEY
 
 

@@ -5,10 +5,9 @@ from datetime import timedelta
 
 import pytest
 
-from core.assistant import Assistant
-from core.features import JobKind
+from core.app.assistant import Assistant
 from core.store import work
-from core.work.job import Later
+from core.work.job import JobKind, Later
 from core.work.schedule import enqueue_periodic, scheduling
 from tests.waiting import until
 
@@ -92,13 +91,13 @@ async def test_periodic_job_is_queued_once_a_period(services, clock):
     clock.set(clock.now().replace(minute=0))
     for minutes in (0, 10, 10, 45):
         clock.advance(minutes=minutes)
-        await enqueue_periodic(services, "chore", timedelta(hours=1))
+        await enqueue_periodic(services.work, "chore", timedelta(hours=1))
     assert len(services.db.run(work.unfinished, "chore")) == 2
 
 
 async def test_scheduler_enqueues_every_periodic_kind(services, clock):
     periodic = {name for name, kind in services.work.kinds.items() if kind.every}
-    with scheduling(services) as scheduler:
+    with scheduling(services.work) as scheduler:
         for job in scheduler.get_jobs():
             job.modify(next_run_time=clock.now())
         await until(lambda: all(services.db.run(work.unfinished, kind) for kind in periodic))

@@ -9,17 +9,16 @@ import pytest
 from sqlalchemy import text
 from sqlmodel import select
 
-from core.assistant import Assistant
-from core.delivery import send
-from core.features import JobKind
-from core.intake.limits import TooMany
-from core.messages import Message
-from core.outlet import Reply as Text
+from core.app.assistant import Assistant
+from core.chat.intake.limits import TooMany
+from core.plugin.tool import tool
 from core.store import controls, usage, work
-from core.store.sharing import take_turns
+from core.store.sharing import advisory_lock
 from core.store.work import Work
-from core.tools.definition import tool
+from core.types.messages import Message
+from core.types.outlet import Reply as Text
 from core.work.dispatcher import MAX_PER_OWNER
+from core.work.job import JobKind
 from core.work.schedule import enqueue_periodic
 from tests.chat import Chat
 from tests.servers.llm import Reply, call
@@ -121,7 +120,7 @@ async def test_scheduled_job_and_reminder_each_run_once(fleet, clock):
 
     register(chat, chore)
     week = timedelta(weeks=1)
-    await asyncio.gather(*(enqueue_periodic(one, "chore", week) for one in chat.workers * 3))
+    await asyncio.gather(*(enqueue_periodic(one.work, "chore", week) for one in chat.workers * 3))
     await chat.command("ana", "remind", "in 10 minutes to water the fern")
     clock.advance(minutes=11)
     await until(lambda: not chat.services.db.run(work.unfinished, "reminder"))
@@ -133,7 +132,7 @@ async def test_scheduled_job_and_reminder_each_run_once(fleet, clock):
 async def test_rate_limit_holds_for_messages_that_arrive_together(make_services):
     doors = [make_services(limits={"messages_per_minute": 3}) for _ in range(3)]
     messages = ((door, Message.direct("hi", "ana", "api")) for door in doors * 8)
-    taking = (door.work.enqueue_turn(message) for door, message in messages)
+    taking = (door.queue_turn(message) for door, message in messages)
     outcomes = await asyncio.gather(*taking, return_exceptions=True)
     assert sorted(map(type, outcomes), key=str) == [TooMany] * 21 + [str] * 3
 
@@ -191,9 +190,9 @@ async def test_approved_tool_runs_once_on_whichever_worker(fleet, model):
 
 
 async def test_caller_gets_a_workers_answer_and_notices_without_polling(fleet, monkeypatch):
-    monkeypatch.setattr("core.turns.watching._POLL_SECONDS", 3600)
+    monkeypatch.setattr("core.chat.turns.watching._POLL_SECONDS", 3600)
     chat, message = await fleet(), Message.direct("hi", "ana", "api")
-    await send(chat.workers[0], message.address, Text("Tea time."), "a reminder")
+    await chat.workers[0].delivery.send(message.address, Text("Tea time."), "a reminder")
     answer = await asyncio.wait_for(chat.assistant.ask(message), 120)
     assert (answer.response, answer.notices) == ("Hello.", ["Tea time."])
 
@@ -255,10 +254,10 @@ async def test_transactions_that_deadlock_both_get_through(services):
     holding = {"a": threading.Event(), "b": threading.Event()}
 
     def cross(session, first, second):
-        take_turns(session, first)
+        advisory_lock(session, first)
         holding[first].set()
         holding[second].wait()
-        take_turns(session, second)
+        advisory_lock(session, second)
         return first
 
     both = (services.db.call(cross, *names) for names in ("ab", "ba"))

@@ -1,11 +1,11 @@
 import pytest
 
 from core.agent.critic.excerpts import excerpts
-from core.assistant import Assistant
-from core.events import AXES, Critiqued, Evidence, Revised
+from core.app.assistant import Assistant
 from core.llm.tokens import estimate
-from core.messages import Message
 from core.store import turns
+from core.types.events import AXES, Critiqued, Evidence, Revised
+from core.types.messages import Message
 from tests.servers.llm import Failure, Reply, call, prompt_text, prompt_tokens
 from tests.waiting import until
 

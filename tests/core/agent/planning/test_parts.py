@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from core.messages import Message
+from core.types.messages import Message
 from tests.planning import last_plan, plan, step
 from tests.servers.llm import Failure, call, prompt_text
 

@@ -5,11 +5,11 @@ import pytest
 
 from core.agent.planning.findings import compress
 from core.agent.planning.prose import as_prose
-from core.assistant import Assistant
+from core.app.assistant import Assistant
 from core.knowledge.library import Library
 from core.llm.tokens import estimate
-from core.messages import Message
 from core.store import memories
+from core.types.messages import Message
 from tests.chat import Chat
 from tests.planning import last_plan, plan, search
 from tests.servers.llm import Failure, Reply, prompt_text
@@ -204,7 +204,7 @@ async def test_an_episode_is_forgotten_with_the_conversation_that_it_drew_on(sta
         return [m.text for m in chat.services.db.run(memories.of_owners, [chat.last_turn.identity])]
 
     assert any("Falconware licence" in text for text in stored())
-    await chat.services.erase([chat.said[0].ref])
+    await chat.services.erasure.erase([chat.said[0].ref])
     assert not any("Falconware" in text for text in stored())
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from core.agent.router.corpus import DECISIONS, FOLLOW_UP, built_in_labels
-from core.tools.definition import Tool
+from core.plugin.tool import Tool
 
 
 @pytest.fixture

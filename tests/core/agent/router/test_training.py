@@ -4,10 +4,10 @@ import pytest
 from sqlmodel import select
 
 from core.agent.router.training import lessons, train
-from core.errors import CorvidError
-from core.messages import Message
+from core.base.errors import CorvidError
 from core.store import turns
 from core.store.audit import AuditEvent
+from core.types.messages import Message
 from tests.servers.llm import call
 
 JARGON = "Is the kraken awake?"

@@ -11,9 +11,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from core.messages import Message
-from core.tools.base import ToolContext
-from core.tools.mcp import McpServers
+from core.plugin.tool_context import ToolContext
+from core.types.messages import Message
 from tests.servers import mcp_server
 from tests.waiting import free_port, until
 
@@ -41,7 +40,9 @@ def health(services, server):
 async def call(services, tool, **arguments):
     caller = await services.directory.local()
     message = Message.direct("", "cli")
-    return await services.tools.call(tool, arguments, ToolContext(services, caller, message))
+    return await services.tools.call(
+        tool, arguments, ToolContext(services.settings, services.clock, caller, message)
+    )
 
 
 @pytest.fixture
@@ -49,7 +50,7 @@ def connected(make_services):
     @asynccontextmanager
     async def connect(**servers):
         services = make_services(mcp=servers)
-        async with McpServers(services, wait_seconds=120):
+        async with services.mcp_servers(wait_seconds=120):
             yield services
 
     return connect
@@ -171,7 +172,7 @@ async def test_a_silent_server_holds_up_nothing_and_is_ended(make_services, tmp_
     file = tmp_path / "pid"
     code = f"import os, time; print(os.getpid(), file=open({str(file)!r}, 'w')); time.sleep(99)"
     services = make_services(mcp={"silent": program(code), "old": handshake_server("fine")})
-    async with McpServers(services, wait_seconds=0.1):
+    async with services.mcp_servers(wait_seconds=0.1):
         await until(lambda: names(services) and file.exists() and file.read_text())
         assert health(services, "silent").detail == "connecting"
     assert not psutil.pid_exists(int(file.read_text()))

@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from core.messages import Message
-from core.tools.base import ToolContext
+from core.plugin.tool_context import ToolContext
+from core.types.messages import Message
 
 
 class Workspace:
@@ -15,7 +15,9 @@ class Workspace:
     async def __call__(self, name, **arguments):
         caller = replace(await self.services.directory.local(self.user), is_admin=self.admin)
         message = Message.direct("", self.user)
-        context = ToolContext(self.services, caller, message, folder=self.folder)
+        context = ToolContext(
+            self.services.settings, self.services.clock, caller, message, folder=self.folder
+        )
         return await self.services.tools.call(name, arguments, context)
 
 

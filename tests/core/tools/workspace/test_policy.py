@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from core.plugin.tool_context import ToolError
 from core.settings.workspace import WorkspaceSettings
-from core.tools.base import ToolError
 from core.tools.workspace.policy import check_script
 from core.tools.workspace.script import parse_script
 

@@ -1,0 +1,1 @@
+"""Cases for the agent: what one holds, and saving or replaying a stored turn as one."""

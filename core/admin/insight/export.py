@@ -1,0 +1,79 @@
+"""Turns as JSON or CSV, with no more text than the viewer sees."""
+
+import csv
+import io
+import json
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any, Literal
+
+from sqlmodel import Session, col, select
+
+from core.admin.insight.traces import Trace
+from core.admin.insight.turns import COLUMNS, Filters, conditions, shown
+from core.admin.insight.viewer import Viewer
+from core.store.turns import TurnRecord
+
+Format = Literal["json", "csv"]
+
+_FORMULA_STARTS = tuple("=+-@＝＋－＠")
+
+
+def turns_as(viewer: Viewer, filters: Filters, form: Format) -> bytes:
+    """Every turn that matches, without its events."""
+
+    def write(session: Session) -> bytes:
+        rows = _rows(session, viewer, filters)
+        return _as_csv(rows) if form == "csv" else _as_json(list(rows))
+
+    if viewer.revealed:
+        viewer.record("exported", "turns")
+    return viewer.db.run(write)
+
+
+def trace_as_json(viewer: Viewer, trace: Trace) -> bytes:
+    if viewer.revealed and not trace.steps_hidden:
+        viewer.record("exported", trace.turn.ref, trace.turn.identity)
+    events = [event.model_dump(mode="json") for event in trace.events]
+    whole = _fields(trace.turn, trace.hidden)
+    return _as_json(whole | {"events_hidden": trace.steps_hidden, "events": events})
+
+
+def _rows(session: Session, viewer: Viewer, filters: Filters) -> Iterator[dict[str, Any]]:
+    matching = select(TurnRecord).where(*conditions(session, viewer, filters))
+    newest_first = matching.order_by(col(TurnRecord.created_at).desc())
+    for turn in session.exec(newest_first.execution_options(yield_per=500)):
+        seen = shown(viewer, turn)
+        yield _fields(seen.turn, seen.hidden)
+
+
+def _fields(turn: TurnRecord, hidden: bool) -> dict[str, Any]:
+    values = {name: getattr(turn, name) for name in COLUMNS}
+    return values | {"tools": [name for name in turn.tools.split(",") if name], "hidden": hidden}
+
+
+def _as_json(value: object) -> bytes:
+    text = json.dumps(value, default=datetime.isoformat, ensure_ascii=False, indent=2)
+    return text.encode(errors="backslashreplace")
+
+
+def _as_csv(rows: Iterator[dict[str, Any]]) -> bytes:
+    sheet = io.StringIO()
+    # Quoted, so that a spreadsheet that splits at semicolons finds no formula behind one.
+    writer = csv.DictWriter(sheet, [*COLUMNS, "hidden"], quoting=csv.QUOTE_ALL)
+    writer.writeheader()
+    writer.writerows({name: _cell(value) for name, value in row.items()} for row in rows)
+    return sheet.getvalue().encode("utf-8-sig")  # without the mark, Excel guesses the encoding
+
+
+def _cell(value: object) -> object:
+    match value:
+        case datetime():
+            return value.isoformat()
+        case dict():
+            return json.dumps(value)
+        case list():
+            return _cell(" ".join(value))
+        case str() if value.lstrip().startswith(_FORMULA_STARTS) or value.startswith(("\t", "\r")):
+            return f"'{value}"
+    return value

@@ -1,0 +1,21 @@
+"""What a running Corvid notes down for the dashboard."""
+
+from datetime import timedelta
+from functools import partial
+from typing import Any
+
+from core.admin.deps import AdminDeps
+from core.admin.insight.status import QUOTA_JOB
+from core.plugin.feature import Feature
+from core.work.job import Job, JobKind
+
+
+async def note_quota(deps: AdminDeps, job: Job) -> dict[str, Any]:
+    """A provider's allowance is known only to the process that reads its headers."""
+    models = deps.models
+    model = models.profile("action")
+    return {"model": model.name, "daily_tokens": model.daily_tokens, "left": models.quota_left()}
+
+
+def feature(deps: AdminDeps) -> Feature:
+    return Feature(jobs=[JobKind(QUOTA_JOB, partial(note_quota, deps), every=timedelta(minutes=5))])

@@ -1,0 +1,68 @@
+"""Keeping the store small, and erasing from its own tables."""
+
+import asyncio
+from datetime import timedelta
+from functools import partial
+from typing import Any
+
+from sqlalchemy import String, cast
+from sqlmodel import Session, col, delete, func, literal, select
+
+from core.admin.deps import AdminDeps
+from core.plugin.feature import Feature
+from core.store import audit, posts, turns, work
+from core.store.controls import Control
+from core.store.derivations import Derivation
+from core.store.turns import TurnRecord
+from core.store.work import Work
+from core.work.job import Job, JobKind, Later
+
+# Keys must outlive the longest period of a job, or that job would run twice in it.
+_KEEP_WORK = timedelta(days=14)
+
+
+async def delete_old_traces(deps: AdminDeps, job: Job) -> dict[str, Any]:
+    db, now = deps.db, deps.clock.now()
+    before = now - timedelta(days=deps.settings.trace_retention_days)
+    deleted = 0
+    while ids := await db.call(turns.older_than, before, 100):
+        await db.call(turns.remove, ids)
+        deleted += len(ids)
+    await db.call(posts.delete_older, before)
+    await db.call(_delete_leftovers)
+    await db.call(work.delete_finished, now - _KEEP_WORK)
+    await deps.erasure.scrub()
+    return {"turns_deleted": deleted}
+
+
+def _delete_leftovers(session: Session) -> None:
+    """What was kept about threads with no turn left, and about commands that are long done."""
+    as_conversation = literal("thread:") + func.replace(Control.subject, "/", ":")
+    is_alive = select(TurnRecord.id).where(TurnRecord.conversation == as_conversation).exists()
+    session.exec(delete(Control).where(col(Control.name) == "following", ~is_alive))
+    known = select(literal("work:") + cast(col(Work.id), String))
+    child = col(Derivation.child)
+    # With NOT IN, PostgreSQL would compare every pair once the table outgrows its memory.
+    orphans = select(child).where(child.startswith("work:")).except_(known)
+    session.exec(delete(Derivation).where(child.in_(orphans)))
+
+
+async def scrub(deps: AdminDeps, job: Job) -> None:
+    if not await asyncio.to_thread(deps.db.scrub):
+        raise Later(deps.clock.now() + timedelta(seconds=10))
+
+
+def feature(deps: AdminDeps) -> Feature:
+    return Feature(
+        jobs=[
+            JobKind("retention", partial(delete_old_traces, deps), every=timedelta(hours=6)),
+            JobKind("scrub", partial(scrub, deps)),
+        ],
+        erasers={
+            "message": turns.erase_messages,
+            "turn": turns.erase,
+            "work": work.erase,
+            "audit": audit.erase,
+            "notice": posts.erase_notices,
+        },
+    )

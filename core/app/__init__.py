@@ -1,0 +1,1 @@
+"""The Assistant, and the one place that builds and wires the parts."""

@@ -1,0 +1,1 @@
+"""From a message to its reply: intake, turns as work, and commands."""

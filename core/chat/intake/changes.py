@@ -1,0 +1,95 @@
+"""What follows when messages, channels and people change on a platform."""
+
+import asyncio
+
+from sqlmodel import Session, col, select
+
+from core.access.directory import note_place
+from core.chat.deps import ChatDeps
+from core.chat.intake.admission import as_heard
+from core.memory.recording import store_edit
+from core.store import derivations, memories, people, turns, work
+from core.store.documents import Document
+from core.store.memories import Memory
+from core.store.turns import TurnRecord
+from core.types.audience import channel_audience
+from core.types.messages import Message, Place, message_ref
+
+
+class PlatformChanges:
+    def __init__(self, deps: ChatDeps) -> None:
+        self.deps = deps
+
+    async def message_deleted(self, place: Place, message_id: str) -> None:
+        ref = message_ref(place, message_id)
+        if await self.deps.db.call(derivations.children_of, [ref]):
+            await self.deps.erasure.erase([ref])
+
+    async def message_edited(self, message: Message) -> None:
+        """Forget what came from the old text. A turn that still waits answers the new one."""
+        deps, message = self.deps, as_heard(self.deps, message)
+        owner = message.sender.identity
+        remembered = await deps.db.call(memories.by_external_id, owner, [message.ref])
+        if await deps.db.call(self._replace, message):
+            await deps.erasure.scrub()
+        for old in remembered.values():
+            await store_edit(deps, old, message)
+
+    async def place_changed(self, place: Place) -> None:
+        await self.deps.directory.live.changed()
+        await self.deps.db.call(note_place, place)
+
+    async def place_deleted(self, place: Place) -> None:
+        """Its messages went with it, so what came from them goes too."""
+        await self.deps.directory.live.changed()
+        if refs := await self.deps.db.call(_refs_from, place):
+            await self.deps.erasure.erase(refs)
+
+    async def membership_changed(self, platform: str, user_id: str) -> None:
+        await self.deps.directory.live.changed()
+
+    async def person_left(self, platform: str, user_id: str, space: str) -> None:
+        """Someone who is still in another of Corvid's servers has not left."""
+        deps = self.deps
+        await deps.directory.live.changed()
+        spaces = deps.settings.access.servers or await deps.db.call(people.spaces, platform)
+        others = [other for other in spaces if other != space and platform == "discord"]
+        lookups = (deps.directory.live.lookup(platform, user_id, other) for other in others)
+        if not any(await asyncio.gather(*lookups)):
+            identity = f"{platform}:{user_id}"
+            await deps.db.call(people.note_departure, identity, deps.clock.now())
+
+    async def person_joined(self, platform: str, user_id: str) -> None:
+        await self.deps.directory.live.changed()
+        await self.deps.db.call(people.change, [f"{platform}:{user_id}"], {"left_at": None})
+
+    def _replace(self, session: Session, message: Message) -> bool:
+        kept = {kind for feature in self.deps.features for kind in feature.outlive_edits}
+        children = derivations.children_of(session, [message.ref])
+        derived = {ref for ref in children if ref.partition(":")[0] not in kept}
+        row = work.by_key(session, message.ref)
+        if row and row.payload:
+            edited = {**row.payload["message"], "text": message.text}
+            work.change(session, row.id, {"payload": {**row.payload, "message": edited}})
+        if row and row.kind == "turn" and row.status == "queued" and row.started_at is None:
+            turns.change(session, row.payload["turn_id"], {"question": message.text})
+            derived.discard(f"turn:{row.payload['turn_id']}")
+        derivations.erase(session, derived, self.deps.erasure.erasers)
+        return bool(row or derived)
+
+
+def _refs_from(session: Session, place: Place) -> list[str]:
+    audience = channel_audience(place)
+    said = select(TurnRecord.message_ref).where(TurnRecord.audience == audience)
+    learned = select(Memory.id).where(Memory.audience == audience)
+    added = select(Document.id).where(Document.audience == audience)
+    if place.thread and place.thread != place.channel:
+        ending = f":{place.channel}:{place.thread}"
+        said = said.where(col(TurnRecord.conversation).endswith(ending))
+        learned = learned.where(col(Memory.conversation).endswith(ending))
+        added = added.limit(0)
+    return [
+        *session.exec(said),
+        *(f"memory:{memory_id}" for memory_id in session.exec(learned)),
+        *(f"document:{document_id}" for document_id in session.exec(added)),
+    ]

@@ -1,0 +1,24 @@
+"""The parts that documents use."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Protocol
+
+from core.search.deps import SearchDeps
+
+if TYPE_CHECKING:
+    from core.delivery.sending import Delivery
+    from core.settings import Settings
+    from core.types.outlet import Outlet
+    from core.work.erasure import Erasure
+
+
+class KnowledgeDeps(SearchDeps, Protocol):
+    @property
+    def settings(self) -> Settings: ...
+    @property
+    def erasure(self) -> Erasure: ...
+    @property
+    def delivery(self) -> Delivery: ...
+    @property
+    def outlets(self) -> dict[str, Outlet]: ...

@@ -1,0 +1,1 @@
+"""What a feature or a tool is, and the registry of tools."""

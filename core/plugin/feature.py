@@ -1,0 +1,82 @@
+"""How a part of Corvid, such as memory or reminders, adds its commands, jobs and tools."""
+
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from sqlmodel import Session
+
+from core.plugin.tool import Tool
+from core.store.derivations import Eraser
+from core.types.audience import Caller
+from core.types.messages import Message
+from core.types.outlet import Reply
+from core.types.turn import Mode
+from core.work.job import JobKind
+
+if TYPE_CHECKING:
+    from core.search.embeddings import Vectors
+
+
+@dataclass(frozen=True)
+class Call:
+    """A command or a button press."""
+
+    caller: Caller  # scoped to whoever sees the reply: for a private one, the asker's DM
+    message: Message  # `message.place` is where it was typed or pressed
+    argument: str  # the text after the command's name, or the button's value
+
+
+# A CorvidError raised by a handler is shown to the person. None means nothing more to say.
+Handler = Callable[[Call], Awaitable[Reply | None]]
+
+
+@dataclass(frozen=True)
+class Command:
+    name: str
+    description: str  # 100 characters at most
+    run: Handler | None = None  # None: the command is a turn of this `mode`
+    argument: str = ""  # what to type after the name; empty if nothing
+    public: bool = False  # the channel sees the result, unless it is asked for privately
+    takes_attachment: bool = False
+    admin: bool = False
+    mode: Mode = "chat"
+
+
+@dataclass(frozen=True)
+class TurnView:
+    """What a feature sees of a turn that has its answer."""
+
+    message: Message
+    caller: Caller
+    question: str  # the message's text, with what was said in a voice message
+    asked_at: datetime
+    vector: "Vectors | None"  # the question's, if it is at hand
+    tools_used: tuple[str, ...]
+    was_answered: bool  # and not refused, stopped or failed
+    note: str  # the quiet line under the answer
+
+
+@dataclass(frozen=True)
+class Learned:
+    """What a feature keeps from a turn."""
+
+    # Runs in the turn's last transaction, unless the turn may store no text by then.
+    write: Callable[[Session], object]
+    has_facts: bool = True  # false if no fact will be extracted from it
+
+
+@dataclass(frozen=True)
+class Feature:
+    commands: Sequence[Command] = ()
+    actions: Mapping[str, Handler] = field(default_factory=dict)
+    jobs: Sequence[JobKind] = ()
+    tools: Sequence[Tool] = ()
+    erasers: Mapping[str, Eraser] = field(default_factory=dict)
+    # Kinds of ref that stay when the message they came from is edited. Deleting it erases them.
+    outlive_edits: Collection[str] = ()
+    # A quiet line for under an answer that has none.
+    note_for: Callable[[TurnView], str] | None = None
+    # Runs once the reply is delivered and before the turn counts as done. No model calls.
+    after_turn: Callable[[TurnView], Awaitable[Learned | None]] | None = None

@@ -1,0 +1,52 @@
+"""What a tool is given and what it gives back."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from core.base.clock import Clock
+from core.base.errors import CorvidError
+from core.settings import Settings
+from core.types.audience import Caller
+from core.types.events import Evidence
+from core.types.messages import Message
+
+
+class ToolError(CorvidError):
+    """A failure that the model can act on. Its text goes back as the result."""
+
+    def __init__(self, message: str, truncated: bool = False) -> None:
+        super().__init__(message)
+        self.truncated = truncated
+
+
+@dataclass(frozen=True)
+class ToolContext:
+    settings: Settings
+    clock: Clock
+    caller: Caller
+    message: Message  # the one being answered
+    call_key: str = ""  # the same when a call is repeated after a crash
+    turn_id: str = ""
+    known_urls: frozenset[str] = frozenset()  # those that the person or a tool result supplied
+    folder: Path | None = None  # in place of the person's own workspace
+    usable_tools: frozenset[str] = frozenset()  # the registry fills this in
+
+
+@dataclass(frozen=True)
+class ToolOutput:
+    """With citable `sources`, the model is shown those, numbered, in place of `text`."""
+
+    text: str
+    sources: list[Evidence] = field(default_factory=list)
+    truncated: bool = False  # the tool itself left something out
+
+
+class ToolResult(BaseModel):
+    ok: bool
+    output: str = ""
+    error: str | None = None
+    truncated: bool = False
+    duration_ms: float = 0
+    sources: list[Evidence] = []

@@ -1,0 +1,1 @@
+"""Words, sentences, languages, times and prompt templates."""
