@@ -6,12 +6,16 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 from zoneinfo import ZoneInfo
 
+from sqlmodel import Session
+
 from core.base.errors import CorvidError
 from core.reminders.deps import ReminderDeps
+from core.reminders.flooding import check_flooding
 from core.reminders.schedule import Schedule
 from core.reminders.timing import Timing, check_ahead
 from core.store import reminders
 from core.store.reminders import Reminder
+from core.store.sharing import advisory_lock
 from core.text.times.wording import moment_in_words, span_in_words
 from core.text.words import terms
 from core.types.audience import Caller, audience_of, dm_audience
@@ -68,7 +72,15 @@ class Book:
             timezone=timing.zone.key,
             due_at=timing.due,
         )
-        return await self.deps.db.call(reminders.add, reminder, self.message.ref, worded_by, now)
+        return await self.deps.db.call(self._store, reminder, worded_by)
+
+    def _store(self, session: Session, new: Reminder, worded_by: Collection[str]) -> Reminder:
+        """Counted after the write and under a lock, so requests sent at once can't all pass."""
+        advisory_lock(session, f"reminders:{self.caller.person}")
+        stored = reminders.add(session, new, self.message.ref, worded_by, self.deps.clock.now())
+        if stored.audience != dm_audience(stored.owner) and not self.caller.is_admin:
+            check_flooding(stored, reminders.of_owners(session, self.caller.scope.owners))
+        return stored
 
     def _address(self, place: Place, repeats: bool) -> Address:
         """With no interaction token, which would have lapsed by then."""

@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 from core.reminders.book import due_in_words, may_use, schedule_of
 from core.reminders.commands import cancel_button
 from core.reminders.deps import ReminderDeps
+from core.reminders.flooding import MIN_GAP, is_too_often
 from core.store import derivations, reminders
 from core.store.reminders import Reminder
 from core.types.messages import CHAT_PLATFORMS, Address, Message, Place, Sender
@@ -72,18 +73,31 @@ async def _move_on(deps: ReminderDeps, reminder: Reminder) -> None:
     """The next time counts from now, so that a week of downtime sends one reminder, not seven."""
     now, schedule = deps.clock.now(), schedule_of(reminder)
     zone = ZoneInfo(reminder.timezone)
-    due = schedule.next_after(max(now, reminder.due_at), zone) if schedule else None
+    after = max(now, reminder.due_at)
+    if schedule and is_too_often(schedule) and await _is_a_members_post(deps, reminder):
+        after += MIN_GAP - timedelta(minutes=1)
+    due = schedule.next_after(after, zone) if schedule else None
     await deps.db.call(reminders.advance, reminder, due, now)
 
 
-async def _deliver_somewhere(deps: ReminderDeps, reminder: Reminder) -> None:
-    message = Message(
+async def _is_a_members_post(deps: ReminderDeps, reminder: Reminder) -> bool:
+    """Its creator may have been an admin when they set it."""
+    message = _as_message(reminder)
+    return message.place.kind != "dm" and not (await deps.directory.screen(message)).is_admin
+
+
+def _as_message(reminder: Reminder) -> Message:
+    return Message(
         id=reminder.occurrence,
         sender=Sender.model_validate(reminder.sender),
         address=Address.model_validate(reminder.address),
         text=reminder.text,
         scheduled=True,
     )
+
+
+async def _deliver_somewhere(deps: ReminderDeps, reminder: Reminder) -> None:
+    message = _as_message(reminder)
     try:
         await _deliver(deps, reminder, message)
     except Undeliverable as refusal:

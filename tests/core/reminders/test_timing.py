@@ -1,4 +1,5 @@
 import random
+import re
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
@@ -160,6 +161,49 @@ def test_the_next_time_does_not_depend_on_when_it_is_asked_for():
         ("in 2 hours 5 push-ups", "03-26 17:00", "5 push-ups"),
         ("every month start billing", "04-26 09:00", "start billing"),
         ("in 1 hour: pack\n- tent", "03-26 16:00", "pack\n- tent"),
+        ("tomorrow 2 apples", "03-27 09:00", "2 apples"),
+        ("tomorrow two apples", "03-27 09:00", "two apples"),
+        ("Friday 5 invoices are due", "04-02 09:00", "5 invoices are due"),
+        ("Monday 4 new hires start", "03-29 09:00", "4 new hires start"),
+        ("tomorrow 1 on 1 with Sam", "03-27 09:00", "1 on 1 with Sam"),
+        ("tomorrow morning 5 km run", "03-27 09:00", "5 km run"),
+        ("every day 2 pills", "03-27 09:00", "2 pills"),
+        ("every month 5 invoices", "04-26 09:00", "5 invoices"),
+        ("3 May 2 cakes", "05-03 09:00", "2 cakes"),
+        ("May 3 cake", "05-03 09:00", "cake"),
+        ("tomorrow 3 call Ana", "03-27 15:00", "call Ana"),
+        ("tomorrow 3, dentist", "03-27 15:00", "dentist"),
+        ("tomorrow 10 minute stand-up", "03-27 09:00", "10 minute stand-up"),
+        ("tomorrow at 7 30 min walk", "03-27 07:00", "30 min walk"),
+        ("Monday 2 hours of study", "03-29 09:00", "2 hours of study"),
+        ("every Monday 15 minute check-in", "03-29 09:00", "15 minute check-in"),
+        ("in 1 hour 10 minute stand-up", "03-26 16:00", "10 minute stand-up"),
+        ("in 1 hour 10 minutes tea", "03-26 16:10", "tea"),
+        ("in half an hour tea", "03-26 15:30", "tea"),
+        ("in an hour and a half tea", "03-26 16:30", "tea"),
+        ("every 2 hours stretch", "03-26 17:00", "stretch"),
+        ("30 min walk tomorrow at 5", "03-27 17:00", "30 min walk"),
+        ("tomorrow at 9 CT scan", "03-27 09:00", "CT scan"),
+        ("at 3 PT appointment", "03-27 15:00", "PT appointment"),
+        ("tomorrow at 9am Mt Fuji tickets", "03-27 09:00", "Mt Fuji tickets"),
+        ("tomorrow at 9 PT call Ana", "03-27 17:00", "call Ana"),
+        ("tomorrow at 9 CT: scan", "03-27 15:00", "scan"),
+        ("tomorrow at 9: PT call", "03-27 09:00", "PT call"),
+        ("at 5 Christmas shopping", "03-26 17:00", "Christmas shopping"),
+        ("at 5 SAT prep", "03-26 17:00", "SAT prep"),
+        ("tomorrow at 9 Monday planning", "03-27 09:00", "Monday planning"),
+        ("at 6 go for a run tomorrow morning", "03-27 06:00", "go for a run"),
+        ("at 5 call Ana on Monday", "03-29 17:00", "call Ana"),
+        ("at 8 take the pills every day", "03-27 08:00", "take the pills"),
+        ("tomorrow go for a run in the evening", "03-27 18:00", "go for a run"),
+        ("on 3 May call Ana at 5", "05-03 17:00", "call Ana"),
+        ("tomorrow call Ana 5pm", "03-27 17:00", "call Ana"),
+        ("tomorrow evening call Ana at 7", "03-27 19:00", "call Ana"),
+        ("at 5 book a table for tomorrow", "03-26 17:00", "book a table for tomorrow"),
+        ("at 5 the demo is on Monday", "03-26 17:00", "the demo is on Monday"),
+        ("at 5: tell Ana we meet on Monday", "03-26 17:00", "tell Ana we meet on Monday"),
+        ("tomorrow at 9 prepare the talk at 3", "03-27 09:00", "prepare the talk at 3"),
+        ("in 2 hours check the build tomorrow", "03-26 17:00", "check the build tomorrow"),
     ],
 )
 def test_a_command_is_parted_into_time_and_text(sentence, due, text):
@@ -181,6 +225,24 @@ def test_a_command_is_parted_into_time_and_text(sentence, due, text):
 def test_a_command_needs_both_a_time_and_a_text(sentence):
     with pytest.raises(UnclearTime):
         split_sentence(sentence, NOW, MADRID)
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "tomorrow 3 call sheets",
+        "tomorrow at 9am PT standup",
+        "at 9 daily standup",
+        "at 5 sun cream",
+        "at 5 tell Ana we meet on Monday",
+    ],
+)
+def test_an_open_reading_is_asked_about_with_two_commands_that_work(sentence):
+    with pytest.raises(UnclearTime, match="Do you mean") as asked:
+        split_sentence(sentence, NOW, MADRID)
+    offered = re.findall("`remind (.*?)`", str(asked.value))
+    one, other = (split_sentence(command, NOW, MADRID) for command in offered)
+    assert one[0] != other[0]
 
 
 def test_any_jumble_gives_a_time_or_a_refusal():
