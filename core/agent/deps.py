@@ -10,12 +10,15 @@ from core.memory.deps import MemoryDeps
 
 if TYPE_CHECKING:
     from core.agent.router import Router
+    from core.plugin.feature import Feature
     from core.plugin.tool_registry import ToolRegistry
     from core.types.events import Event
     from core.types.outlet import Outlet
 
 
 class AgentDeps(MemoryDeps, KnowledgeDeps, Protocol):
+    @property
+    def features(self) -> list[Feature]: ...
     @property
     def router(self) -> Router: ...
     @property

@@ -10,7 +10,9 @@ from sqlmodel import Session
 from core.plugin.tool import Tool
 from core.store.derivations import Eraser
 from core.types.audience import Caller
-from core.types.messages import Message
+from core.types.context import Part
+from core.types.events import Evidence
+from core.types.messages import Attachment, Message
 from core.types.outlet import Reply
 from core.types.turn import Mode
 from core.work.job import JobKind
@@ -45,6 +47,38 @@ class Command:
 
 
 @dataclass(frozen=True)
+class Asking:
+    """What a feature sees of a turn before the model is called."""
+
+    turn_id: str
+    message: Message
+    caller: Caller
+    question: str  # the message's text, with what was said in a voice message
+    vector: "Vectors | None"  # the question's, if it could be embedded
+    known: frozenset[str]  # the refs of the messages and turns that the prompt already holds
+
+
+@dataclass(frozen=True)
+class Gathered:
+    """What a feature adds to a prompt. All of it is shown as data."""
+
+    evidence: Sequence[Evidence] = ()  # best first: what the room cannot hold is dropped
+    remarks: Sequence[str] = ()  # what others wrote, oldest first, as "Name: text"
+    refs: Collection[str] = ()  # of what `remarks` copies, so that erasing it reaches the turn
+    files: Sequence[tuple[str, Attachment]] = ()  # to read, each after its message's ref
+    tools: Sequence[str] = ()  # to offer
+    left_out: str = ""  # tells the model what it lacks, and how to get it
+
+
+@dataclass(frozen=True)
+class ContextSource:
+    """Asked on every turn but a bare greeting, with the tokens that its `part` has left."""
+
+    part: Part
+    gather: Callable[[Asking, int], Awaitable[Gathered]]
+
+
+@dataclass(frozen=True)
 class TurnView:
     """What a feature sees of a turn that has its answer."""
 
@@ -76,6 +110,7 @@ class Feature:
     erasers: Mapping[str, Eraser] = field(default_factory=dict)
     # Kinds of ref that stay when the message they came from is edited. Deleting it erases them.
     outlive_edits: Collection[str] = ()
+    context: Sequence[ContextSource] = ()
     # A quiet line for under an answer that has none.
     note_for: Callable[[TurnView], str] | None = None
     # Runs once the reply is delivered and before the turn counts as done. No model calls.

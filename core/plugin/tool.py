@@ -42,6 +42,7 @@ class Tool:
     follows_scope: bool = False  # it reads only what `caller.scope` admits, so guests may use it
     echoes: bool = False  # it gives back the model's own words, so a link in them is not trusted
     self_contained: bool = False  # a request for it that gives its figures needs no documents
+    live: bool = False  # it checks rights as it runs, so its results are not kept for later turns
     timeout_seconds: float = 20
     max_output: int = 4000  # characters
     status: str = ""  # shown while it runs: "Checking the weather"
@@ -55,6 +56,7 @@ class Options(TypedDict, total=False):
     follows_scope: bool
     echoes: bool
     self_contained: bool
+    live: bool
     timeout_seconds: float
     max_output: int
     status: str

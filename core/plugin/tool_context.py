@@ -31,6 +31,7 @@ class ToolContext:
     turn_id: str = ""
     known_urls: frozenset[str] = frozenset()  # those that the person or a tool result supplied
     folder: Path | None = None  # in place of the person's own workspace
+    room: int = 2000  # the tokens of a result that the model is shown at once
     usable_tools: frozenset[str] = frozenset()  # the registry fills this in
 
 

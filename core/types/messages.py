@@ -82,6 +82,7 @@ class Remark(Frozen):
     is_own: bool = False  # Corvid wrote it
     link: str = ""
     sent_at: datetime | None = None
+    attachments: tuple[Attachment, ...] = ()
 
 
 class Message(Frozen):
