@@ -10,6 +10,7 @@ from core.store.turns import TurnRecord
 from core.store.work import Work
 from core.types.messages import Address, Message, Place, Remark, Sender, message_ref
 from core.types.outlet import Reply, Undeliverable
+from tests.chat_reader import Reader
 from tests.waiting import until
 
 _ids = count(1000)
@@ -50,6 +51,7 @@ class Chat:
         self.said = []
         self.files = {}
         self.faults = []  # exceptions for the next posts, as (error, was the message stored)
+        self.reader = Reader(self)
         self.attach(assistant)
 
     def attach(self, assistant):

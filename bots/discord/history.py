@@ -24,7 +24,7 @@ async def read_history(
         remarks = [remark_of(m, client.user.id) for m in messages if str(m.id) != place.thread]
         if place.thread:
             read = next((m for m in messages if str(m.id) == place.thread), None)
-            if root := read or await _fetch_root(client, place):
+            if root := read or await fetch_root(client, place):
                 remarks.insert(0, remark_of(root, client.user.id, await _heading(lookups, place)))
     return [remark for remark in remarks if remark.text]
 
@@ -34,7 +34,7 @@ def _source(client: discord.Client, place: Place, channel_id: int) -> discord.Pa
     return client.get_partial_messageable(channel_id, guild_id=guild_id)
 
 
-async def _fetch_root(client: discord.Client, place: Place) -> discord.Message | None:
+async def fetch_root(client: discord.Client, place: Place) -> discord.Message | None:
     """A root has its thread's id. It lies in the parent channel, or for a forum in the thread."""
     if place.parent:  # a private thread hangs from no message
         return None

@@ -66,7 +66,7 @@ class DiscordLookup:
 
     async def sender(self, user_id: int, guild_id: int | None) -> Sender | None:
         """With no server named, as in a DM: the account with its roles in all of the bot's."""
-        guild_ids = [guild_id] if guild_id else await self._guild_ids()
+        guild_ids = [guild_id] if guild_id else await self.guild_ids()
         members = await asyncio.gather(*(self.member(id, user_id) for id in guild_ids))
         senders = [sender_of(member, member.guild.id) for member in members if member]
         roles = tuple(role for sender in senders for role in sender.roles)
@@ -102,7 +102,7 @@ class DiscordLookup:
         async with self._rest.client() as client:
             return await _unless_absent(client.fetch_guild(guild_id, with_counts=False))
 
-    async def _guild_ids(self) -> list[int]:
+    async def guild_ids(self) -> list[int]:
         if self.gateway and self.gateway.guilds:
             return [guild.id for guild in self.gateway.guilds]
         async with self._rest.client() as client:

@@ -17,6 +17,7 @@ from bots.discord.access import permission_advice
 from bots.discord.history import read_history
 from bots.discord.lookup import DiscordLookup
 from bots.discord.places import channel_id_of
+from bots.discord.reader import DiscordReader
 from bots.discord.rest import CALL_FAILURES, REQUEST_TIMEOUT, Rest, is_final
 from bots.downloads import read_within
 from bots.markdown import for_discord
@@ -48,6 +49,7 @@ class DiscordOutlet:
     def __init__(self, settings: DiscordSettings) -> None:
         self.rest = Rest(settings)
         self.lookups = DiscordLookup(self.rest)
+        self.reader = DiscordReader(self.rest, self.lookups)
 
     def split(self, markdown: str, *, draft: bool = False) -> list[str]:
         return for_discord(markdown, render.PART_LIMIT, draft=draft)

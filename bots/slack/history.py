@@ -23,6 +23,10 @@ def messages(web: WebApi, channel: str, thread: str) -> AsyncIterator[Json]:
 
 async def remarks(web: WebApi, workspace: Workspace, place: Place, limit: int) -> list[Remark]:
     found = await (_of_thread if place.thread else _of_channel)(web, place, limit)
+    return await as_remarks(workspace, place, found)
+
+
+async def as_remarks(workspace: Workspace, place: Place, found: list[Json]) -> list[Remark]:
     me = await workspace.me()
     contents = [blocks.said(one) if me.wrote(one) else text.content(one) for one in found]
     authors = {one["user"] for one in found if one.get("user") and not _app_name(one)}

@@ -12,6 +12,7 @@ from slack_sdk.web.async_slack_response import AsyncSlackResponse
 from bots.markdown import for_slack
 from bots.slack import blocks, files, history
 from bots.slack.errors import Refused
+from bots.slack.reader import SlackReader
 from bots.slack.responder import Responder, has_response_url, needs_response_url
 from bots.slack.web import PAGE_SIZE, Json, WebApi, unreachable
 from bots.slack.workspace import Workspace
@@ -40,6 +41,7 @@ class SlackOutlet:
     def __init__(self, settings: SlackSettings) -> None:
         self.web = WebApi(settings)
         self.workspace = Workspace(self.web)
+        self.reader = SlackReader(self.web, self.workspace)
         self._responder = Responder(self.web)
 
     def split(self, markdown: str, *, draft: bool = False) -> list[str]:

@@ -89,6 +89,9 @@ class Workspace:
             return None
         return await self._sender(user_id, user, await self._roles(user_id))
 
+    async def user(self, user_id: str) -> Json:
+        return await self._users.get(user_id, RECENT)
+
     async def names(self, user_ids: Iterable[str]) -> dict[str, str]:
         """The names of those who could be looked up."""
         wanted = list(set(user_ids))
@@ -157,7 +160,7 @@ class Workspace:
             user_id=user_id,
             name=_name(user) or user_id,
             space=me.team_id,
-            standing=_standing(user, me),
+            standing=standing_of(user, me),
             roles=roles,
             timezone=user.get("tz") or None,
         )
@@ -183,7 +186,7 @@ class Workspace:
         channel: Json = answer.get("channel") or {}
         return Channel(
             name=channel.get("name") or "",
-            visibility=_visibility(channel),
+            visibility=visibility_of(channel),
             joined=any(channel.get(flag) for flag in ("is_member", "is_im", "is_mpim")),
         )
 
@@ -203,7 +206,7 @@ def _name(user: Json | None) -> str:
     return str(next(filter(None, names), user.get("name") or ""))
 
 
-def _standing(user: Json, me: Installation) -> Standing:
+def standing_of(user: Json, me: Installation) -> Standing:
     organisation = (user.get("enterprise_user") or {}).get("enterprise_id")
     is_colleague = bool(organisation) and organisation == me.enterprise_id
     is_from_elsewhere = bool(me.team_id) and (user.get("team_id") or me.team_id) != me.team_id
@@ -212,7 +215,7 @@ def _standing(user: Json, me: Installation) -> Standing:
     return "guest" if user.get("is_restricted") or user.get("is_ultra_restricted") else "member"
 
 
-def _visibility(channel: Json) -> Visibility:
+def visibility_of(channel: Json) -> Visibility:
     is_shared = channel.get("is_shared") and not channel.get("is_org_shared")
     if is_shared or channel.get("is_ext_shared") or channel.get("is_pending_ext_shared"):
         return "shared"

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Protocol
 
 from core.base.errors import CorvidError
+from core.types.history import ChatReader
 from core.types.messages import Address, Attachment, Place, Remark, Sender
 
 
@@ -44,6 +45,9 @@ class Outlet(Protocol):
     """Errors other than `Undeliverable` are taken as passing, and the work is tried again."""
 
     edit_interval_seconds: float
+
+    @property
+    def reader(self) -> ChatReader: ...
 
     def split(self, markdown: str, *, draft: bool = False) -> list[str]:
         """Render for the platform, in parts that each fit one message along with a note.

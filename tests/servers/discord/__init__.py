@@ -3,6 +3,7 @@
 Its payloads are constructed from Discord's documentation, not captured.
 """
 
+from tests.servers.discord import history  # noqa: F401  (it adds its routes)
 from tests.servers.discord.posts import File
 from tests.servers.discord.server import DiscordServer
 from tests.servers.discord.wire import EDIT, SEND

@@ -1,11 +1,12 @@
 """The Web API's methods. Each takes the call's arguments, and answers or raises a Refusal."""
 
 from tests.servers.slack import rules
+from tests.servers.slack.history import HistoryApi
 from tests.servers.slack.rules import Refusal
 from tests.servers.slack.workspace import BOT, BOT_ID, TEAM, Posted
 
 
-class WebApi:
+class WebApi(HistoryApi):
     def __init__(self, server):
         self._slack = server
 
@@ -46,10 +47,6 @@ class WebApi:
     def conversations_open(self, call):
         self._user(call["users"])
         return {"channel": {"id": self._slack.dm(call["users"])}}
-
-    def conversations_history(self, call):
-        top = [m for m in self._messages(call) if m.get("thread_ts", m["ts"]) == m["ts"]]
-        return self._page("messages", top[::-1], call)
 
     def conversations_replies(self, call):
         messages = self._messages(call)
