@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from core.agent.trace import Trace
 from core.base.errors import CorvidError
 from core.types.events import ModelCalled, TextDelta
-from core.types.llm import ChatMessage, Completion, Request
+from core.types.llm import ChatMessage, Completion, Profile, Request, Role
 from core.types.turn import Tally
 
 if TYPE_CHECKING:
@@ -28,6 +28,11 @@ class TracedModel:
     identity: str  # whose budget pays
     name: str | None  # in place of the configured model
     on_fallback: bool
+
+    async def profile(self, role: Role = "action") -> Profile:
+        """Of the model that this turn's calls in the role go to."""
+        request = self._own(Request([], role=role))
+        return await self.models.measure(request.role, request.model)
 
     async def stream(self, request: Request) -> Completion:
         """Call the model, showing its text as the draft."""
@@ -85,6 +90,9 @@ class TracedModel:
                 tool_calls=[call.model_dump() for call in done.message.tool_calls],
                 prompt_tokens=done.prompt_tokens,
                 completion_tokens=done.completion_tokens,
+                cached_tokens=done.cached_tokens,
+                trimmed_tokens=done.trimmed_tokens,
+                cut_short=done.cut_short,
                 cost_usd=done.cost_usd,
             )
 

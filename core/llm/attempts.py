@@ -30,6 +30,7 @@ class Attempts:
     is_fallback: bool
     has_fallback: bool
     _rewrites: int = 0
+    _cut: Completion | None = None  # a reply that ran out of room, and is being asked for again
 
     @property
     def patience_seconds(self) -> float:
@@ -45,6 +46,17 @@ class Attempts:
 
     async def run(self) -> AsyncGenerator[TextChunk | Completion, None]:
         """An empty restart chunk precedes each attempt. Raises the `Fault` that ended them."""
+        try:
+            async with aclosing(self._until_answered()) as items:
+                async for item in items:
+                    yield item
+        except Fault:
+            if not (self._cut and self._cut.message.content):
+                raise
+            yield TextChunk(self._cut.message.content, restart=True)
+            yield self._cut
+
+    async def _until_answered(self) -> AsyncGenerator[TextChunk | Completion, None]:
         limiter, request = self.state.limiter, self.request
         retries = Retries(limiter, self._most_retries)
         while True:
@@ -69,9 +81,13 @@ class Attempts:
                 continue
             self.state.answered()
             await self.record(completion)
-            if not self._lost_to_reasoning(completion):
-                yield completion
-                return
+            if self._cut:
+                completion = completion.including(self._cut)
+            elif completion.cut_short and self.draft.make_room_to_answer(call, completion):
+                self._cut = completion
+                continue
+            yield completion
+            return
 
     async def _once(
         self, call: Call, permit: Permit
@@ -83,7 +99,7 @@ class Attempts:
             async with aclosing(self.state.engine.stream(call, permit)) as items:
                 async for item in items:
                     if isinstance(item, Completion):
-                        self.state.limiter.spend(item.completion_tokens)
+                        self.state.limiter.spend(item.completion_tokens - item.exempt_tokens)
                     yield item
         except Fault as fault:
             if fault.kind != "bad_generation" or not (message := self._salvage(call, fault)):
@@ -118,11 +134,3 @@ class Attempts:
             return False
         self._rewrites += 1
         return self.draft.call() != call
-
-    def _lost_to_reasoning(self, completion: Completion) -> bool:
-        message = completion.message
-        if self._rewrites or not completion.cut_short or message.content or message.tool_calls:
-            return False
-        self._rewrites += 1
-        self.draft.leave_room_to_answer()
-        return True

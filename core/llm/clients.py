@@ -20,7 +20,7 @@ class Sdk:
 
 
 def open_sdk(endpoint: Endpoint) -> Sdk:
-    if endpoint.provider == "groq":
+    if endpoint.preset.client == "groq":
         import groq
         import httpx
 

@@ -1,5 +1,6 @@
 """Writes request bodies the way that one model accepts them, and learns from its refusals."""
 
+import hashlib
 import json
 import re
 from typing import Any
@@ -16,6 +17,8 @@ _OPTIONS = (
     "stream_options",
     "response_format",
     "temperature",
+    "top_p",
+    "prompt_cache_key",
     "reasoning_effort",
     "chat_template_kwargs",
     "stream",
@@ -35,7 +38,7 @@ class Dialect:
         self._refused: set[str] = set()
         self._demanded: set[str] = set()
         self._must_alternate = False
-        self._needs_signatures = self._provider == "gemini"
+        self._needs_signatures = self._preset.needs_signatures
         self._tools_forbid_reasoning = self._provider == "openai" and "gpt-5.6" in self._model
 
     def body(self, call: Call, schema: Schema | None) -> Json:
@@ -44,7 +47,7 @@ class Dialect:
         body: Json = {"model": self._model, "messages": list(map(self._message, messages))}
         if schema is None:
             body["stream"] = True
-            if self._provider != "groq" and "stream" not in self._refused:
+            if self._preset.client == "openai" and "stream" not in self._refused:
                 body["stream_options"] = {"include_usage": True}
         elif self._preset.enforces_schema:
             body["response_format"] = _response_format(schema)
@@ -52,6 +55,12 @@ class Dialect:
             body[self._cap_field] = call.max_tokens
         if call.temperature is not None:
             body["temperature"] = min(call.temperature, self._preset.max_temperature)
+        if call.target.top_p:
+            body["top_p"] = call.target.top_p
+        if self._preset.takes_cache_key:
+            body["prompt_cache_key"] = _cache_key(call)
+        if self._model.startswith("anthropic/") and "cache_control" not in self._refused:
+            _mark_for_cache(body["messages"])
         body |= self._thinking(call.thinking)
         if call.tools:
             body["tools"] = [{"type": "function", "function": t.model_dump()} for t in call.tools]
@@ -66,6 +75,8 @@ class Dialect:
         replayed -= {"role", "content", "tool_calls", "tool_call_id"}
         if "alternate" in named:
             self._must_alternate = True
+        elif "cache_control" in named:
+            self._refused.add("cache_control")
         elif "thought_signature" in named:
             self._needs_signatures = True
         elif _DEMAND.search(complaint) and (wanted := named & {"reasoning_content", "reasoning"}):
@@ -84,17 +95,10 @@ class Dialect:
         if "gpt-oss" in self._model:
             # It cannot stop thinking, and its default effort spends a free tier quickly.
             return {} if wanted else {"reasoning_effort": "low"}
-        if wanted is not False or self._provider == "anthropic":
-            return {}
-        if self._provider == "vllm":
-            return {"chat_template_kwargs": {"enable_thinking": False}}
-        if self._provider == "compatible":
-            return {"reasoning_effort": "none", "chat_template_kwargs": {"enable_thinking": False}}
-        return {"reasoning_effort": "none"}
+        return dict(self._preset.thinking_off) if wanted is False else {}
 
     def _message(self, message: ChatMessage) -> Json:
-        # Groq refuses most fields that are not standard, and needs none of them.
-        own = message.provider == self._origin and self._provider != "groq"
+        own = message.provider == self._origin and self._preset.takes_own_fields
         fields = dict(message.provider_fields) if own else {}
         call_fields = fields.pop(CALL_FIELDS, {})
         wire: Json = {"role": message.role, "content": _content(message)}
@@ -121,6 +125,25 @@ def _alternating(messages: list[ChatMessage]) -> list[ChatMessage]:
             message = message.model_copy(update=both)
         joined.append(message)
     return joined
+
+
+def _cache_key(call: Call) -> str:
+    """The same for calls that start alike, so that they reach the machine that has the cache."""
+    start = [*(tool.name for tool in call.tools), *(one.content for one in call.messages[:1])]
+    return hashlib.sha256(json.dumps(start).encode()).hexdigest()[:32]
+
+
+def _mark_for_cache(messages: list[Json]) -> None:
+    """Claude, behind a gateway such as OpenRouter, caches only up to a marked message.
+
+    The ones worth marking are those that the next call repeats: the system prompt, the end of
+    the history, and the newest tool result.
+    """
+    question = max((n for n, one in enumerate(messages) if one["role"] == "user"), default=0)
+    for number in {0, max(question - 1, 0), len(messages) - 1} - {question}:
+        if (text := messages[number]["content"]) and isinstance(text, str):
+            part = {"type": "text", "text": text, "cache_control": {"type": "ephemeral"}}
+            messages[number]["content"] = [part]
 
 
 def _content(message: ChatMessage) -> str | list[Json]:

@@ -8,13 +8,23 @@ from core.llm.targets import Target
 from core.llm.tokens import estimate, prompt_tokens, tool_tokens
 from core.llm.trimming import trim
 from core.text.prompts import render
-from core.types.llm import ChatMessage, Request
+from core.types.llm import ChatMessage, Completion, PromptTooLong, Request
 
 USUAL_ANSWER_TOKENS = 300
 ANSWER_ROOM_TOKENS = 1024
 SHORTEST_ANSWER_TOKENS = 256
+LONG_ANSWER_TOKENS = 8192
 USUAL_MINUTE_TOKENS = 8000
 OVERFLOW_SHARE = 0.6
+
+
+def prompt_limit(ceiling: int) -> int:
+    """What messages and tools can take of a call's tokens without being trimmed."""
+    return ceiling - min(ANSWER_ROOM_TOKENS, _least_answer(ceiling))
+
+
+def _least_answer(ceiling: int) -> int:
+    return max(ceiling // 4, SHORTEST_ANSWER_TOKENS)
 
 
 class Draft:
@@ -36,7 +46,11 @@ class Draft:
         self._thinking = target.thinking
         if self._thinking is None and request.role == "reasoning":
             self._thinking = True
-        self._ceiling = self._prompt_ceiling = target.context_limit
+        self._temperature = request.temperature
+        if self._temperature is None:
+            self._temperature = target.temperature
+        self._wants_long_answer = request.role == "reasoning"
+        self._ceiling = self._prompt_ceiling = state.token_ceiling(target)
         self._overhead = tool_tokens(self._tools)
         if schema:
             definition = json.dumps(schema.definition, ensure_ascii=False, separators=(",", ":"))
@@ -48,15 +62,24 @@ class Draft:
         """The answer's room shrinks first, to a quarter of the whole, and then the prompt."""
         whole = min(self._state.token_ceiling(self._target), self._ceiling)
         room = whole - self._overhead
-        least = max(whole // 4, SHORTEST_ANSWER_TOKENS)
-        messages, size = self._messages, prompt_tokens(self._messages)
-        answer = min(self._max_tokens or ANSWER_ROOM_TOKENS, max(room - size, least))
+        messages = self._messages
+        size = full_size = prompt_tokens(messages)
+        answer = min(self._max_tokens or ANSWER_ROOM_TOKENS, max(room - size, _least_answer(whole)))
         if size > (budget := min(room - answer, self._prompt_ceiling)):
+            if not self._request.may_trim:
+                raise PromptTooLong(budget + self._overhead)
             messages = trim(messages, budget)
             size = prompt_tokens(messages)
-        cap = answer if self._max_tokens else None
-        temperature = self._request.temperature
-        return Call(self._target, messages, self._tools, cap, temperature, self._thinking, size)
+        return Call(
+            self._target,
+            messages,
+            self._tools,
+            answer if self._max_tokens else self._raised_cap(size + self._overhead, whole),
+            self._temperature,
+            self._thinking,
+            message_tokens=size,
+            trimmed_tokens=full_size - size,
+        )
 
     def tokens(self, call: Call) -> int:
         """What the provider will count against the minute before it starts."""
@@ -72,6 +95,8 @@ class Draft:
         """The prompt is cut only if its size explains the refusal, so no history goes in vain."""
         sent = self.tokens(call)
         counted = fault.requested or fault.limit or USUAL_MINUTE_TOKENS
+        if call.max_tokens and not self._max_tokens and self.call() != call:
+            return  # The limit that was named has already taken back a cap of our own choosing.
         if sent * 2 >= counted:
             share = fault.limit / fault.requested if fault.limit and fault.requested else 0.0
             self._ceiling = int(sent * min(max(share, OVERFLOW_SHARE), 1) * SAFE_SHARE)
@@ -83,17 +108,43 @@ class Draft:
             self._state.needs_cap = True
             self._max_tokens = ANSWER_ROOM_TOKENS if last_resort else None
 
-    def leave_room_to_answer(self) -> None:
-        """After a reply whose reasoning used up the token limit."""
-        self._thinking = False
-        if self._max_tokens:
-            self._max_tokens += ANSWER_ROOM_TOKENS
+    def make_room_to_answer(self, call: Call, cut: Completion) -> bool:
+        """After a reply that ran into its cap: say whether a changed call could do better."""
+        cap = call.max_tokens or self._target.endpoint.preset.default_cap or 0
+        is_all_reasoning = not (cut.message.content or cut.message.tool_calls)
+        if not is_all_reasoning and (self._max_tokens or cut.completion_tokens < cap * SAFE_SHARE):
+            return False  # The caller chose this length, or something else ended the reply.
+        self._wants_long_answer = True
+        if is_all_reasoning:
+            self._thinking = False
+            if self._max_tokens:
+                self._max_tokens += ANSWER_ROOM_TOKENS
+        # A call that sets no thinking already gets the least from gpt-oss.
+        thinks_less = call.thinking or (call.thinking is None and not cap)
+        return (self.call().max_tokens or 0) > cap or bool(is_all_reasoning and thinks_less)
 
     def correct_tool_use(self) -> None:
         """Earlier calls tempt a model to call again, so without tools they become plain text."""
         if not self._tools:
             self._messages = [_as_plain_text(message) for message in self._messages]
         self._instruct(render("tool_correction", has_tools=bool(self._tools)))
+
+    def _raised_cap(self, prompt: int, whole: int) -> int | None:
+        """A cap above the provider's default one, where that holds up nobody else.
+
+        A cap counts against the minute in full. So on a small allowance an answer gets one only
+        if it is expected to be long, or has proved to be.
+        """
+        preset, minute = self._target.endpoint.preset, self._state.minute_tokens
+        if not preset.default_cap:
+            return None
+        if minute is None and preset.free_tier and prompt < preset.free_tier.minute_tokens:
+            whole = min(whole, int(preset.free_tier.minute_tokens * SAFE_SHARE))
+        elif minute and minute < 4 * LONG_ANSWER_TOKENS and not self._wants_long_answer:
+            return None
+        longest = LONG_ANSWER_TOKENS * (2 if self._wants_long_answer else 1)
+        cap = min(longest, whole - prompt)
+        return cap if cap > preset.default_cap else None
 
     def _instruct(self, text: str) -> None:
         # Many chat templates take one system message, and only at the start.

@@ -49,6 +49,7 @@ class Call:
     temperature: float | None
     thinking: bool | None
     message_tokens: int = 0  # an estimate, for the limiter
+    trimmed_tokens: int = 0
 
 
 class Permit(Protocol):
@@ -67,6 +68,9 @@ class Engine(Protocol):
 
     async def structured(self, call: Call, schema: Schema, permit: Permit) -> Completion:
         """A reply whose text should be JSON of the schema."""
+
+    async def context_window(self, model: str) -> int | None:
+        """The model's window, if the engine can find it out. Never raises."""
 
     async def check(self, target: Target) -> str:
         """Say why the model looks usable, at the least possible cost."""

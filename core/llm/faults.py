@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from core.llm.engine import Fault
+from core.llm.rate_windows import retry_after
 from core.llm.targets import Endpoint
-from core.llm.windows import retry_after
 
 DETAIL_CHARACTERS = 400
 _DAILY = re.compile(r"per.?day|\b[TR]PD\b|insufficient_quota|credit balance", re.I)

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from core.llm.engine import Fault
+from core.llm.rate_windows import Window
 from core.llm.targets import Endpoint
-from core.llm.windows import Window
 from core.types.llm import Priority
 
 RANKS: dict[Priority, int] = {"waiting": 0, "long": 1, "background": 2}
@@ -55,7 +55,7 @@ class Limiter:
 
     def __init__(self, endpoint: Endpoint) -> None:
         self._label = endpoint.preset.label
-        self._one_at_a_time = endpoint.provider == "embedded"
+        self._one_at_a_time = endpoint.preset.client == "embedded"
         self._keys = {key: KeyState() for key in endpoint.keys}
         self._queue: list[Ticket] = []
         self._running: set[Ticket] = set()
@@ -97,10 +97,12 @@ class Limiter:
         self._dispatch()
 
     def spend(self, tokens: int) -> None:
-        """Count a streamed answer, which was written after its headers were sent."""
+        """Count what came after a stream's headers: its answer, less any cached tokens."""
         for state in self._keys.values():
             if window := state.windows.get("tokens"):
                 window.spend(tokens, time.monotonic())
+        if tokens < 0:
+            self._dispatch()
 
     def rest(self, key: str, seconds: float, *, out_of_quota: bool) -> None:
         state = self._keys[key]

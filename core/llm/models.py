@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 
 from core.llm.attempts import Attempts
-from core.llm.draft import Draft
+from core.llm.draft import Draft, prompt_limit
 from core.llm.embedded.engine import EmbeddedEngine
 from core.llm.engine import Engine, Fault, Schema, last_of
 from core.llm.model_state import ModelState
@@ -45,7 +45,7 @@ class Models:
         self._voice = transcription_endpoint(settings, self._roles)
         self._servers: dict[Endpoint, RemoteEngine] = {}
         self._embedded = EmbeddedEngine()
-        self._states: dict[tuple[Endpoint, str], ModelState] = {}
+        self._states: dict[Endpoint, dict[str, ModelState]] = {}
 
     @property
     def can_see(self) -> bool:
@@ -94,14 +94,23 @@ class Models:
         except Fault as fault:
             raise _unavailable([fault]) from None
 
-    def profile(self, role: Role = "action") -> Profile:
-        target = self._target(role)
+    async def measure(self, role: Role = "action", model: str | None = None) -> Profile:
+        """The profile, after asking the server for the model's context window."""
+        await self._measured(self._target(role, model))
+        return self.profile(role, model)
+
+    def profile(self, role: Role = "action", model: str | None = None) -> Profile:
+        """What is known of the role's model, or of `model` in its place. Makes no call."""
+        target = self._target(role, model)
         state = self._state(target.endpoint, target.model)
+        ceiling = state.token_ceiling(target)
         return Profile(
             name=target.model,
             provider=target.endpoint.provider,
-            context_limit=state.token_ceiling(target),
+            context_limit=ceiling,
+            prompt_limit=prompt_limit(ceiling),
             small=_is_small(target),
+            minute_tokens=state.minute_tokens,
             daily_tokens=state.daily_tokens,
         )
 
@@ -144,7 +153,7 @@ class Models:
     ) -> AsyncGenerator[TextChunk | Completion, None]:
         chain, faults, shown = self._chain(request), [], False
         for position, target in enumerate(chain):
-            state = self._state(target.endpoint, target.model)
+            state = await self._measured(target)
             attempts = Attempts(
                 state,
                 Draft(request, target, state, schema, problem),
@@ -174,15 +183,16 @@ class Models:
     def _chain(self, request: Request) -> list[Target]:
         if request.role == "vision" or any(message.images for message in request.messages):
             return [self._target("vision")]
-        target = self._target(request.role)
-        target = target.with_model(request.model or target.model)
+        target = self._target(request.role, request.model)
         fallback = fallback_for(target, self._roles)
         if request.role == "fallback":  # asked for to spare the main model, not to rule it out
             main = self._roles["action"]
             fallback = None if main.origin == target.origin else main
         return [target, fallback] if fallback else [target]
 
-    def _target(self, role: Role) -> Target:
+    def _target(self, role: Role, model: str | None = None) -> Target:
+        if model and role != "vision":
+            return self._target(role).with_model(model)
         if role == "fallback":
             return fallback_for(self._roles["action"], self._roles) or self._roles["action"]
         if role not in self._roles:
@@ -195,10 +205,17 @@ class Models:
         return self._servers[endpoint]
 
     def _state(self, endpoint: Endpoint, model: str) -> ModelState:
-        if (endpoint, model) not in self._states:
+        states = self._states.setdefault(endpoint, {})
+        if model not in states:
             engine = self._embedded if endpoint.provider == "embedded" else self._server(endpoint)
-            self._states[endpoint, model] = ModelState(endpoint, engine)
-        return self._states[endpoint, model]
+            states[model] = ModelState(endpoint, model, engine, states.values())
+        return states[model]
+
+    async def _measured(self, target: Target) -> ModelState:
+        state = self._state(target.endpoint, target.model)
+        if target.context_limit is None:
+            await state.ask_window()
+        return state
 
     async def _record(self, request: Request, completion: Completion) -> None:
         if self._recorder:

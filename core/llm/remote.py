@@ -7,10 +7,11 @@ rest of a turn, and they hide a stream's end and the providers' own fields.
 import asyncio
 import json
 from collections.abc import AsyncGenerator, Iterator
-from contextlib import aclosing, contextmanager
+from contextlib import aclosing, contextmanager, suppress
 from typing import Any
 
 from core.llm.clients import Sdk, open_sdk
+from core.llm.context_window import ask_window
 from core.llm.dialect import Dialect
 from core.llm.engine import Call, Fault, Permit, Schema, last_of
 from core.llm.faults import read_error
@@ -21,6 +22,7 @@ from core.types.llm import ChatMessage, Completion, TextChunk
 
 MOST_ADAPTATIONS = 4
 MOST_MODELS_NAMED = 8
+LOOKUP_SECONDS = 5.0
 
 
 class RemoteEngine:
@@ -44,6 +46,13 @@ class RemoteEngine:
                 model=model, file=(name, audio), extra_headers=_bearer(permit.key)
             )
             return str(result.text).strip()
+
+    async def context_window(self, model: str) -> int | None:
+        if self._endpoint.preset.tells_window:
+            sdk = await self.open()
+            with suppress(TimeoutError):
+                return await ask_window(self._fetch, sdk.root, model)
+        return None
 
     async def check(self, target: Target) -> str:
         """Tries every key on the list of models, which costs no tokens."""
@@ -75,6 +84,18 @@ class RemoteEngine:
         sdk, self._sdk = self._sdk, None
         if sdk:
             await sdk.client.close()
+
+    async def _fetch(self, url: str, body: dict[str, Any] | None = None) -> Any:
+        sdk = await self.open()
+        options = {"headers": _bearer(self._endpoint.keys[0])}
+        seconds = self._endpoint.timeout_seconds if body else LOOKUP_SECONDS
+        # A server that stays silent is asked nothing more: the timeout ends the whole search.
+        async with asyncio.timeout(seconds):
+            with suppress(Fault), self._as_faults(sdk):
+                if body:
+                    return await sdk.client.post(url, cast_to=object, body=body, options=options)
+                return await sdk.client.get(url, cast_to=object, options=options)
+        return None
 
     async def _list_models(self, key: str) -> list[str]:
         sdk = await self.open()

@@ -72,6 +72,9 @@ class ReplyBuilder:
         call, usage = self._call, self._usage
         asked = usage.get("prompt_tokens") or prompt_tokens(call.messages) + tool_tokens(call.tools)
         written = usage.get("completion_tokens") or message_tokens(message) + estimate(reasoning)
+        details = usage.get("prompt_tokens_details") or {}
+        cached = min(details.get("cached_tokens") or 0, asked)
+        stored = details.get("cache_write_tokens") or 0
         completion = Completion(
             message,
             call.target.model,
@@ -79,7 +82,10 @@ class ReplyBuilder:
             reasoning=reasoning,
             prompt_tokens=asked,
             completion_tokens=written,
-            cost_usd=call.target.cost_usd(asked, written),
+            cached_tokens=cached,
+            exempt_tokens=0 if call.target.endpoint.preset.counts_cached_tokens else cached,
+            cost_usd=call.target.cost_usd(asked, written, cached=cached, cache_writes=stored),
+            trimmed_tokens=call.trimmed_tokens,
             cut_short=self.finish_reason == "length",
         )
         return [rest, completion] if rest else [completion]

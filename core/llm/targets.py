@@ -6,9 +6,11 @@ from urllib.parse import urlsplit
 from pydantic import SecretStr
 
 from core.base.errors import CorvidError
-from core.llm.providers import GROQ_LARGE, GROQ_PRICES, GROQ_SMALL, PRESETS, Preset, provider_at
+from core.llm.providers import GROQ_LARGE, GROQ_SMALL, PRESETS, Preset, provider_at
 from core.settings.llm import LlmSettings, ModelSettings, Provider
 from core.types.llm import Role
+
+CACHE_WRITE_SURCHARGE = 0.25
 
 
 @dataclass(frozen=True)
@@ -34,9 +36,12 @@ class Endpoint:
 class Target:
     endpoint: Endpoint
     model: str
-    context_limit: int
+    context_limit: int | None = None  # as configured
     thinking: bool | None = None
+    temperature: float | None = None
+    top_p: float | None = None
     prices: tuple[float, float] | None = None
+    cached_price: float | None = None
 
     @property
     def origin(self) -> str:
@@ -44,12 +49,19 @@ class Target:
         return f"{self.endpoint.provider}:{self.endpoint.address}:{self.model}"
 
     def with_model(self, model: str) -> "Target":
-        return self if model == self.model else replace(self, model=model, prices=None)
+        if model == self.model:
+            return self
+        return replace(self, model=model, prices=None, cached_price=None)
 
-    def cost_usd(self, prompt_tokens: int, completion_tokens: int) -> float:
-        listed = GROQ_PRICES.get(self.model) if self.endpoint.provider == "groq" else None
-        prompt_price, answer_price = self.prices or listed or (0.0, 0.0)
-        return (prompt_tokens * prompt_price + completion_tokens * answer_price) / 1e6
+    def cost_usd(self, prompt: int, answer: int, *, cached: int, cache_writes: int) -> float:
+        """Tokens read from the cache, and those written to it, are among the prompt's."""
+        preset = self.endpoint.preset
+        prompt_price, answer_price = self.prices or preset.prices.get(self.model, (0.0, 0.0))
+        cached_price = self.cached_price
+        if cached_price is None:
+            cached_price = prompt_price * preset.cached_price_share
+        fresh = prompt - cached + cache_writes * CACHE_WRITE_SURCHARGE
+        return (fresh * prompt_price + cached * cached_price + answer * answer_price) / 1e6
 
 
 def resolve_roles(settings: LlmSettings) -> dict[Role, Target]:
@@ -79,7 +91,8 @@ def _target(settings: LlmSettings, role: Role) -> Target:
     own: ModelSettings = getattr(settings, role)
     section = "llm" if own == ModelSettings() else f"llm.{role}"
     provider, chosen = _inherit(settings, own)
-    model = chosen.model or PRESETS[provider].model
+    preset = PRESETS[provider]
+    model = chosen.model or preset.model
     if provider == "groq" and not chosen.model and role in ("reflection", "fallback"):
         model = GROQ_SMALL
     if not model:
@@ -89,9 +102,12 @@ def _target(settings: LlmSettings, role: Role) -> Target:
     return Target(
         _endpoint(settings, provider, chosen, section),
         model,
-        chosen.context_limit or PRESETS[provider].context_limit,
-        settings.thinking if own.thinking is None else own.thinking,
-        (chosen.input_price or 0.0, chosen.output_price or 0.0) if priced else None,
+        chosen.context_limit,
+        thinking=settings.thinking if own.thinking is None else own.thinking,
+        temperature=preset.temperature if chosen.temperature is None else chosen.temperature,
+        top_p=chosen.top_p or preset.top_p,
+        prices=(chosen.input_price or 0.0, chosen.output_price or 0.0) if priced else None,
+        cached_price=chosen.cached_price,
     )
 
 
@@ -101,9 +117,9 @@ def _inherit(settings: LlmSettings, own: ModelSettings) -> tuple[Provider, Model
     main = _named_provider(settings) or default
     if own.base_url not in (None, settings.base_url) or own.provider not in (None, main):
         return _named_provider(own) or main, own
-    shared = {"model", "base_url", "api_key", "context_limit"}
+    shared = {"model", "base_url", "api_key", "context_limit", "temperature", "top_p"}
     if own.model in (None, settings.model):
-        shared |= {"input_price", "output_price"}
+        shared |= {"input_price", "cached_price", "output_price"}
     unset = {name: getattr(settings, name) for name in shared if getattr(own, name) is None}
     return main, own.model_copy(update=unset)
 

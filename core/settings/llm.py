@@ -31,13 +31,28 @@ class ModelSettings(Section):
         None, description="Its key, or several with commas. Unset: `CREDENTIAL_<PROVIDER>`."
     )
     context_limit: int | None = Field(
-        None, ge=512, description="The most tokens in one call, prompt and answer together."
+        None,
+        ge=512,
+        description="The most tokens in one call, prompt and answer together. Unset: the window "
+        "that the server reports.",
+    )
+    temperature: float | None = Field(
+        None, ge=0, le=2, description="How freely answers vary. Unset: the server's; Ollama 0.6."
+    )
+    top_p: float | None = Field(
+        None, gt=0, le=1, description="Nucleus sampling. Unset: the server's; Ollama 0.9."
     )
     thinking: bool | None = Field(
         None, description="`false` turns a reasoning model's thinking off, or as low as it goes."
     )
     input_price: float | None = Field(
         None, ge=0, description="US dollars for a million prompt tokens, for the cost figures."
+    )
+    cached_price: float | None = Field(
+        None,
+        ge=0,
+        description="The same for cached prompt tokens. Unset: half of `input_price` on Groq, a "
+        "tenth on OpenAI and Gemini, all of it elsewhere.",
     )
     output_price: float | None = Field(
         None, ge=0, description="US dollars for a million answer tokens."

@@ -31,6 +31,14 @@ class QuotaExhausted(ModelUnavailable):
     """The provider's allowance for the day is used up."""
 
 
+class PromptTooLong(ModelUnavailable):
+    """A request that may not be trimmed has to be written again, within `prompt_limit` tokens."""
+
+    def __init__(self, prompt_limit: int) -> None:
+        super().__init__("The message is too long for the model.")
+        self.prompt_limit = prompt_limit
+
+
 class ToolCall(BaseModel):
     id: str
     name: str
@@ -65,6 +73,7 @@ class Request:
     priority: Priority = "waiting"
     model: str | None = None  # in place of the role's model
     identity: str = ""  # whose budget pays
+    may_trim: bool = True  # if not, a prompt that does not fit raises `PromptTooLong`
 
 
 @dataclass(frozen=True)
@@ -81,8 +90,11 @@ class Completion:
     reasoning: str = ""
     prompt_tokens: int = 0
     completion_tokens: int = 0
+    cached_tokens: int = 0  # those of `prompt_tokens` that the provider had cached
+    exempt_tokens: int = 0  # those that it leaves out of its limits, as budgets then do
     cost_usd: float = 0.0
     cut_short: bool = False  # it ran into the token limit
+    trimmed_tokens: int = 0  # how much of the request's messages was left out, to make it fit
 
     def including(self, earlier: "Completion") -> "Completion":
         """This reply, with the usage of a discarded one added."""
@@ -90,6 +102,8 @@ class Completion:
             self,
             prompt_tokens=self.prompt_tokens + earlier.prompt_tokens,
             completion_tokens=self.completion_tokens + earlier.completion_tokens,
+            cached_tokens=self.cached_tokens + earlier.cached_tokens,
+            exempt_tokens=self.exempt_tokens + earlier.exempt_tokens,
             cost_usd=self.cost_usd + earlier.cost_usd,
         )
 
@@ -98,6 +112,8 @@ class Completion:
 class Profile:
     name: str
     provider: str
-    context_limit: int  # prompt and answer together, within any limit that the provider has told
+    context_limit: int  # the most in one request, answer included: the window or the allowance
+    prompt_limit: int  # what that leaves for messages and tools
     small: bool  # too small to choose among tools by itself
-    daily_tokens: int | None  # the provider's allowance, once known
+    minute_tokens: int | None  # the provider's allowances, once known
+    daily_tokens: int | None

@@ -3,16 +3,16 @@
 import asyncio
 import json
 import re
-import time
 import zlib
 from collections import deque
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
 
 from aiohttp import web
 
 from tests.servers import llm_rules as rules
 from tests.servers.base import LoopbackServer
+from tests.servers.llm_limits import Metered, PrefixCache, listed_window, native_window
 from tests.servers.llm_rules import Failure, prompt_text, prompt_tokens
 
 __all__ = ["Failure", "ModelServer", "Reply", "call", "prompt_text", "prompt_tokens"]
@@ -36,28 +36,38 @@ def call(name, /, **arguments):
     return Reply(calls=[(name, arguments)])
 
 
-class ModelServer(LoopbackServer):
+class ModelServer(Metered, LoopbackServer):
     """A reply is a str, a dict (sent as JSON), a Reply, a Failure, or a function of the body."""
 
     def __init__(self, *, tokens_per_minute=None, context_limit=131_072, minute_seconds=60.0):
+        super().__init__(tokens_per_minute, minute_seconds)
         self.fallback = "Hello."  # answers once the queue is empty
         self.transcript = "Hello from a voice message."
         self.models = ["openai/gpt-oss-120b", "openai/gpt-oss-20b", "test-model"]
         self.valid_keys = None  # None accepts any key
         self.refuse = lambda body: None  # one more rule, giving a Failure or None
         self.plain = False  # a minimal server: no streaming, usage or rate-limit headers
-        self.tokens_per_minute = tokens_per_minute
-        self.requests_per_day = 100_000
-        self.minute_seconds = minute_seconds
+        self.obeys_cap = False  # whether a scripted reply is cut at the request's own cap
         self.context_limit = context_limit
+        # How `openai_url` reports that: "vllm", "openrouter", "llama.cpp", "lm studio", "ollama".
+        self.window_api = "vllm"
+        self.loaded = set()  # the models in memory
+        self.cache = PrefixCache()
+        self.usages = []
         self.requests = []  # the body of every chat request, refused ones too
         self.keys = []  # the key that each of them carried
         self.refusals = []
         self.uploads = []  # (filename, bytes) sent for transcription
         self._queue = deque()
         self._by_schema = {}
-        self._spent = {}
         self._ids = count(1)
+
+    @classmethod
+    def groq_free(cls, minute_seconds=60.0):
+        server = cls(tokens_per_minute=8000, minute_seconds=minute_seconds)
+        server.requests_per_minute, server.requests_per_day = 30, 1000
+        server.tokens_per_day = 200_000
+        return server
 
     @property
     def openai_url(self):
@@ -85,6 +95,9 @@ class ModelServer(LoopbackServer):
             app.router.add_post(f"{prefix}/audio/transcriptions", self._transcribe)
             app.router.add_post(f"{prefix}/embeddings", self._embed)
             app.router.add_get(f"{prefix}/models", self._list_models)
+        for path in ("/props", "/api/ps", "/api/v1/models"):
+            app.router.add_get(path, self._tell_window)
+        app.router.add_post("/api/generate", self._load)
 
     def _next_reply(self, body):
         if not (wanted := _schema_of(body)):
@@ -114,10 +127,11 @@ class ModelServer(LoopbackServer):
             reply = rules.refuse_tool_calls(body, reply.calls) or reply
         if isinstance(reply, Failure):
             return self._fail(reply)
-        answer = rules.count_tokens(reply.text + reply.reasoning) + 12 * len(reply.calls)
-        usage = {"prompt_tokens": prompt_tokens(body), "completion_tokens": answer}
-        usage["total_tokens"] = sum(usage.values())
-        headers = self._charge(body["model"], usage["total_tokens"])
+        if groq and not rules.answer_cap(body):
+            reply = _cut_at(reply, rules.GROQ_DEFAULT_CAP)
+        elif self.obeys_cap and rules.answer_cap(body):
+            reply = _cut_at(reply, rules.answer_cap(body))
+        usage, headers = self._meter(body, reply, groq)
         await asyncio.sleep(reply.delay)
         if body.get("stream") and not self.plain:
             return await self._stream(request, body, reply, usage, headers)
@@ -183,39 +197,22 @@ class ModelServer(LoopbackServer):
         return None
 
     def _refuse_size(self, body):
-        wanted, limit = prompt_tokens(body) + rules.answer_cap(body), self.tokens_per_minute
         if prompt_tokens(body) > self.context_limit:
             text = f"This model's maximum context length is {self.context_limit} tokens."
             return Failure(400, text, "context_length_exceeded")
-        if limit is None:
-            return None
-        about = f"`{body['model']}` on tokens per minute (TPM): Limit {limit}, Requested {wanted}"
-        code, details = "rate_limit_exceeded", {"type": "tokens"}
-        if wanted > limit:
-            return Failure(413, f"Request too large for model {about}", code, details=details)
-        if (excess := self._owed(body["model"]) + wanted - limit) > 0:
-            wait = excess / limit * self.minute_seconds
-            return Failure(429, f"Rate limit reached for model {about}", code, wait, details)
-        return None
+        return self._refuse_over_limit(body["model"], prompt_tokens(body) + rules.answer_cap(body))
 
-    def _owed(self, model):
-        tokens, since = self._spent.get(model, (0, 0))
-        refilled = (time.monotonic() - since) / self.minute_seconds * (self.tokens_per_minute or 0)
-        return max(0, tokens - refilled) if self.tokens_per_minute else 0
-
-    def _charge(self, model, tokens):
-        owed = self._owed(model) + tokens
-        self._spent[model] = (owed, time.monotonic())
-        limit = self.tokens_per_minute or 100_000_000
-        used = min(sum(body["model"] == model for body in self.requests), self.requests_per_day)
-        return {
-            "x-ratelimit-limit-tokens": str(limit),
-            "x-ratelimit-remaining-tokens": str(max(0, int(limit - owed))),
-            "x-ratelimit-reset-tokens": f"{owed / limit * self.minute_seconds:.3f}s",
-            "x-ratelimit-limit-requests": str(self.requests_per_day),
-            "x-ratelimit-remaining-requests": str(self.requests_per_day - used),
-            "x-ratelimit-reset-requests": f"{used * 1440 // self.requests_per_day}m1.5s",
-        }
+    def _meter(self, body, reply, groq):
+        """The reply's usage, and its rate-limit headers."""
+        asked = prompt_tokens(body)
+        answer = rules.count_tokens(reply.text + reply.reasoning) + 12 * len(reply.calls)
+        cached = min(self.cache.read_and_store(body), asked)
+        usage = {"prompt_tokens": asked, "completion_tokens": answer}
+        usage["total_tokens"] = asked + answer
+        usage["prompt_tokens_details"] = {"cached_tokens": cached}
+        self.usages.append(usage)
+        self.loaded.add(body["model"])
+        return usage, self._charge(body["model"], asked + answer, exempt=cached if groq else 0)
 
     def _fail(self, failure):
         self.refusals.append(failure)
@@ -227,8 +224,19 @@ class ModelServer(LoopbackServer):
     async def _list_models(self, request):
         if failure := self._refuse_key(request):
             return self._fail(failure)
-        listed = [{"id": name, "object": "model", "created": 0} for name in self.models]
+        api = "groq" if request.path.startswith("/openai") else self.window_api
+        window = listed_window(api, self.context_limit)
+        listed = [{"id": name, "object": "model", "created": 0, **window} for name in self.models]
         return web.json_response({"object": "list", "data": listed})
+
+    async def _tell_window(self, request):
+        known = (self.context_limit, self.models, self.loaded)
+        body = native_window(self.window_api, request.path, *known)
+        return web.json_response(body, status=200 if body else 404)
+
+    async def _load(self, request):
+        self.loaded.add((await request.json())["model"])
+        return web.json_response({"done": True, "done_reason": "load"})
 
     async def _transcribe(self, request):
         upload = (await request.post())["file"]
@@ -250,6 +258,16 @@ class ModelServer(LoopbackServer):
             for index, text in enumerate(texts)
         ]
         return web.json_response({"object": "list", "model": body["model"], "data": data})
+
+
+def _cut_at(reply, cap):
+    """Reasoning comes first, and spends the same tokens."""
+    if rules.count_tokens(reply.reasoning + reply.text) <= cap:
+        return reply
+    reasoning = reply.reasoning.encode()[: cap * 4]
+    text = reply.text.encode()[: cap * 4 - len(reasoning)].decode(errors="ignore")
+    cut = {"text": text, "reasoning": reasoning.decode(errors="ignore"), "chunks": [text]}
+    return replace(reply, **cut, calls=[], finish_reason="length")
 
 
 def _bag_of_words(text):

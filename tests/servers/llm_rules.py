@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import jsonschema
 
 MESSAGE_FIELDS = {"role", "content", "name", "tool_calls", "tool_call_id", "reasoning"}
+GROQ_DEFAULT_CAP = 2048
 RETIRED_MODELS = {"llama-3.1-8b-instant", "llama-3.3-70b-versatile"}
 
 

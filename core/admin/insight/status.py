@@ -64,7 +64,7 @@ def jobs(session: Session) -> list[JobState]:
 
 def allowances(session: Session, settings: Settings, now: datetime) -> list[Allowance]:
     """The install's, each model's and those of the people who have used most."""
-    tokens = func.sum(Usage.prompt_tokens + Usage.completion_tokens)
+    tokens = usage.COUNTED_TOKENS
     today = select(Usage.model, tokens).where(Usage.day == now.date())
     by_model = dict(
         session.exec(today.where(Usage.identity == usage.EVERYONE).group_by(Usage.model)).all()
@@ -79,7 +79,7 @@ def allowances(session: Session, settings: Settings, now: datetime) -> list[Allo
 
 
 def _heaviest_users(session: Session, settings: Settings, now: datetime) -> list[Allowance]:
-    tokens = func.sum(Usage.prompt_tokens + Usage.completion_tokens)
+    tokens = usage.COUNTED_TOKENS
     limited = or_(*(col(Usage.identity).startswith(f"{name}:") for name in CHAT_PLATFORMS))
     rows = (
         select(func.max(Identity.name), Identity.person, tokens)

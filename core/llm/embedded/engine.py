@@ -22,6 +22,9 @@ class EmbeddedEngine:
     async def structured(self, call: Call, schema: Schema, permit: Permit) -> Completion:
         return await last_of(self._generate(call, schema))
 
+    async def context_window(self, model: str) -> int | None:
+        return None  # Memory sets its limit, long before the model's own window does.
+
     async def check(self, target: Target) -> str:
         if weights.is_ready(target.model):
             return f"embedded, ready in {weights.folder_of(target.model)}"

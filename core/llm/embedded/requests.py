@@ -37,6 +37,8 @@ def build_request(call: Call, schema: Schema | None) -> Json:
         "temperature": usual_temperature if call.temperature is None else call.temperature,
         "enable_thinking": bool(call.thinking) and not (schema or call.tools),
     }
+    if call.target.top_p:
+        request["top_p"] = call.target.top_p
     if schema:
         grammar = json.dumps(closed(schema.definition) | _LAYOUT)
         return request | {"grammar_type": "json_schema", "grammar": grammar}

@@ -138,7 +138,7 @@ async def test_413_trims_a_long_history_and_the_limit_is_remembered(groq, model)
 async def test_413_on_a_fresh_chat_uses_the_fallback(groq, model):
     model.refuse = refusing(LARGE, TOO_LARGE)
     assert (await groq().complete(Request(long_chat(1)))).prompt == long_chat(1)
-    assert models_called(model) == [LARGE, SMALL]
+    assert models_called(model) == [LARGE, LARGE, SMALL]  # the second without a cap
 
 
 @pytest.mark.parametrize("max_tokens", [None, 100, 2000])
@@ -151,6 +151,7 @@ async def test_lasting_413_names_the_limit_and_nothing_is_resent(models, model, 
 
 
 async def test_overflow_trims_and_the_window_is_remembered(models, model):
+    await models.measure()
     model.context_limit = 2000
     for _ in range(2):
         completion = await models.complete(Request(long_chat(20)))

@@ -5,8 +5,8 @@ import pytest
 
 from core.llm.engine import Fault
 from core.llm.limiter import Limiter
+from core.llm.rate_windows import Window, parse_duration, retry_after
 from core.llm.targets import Endpoint
-from core.llm.windows import Window, parse_duration, retry_after
 from tests.core.llm.chat import LARGE, ask, models_called
 from tests.servers.llm import Failure
 

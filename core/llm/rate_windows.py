@@ -78,6 +78,6 @@ class Window:
         return min(self.full_at - now, missing / self.rate if self.rate else math.inf)
 
     def spend(self, amount: float, now: float) -> None:
-        self.remaining, self.seen_at = self.level(now) - amount, now
+        self.remaining, self.seen_at = min(self.level(now) - amount, self.limit), now
         if self.rate:
             self.full_at = now + (self.limit - self.remaining) / self.rate
