@@ -26,10 +26,11 @@ async def take_in(
     document: Document,
     read: Callable[[], list[Passage]],
     *,
+    again: bool = False,
     made_from: Sequence[str] = (),
     on_progress: Callable[[float], None] = lambda _: None,
 ) -> Outcome:
-    """`read` may block, and is not called for an unchanged document.
+    """`read` may block, and is not called for an unchanged document unless `again` is set.
 
     Erasing one of the refs in `made_from` erases the document.
     """
@@ -38,7 +39,7 @@ async def take_in(
     model = deps.embedder.name
     if earlier:
         _carry_over(earlier, document)
-        if _is_unchanged(earlier, document):
+        if _is_unchanged(earlier, document) and not again:
             return "unchanged"
         # Editing one page of a handbook leaves most of its chunks, and their vectors, as they were.
         vectors = await asyncio.to_thread(deps.db.run, _vectors_of, earlier, model)

@@ -41,6 +41,8 @@ class Document(SQLModel, table=True):
     is_correction: bool = False
     added_by: str = ""
     digest: str = ""
+    reader: str = ""  # which reader read it, and that reader's version: "pdf 2"
+    unread: list[str] = Field(default_factory=list, sa_type=JSON)  # its parts that were left out
     chunk_count: int = 0
     updated_at: datetime
 
