@@ -45,6 +45,7 @@ def _describe(judgement: Judgement) -> str:
     if judgement.grounding is not None:
         word = "grounded" if judgement.grounded else "not grounded"
         lines = [f"{word} ({judgement.grounding:.2f})"]
+    lines[0] += ", warn" if judgement.warn else ""
     lines += [f"unsupported: {sentence}" for sentence in judgement.unsupported]
     if critique := judgement.critique:
         lines += [f"{a} {score:.2f}: {critique.reasons[a]}" for a, score in critique.scores.items()]

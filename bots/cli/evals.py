@@ -50,3 +50,20 @@ def grounding(
         )
         console.print(f"{kind:<12}{row.rows:>6}{row.unchecked:>11}{held:>17}{shipped:>9}")
     console.print(f"{report.p50_ms:.1f} ms an answer (p50), {report.max_ms:.1f} ms at most")
+
+
+@app.command()
+def warnings(
+    file: Annotated[Path, typer.Argument(help="Lines of {said, answer, passages}.")],
+    as_json: Json = False,
+) -> None:
+    """How often right answers get a warning with no model, and how often wrong ones do."""
+    from core.evals.warnings import Answered, evaluate_warnings
+    from core.text.jsonl import read_jsonl
+
+    report = evaluate_warnings(read_jsonl(file, Answered))
+    if as_json:
+        emit(report)
+        return
+    for kind, share in report:
+        console.print(f"{kind.replace('_', ' '):<20}{'-' if share is None else f'{share:.1%}':>7}")

@@ -1,6 +1,5 @@
 """From a draft to an answer: the critic's review, and the check of its citations."""
 
-import re
 from dataclasses import dataclass
 
 from core.agent.critic import review
@@ -12,9 +11,6 @@ from core.types.events import Answer
 
 FAILED_CHECK = "Parts of this answer are not backed by its sources."
 UNCHECKED = "Unchecked: this answer and its sources are in different languages."
-
-_MARKS = re.compile(r"\[\d+\]|^\s*\d+[.)]\s", re.MULTILINE)  # of citations and of lists
-_THOUSANDS = re.compile(r"(?<=\d)[.,\s'](?=\d{3}(?!\d))")
 
 
 @dataclass(frozen=True)
@@ -35,25 +31,25 @@ async def checked(turn: Turn, draft: str) -> Checked:
     state.grounding = reviewed.grounding.grounding
     state.scores = reviewed.critique.scores if reviewed.critique else {}
     state.unanswered = admits_gap(cited.body[:200])
+    source = _source(turn, bool(cited.sources))
     result = Answer(
         response=cited.text,
-        source=_source(turn, bool(cited.sources)),
+        source=source,
         confidence=reviewed.confidence,
         refinements=reviewed.refinements,
         grounded=grounded,
+        # An answer from the model's own knowledge is not held to whatever happened to be recalled.
+        warn=reviewed.grounding.warn and source != "model",
     )
     if turn.caller.in_help_desk and not _may_be_shown(turn, result, cited):
         state.unanswered, state.note = True, ""
         declined = phrase("declined", turn.question)
-        return Checked(result.model_copy(update={"response": declined, "confidence": None}))
-    if failed_its_check(result):
+        return Checked(
+            result.model_copy(update={"response": declined, "confidence": None, "warn": False})
+        )
+    if result.warn:
         state.note = FAILED_CHECK
     return Checked(result, cited)
-
-
-def failed_its_check(result: Answer) -> bool:
-    """An answer from the model's own knowledge is not held to whatever happened to be recalled."""
-    return result.grounded is False and result.source != "model"
 
 
 def _may_be_shown(turn: Turn, result: Answer, cited: Cited) -> bool:
@@ -62,18 +58,7 @@ def _may_be_shown(turn: Turn, result: Answer, cited: Cited) -> bool:
         return False
     if result.grounded is None:
         turn.state.note = UNCHECKED
-        return result.confidence != "low" and _keeps_to_figures(turn, cited.body)
-    return result.grounded
-
-
-def _keeps_to_figures(turn: Turn, answer: str) -> bool:
-    """Words can't be compared across languages, but digits can."""
-    given = " ".join([turn.question, *(f"{one.title} {one.text}" for one in turn.evidence)])
-    return _digits(_MARKS.sub("", answer)) <= _digits(given)
-
-
-def _digits(text: str) -> set[int]:
-    return set(map(int, re.findall(r"\d{1,30}", _THOUSANDS.sub("", text))))
+    return not result.warn
 
 
 def _source(turn: Turn, cites: bool) -> str:

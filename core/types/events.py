@@ -41,6 +41,7 @@ class Grounding(BaseModel):
     grounded: bool | None = None
     grounding: float | None = None
     unsupported: list[str] = []
+    warn: bool = False  # on grounds firm enough to warn the asker, or to decline in a help desk
 
 
 class Issue(BaseModel):
@@ -74,6 +75,7 @@ class Answer(BaseModel):
     memory_extraction: dict[str, Any] | None = None
     trace_id: str = ""
     grounded: bool | None = None
+    warn: bool = False  # the asker is told that its sources do not back it
     report: str | None = None  # the full text, when `response` is a summary of it
     error: str | None = None
     notices: list[str] = []  # reminders that fell due since this API or terminal user last asked

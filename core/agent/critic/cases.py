@@ -7,7 +7,13 @@ from pydantic import BaseModel, BeforeValidator
 
 from core.agent.critic.critique import Scores, confidence_of
 from core.agent.critic.grounding import ground
-from core.agent.critic.reviewing import critique_request, wait_seconds, why_failed, why_off
+from core.agent.critic.reviewing import (
+    critique_request,
+    wait_seconds,
+    why_failed,
+    why_off,
+    with_critics_word,
+)
 from core.agent.deps import AgentDeps
 from core.types.events import Confidence, Critique, Evidence, Grounding
 
@@ -44,5 +50,8 @@ async def judge(deps: AgentDeps, case: Case, use_model: bool) -> Judgement:
         judgement.not_scored = why_failed(error)
     else:
         judgement.critique = scores.critique()
+        judgement.warn = (
+            bool(evidence) and with_critics_word(deps, grounding, judgement.critique).warn
+        )
         judgement.confidence = confidence_of(judgement.critique, grounding)
     return judgement

@@ -18,7 +18,8 @@ _EMPHASIS = re.compile(r"[*`]+|\\[()\[\]]|\\(?:times|approx|text|cdot)")
 _GAP = re.compile(
     r"(?:\b(?:not|cannot|unable to|never|none of \w+ \w+)|n't) (?:\w+ ){0,2}?"
     r"(?:find|found|know|see|say|said|mention|specif|provide|contain|answer|determine|state|tell|"
-    r"told|give|cover|confirm|sure|look|reach|check|access|recall|remember|retrieve|fetch|get)"
+    r"told|give|cover|confirm|sure|look|reach|check|access|recall|remember|retrieve|fetch|get"
+    r"|finish|complete|open|read|run)"
     r"|(?:\bno|n't have|not have)(?: \w+){0,2} (?:information|mention|record|details?|data|results?"
     r"|memory|access|anything)\b|\bfound nothing\b|\bnothing (?:about|on|in)\b",
     re.IGNORECASE,

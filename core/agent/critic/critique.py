@@ -39,14 +39,17 @@ def mean_score(critique: Critique) -> float:
     return round(fmean(critique.scores.values()), 6)
 
 
+def truth_score(critique: Critique) -> float:
+    return min(critique.scores["grounding"], critique.scores["faithfulness"])
+
+
 def serious_issues(critique: Critique | None) -> list[str]:
     return [issue.text for issue in critique.issues if issue.severity == "high"] if critique else []
 
 
 def confidence_of(critique: Critique, grounding: Grounding) -> Confidence:
     """Good style cannot make up for a false claim, so the two axes about truth set a ceiling."""
-    truth = min(critique.scores["grounding"], critique.scores["faithfulness"])
-    level = min(mean_score(critique), truth)
+    level = min(mean_score(critique), truth_score(critique))
     doubted = grounding.grounded is False
     if serious_issues(critique) or level < (0.7 if doubted else 0.5):
         return "low"

@@ -50,6 +50,14 @@ class Figure:
     is_time: bool = False
     is_count: bool = False  # small and spelled out, which writers often work out for themselves
     noun: str = ""  # the word after it
+    is_price: bool = False
+
+    def is_like(self, other: "Figure") -> bool:
+        """Whether one could be a misquotation of the other: of one thing, or of one size."""
+        if self.measures and self.measures == other.measures:
+            return True
+        low, high = sorted((abs(self.values[0]), abs(other.values[0])))
+        return not (self.is_time or other.is_time) and high <= max(3 * low, low + 10)
 
     @property
     def is_percentage(self) -> bool:
@@ -150,7 +158,8 @@ def _number(match: re.Match[str], downward: bool) -> Figure:
     elif downward:
         values += [-value for value in values]
     is_count = bool(spelled) and abs(values[0]) <= 12
-    return Figure(tuple(values), tolerance, is_count=is_count, noun=match["noun"])
+    is_price = match.string.endswith(("$", "€", "£"), 0, match.start("digits")) and not spelled
+    return Figure(tuple(values), tolerance, False, is_count, match["noun"], is_price)
 
 
 def _readings(digits: str) -> list[str]:

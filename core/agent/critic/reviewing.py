@@ -8,7 +8,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from core.agent.critic.critique import Scores, confidence_of, mean_score, serious_issues
+from core.agent.critic.critique import (
+    Scores,
+    confidence_of,
+    mean_score,
+    serious_issues,
+    truth_score,
+)
 from core.agent.critic.excerpts import excerpts, full_text
 from core.agent.critic.grounding import ground
 from core.agent.deps import AgentDeps
@@ -25,6 +31,7 @@ log = logging.getLogger(__name__)
 
 MAX_REVISIONS = 2
 _MIN_LENGTH = 0.7
+_UNTRUE_BELOW = 0.5
 _WAIT_SECONDS = 30
 _SMALL_MODEL_WAIT_SECONDS = 180
 _BY_GROUNDING_ALONE: dict[bool | None, Confidence] = {True: "medium", False: "low"}
@@ -88,6 +95,13 @@ def critique_request(
     return Request(messages, purpose="critique", role="reflection", temperature=0, max_tokens=900)
 
 
+def with_critics_word(deps: AgentDeps, grounding: Grounding, critique: Critique) -> Grounding:
+    """A capable critic that confirms the check's doubt makes it grounds for a warning."""
+    confirms = not grounding.grounded and truth_score(critique) < _UNTRUE_BELOW
+    is_capable = not deps.models.profile("reflection").small
+    return grounding.model_copy(update={"warn": grounding.warn or (confirms and is_capable)})
+
+
 def wait_seconds(deps: AgentDeps) -> float:
     small = deps.models.profile("reflection").small
     return _SMALL_MODEL_WAIT_SECONDS if small else _WAIT_SECONDS
@@ -125,7 +139,9 @@ async def _ground(turn: "Turn", answer: str) -> Grounding:
         return Grounding()
     texts = [full_text(evidence) for evidence in turn.evidence]
     # With the asker's name, which an answer may use though no evidence has it.
-    return await ground(f"{turn.caller.sender.name}: {_asked(turn)}", answer, texts)
+    question = f"{turn.caller.sender.name}: {_asked(turn)}"
+    earlier = "\n".join(message.content for message in turn.state.history)
+    return await ground(question, answer, texts, earlier)
 
 
 async def _scored(turn: "Turn", text: str, grounding: Grounding, background: bool) -> Review:
@@ -136,6 +152,7 @@ async def _scored(turn: "Turn", text: str, grounding: Grounding, background: boo
         request = replace(request, priority="background")
     async with asyncio.timeout(wait_seconds(turn.deps)):
         critique = (await turn.model.structured(request, Scores)).critique()
+    grounding = with_critics_word(turn.deps, grounding, critique)
     return Review(text, grounding, critique, confidence_of(critique, grounding))
 
 

@@ -19,6 +19,7 @@ _OPENS_CLAUSE = re.compile(r"(?:^|[:\"“(|—–!.-])\W*$")
 _NEGATION = re.compile(r"\b(?:not|no|never|cannot|without|neither)\b|n't\b", re.IGNORECASE)
 _MAY = re.compile(r"\w May\b|\bMay \d")
 _NATIONALITY = re.compile(r"(?:ans?|ese|ish)$")
+_ANY_NAMES_NEIGHBOURS = {" <", "> ", "the <", "and <", "> and"}
 _ROOT_LETTERS = 5
 _FEW_PLACES = 5
 
@@ -66,7 +67,7 @@ class Source:
 
     def support(self, claim: str) -> Support:
         terms = terms_in(claim)
-        is_new = [not self._knows(term) for term in terms]
+        is_new = [not self.knows(term) for term in terms]
         pairs = list(pairwise(stem(word) for word in words(claim)))
         known = [term for term in terms if term in self._places]
         hits = Counter(place for term in set(known) for place in self._places[term])
@@ -76,28 +77,61 @@ class Source:
         return Support(
             terms=len(terms),
             new_terms=sum(is_new),
-            new_specifics=sum(not self._knows(term) for term in set(terms) - GENERAL),
+            new_specifics=sum(not self.knows(term) for term in set(terms) - GENERAL),
             own_terms=sum(term not in self._asked for term in terms),
             longest_new_run=max((len(list(run)) for new, run in groupby(is_new) if new), default=0),
             new_pairs=_share([pair not in self._pairs for pair in pairs]),
             scattered=1 - shared / len(set(terms)) if terms else 0,
             far_apart=_share(apart),
             figures=len(figures),
-            new_figures=sum(
-                not self._figures.support(figure)
-                and (not figure.is_count or self._figures.have_rival(figure))
-                for figure in figures
-            ),
-            new_names=len(self._new_names(claim)),
+            new_figures=sum(map(self.lacks, figures)),
+            new_names=len(self.new_names(claim)),
             misplaced=not _NEGATION.search(claim) and self._misplaces(figures, terms),
             replaced=shared > 0 and self._replaces(terms, closest),
             negated=shared > 0 and self._negates(claim, set(terms), closest),
         )
 
-    def _knows(self, term: str) -> bool:
+    def lacks(self, figure: Figure) -> bool:
+        is_checked = not figure.is_count or self._figures.have_rival(figure)
+        return is_checked and not self._figures.support(figure)
+
+    def figures_near(self, claim: str) -> list[Figure]:
+        """Those of the sentences closest to the claim, or to the question."""
+        places = self._closest({*terms_in(claim), *self._asked})
+        few = range(len(self._sentences)) if len(self._sentences) <= _FEW_PLACES else places
+        return [figure for place in few for figure in figures_in(self._sentences[place])]
+
+    def displaces(self, figure: Figure, claim: str) -> bool:
+        """Whether the claim repeats the evidence but for this figure, or leaves out one like it."""
+        if all(map(self.knows, terms_in(claim))):
+            return True
+        used = {value for own in figures_in(claim) for value in own.values}
+        return any(
+            rival.is_like(figure) and used.isdisjoint(rival.values)
+            for place in self._closest(set(terms_in(claim)))
+            for rival in figures_in(self._sentences[place])
+        )
+
+    def replaces_name(self, name: str, claim: str, used: set[str]) -> bool:
+        """Whether the claim repeats a sentence of the evidence, with this name for another."""
+        terms = set(terms_in(claim))
+        if sum(not self.knows(term) for term in terms) > len(self.new_names(claim)) + 1:
+            return False
+        beside = _neighbours(claim).get(name, set())
+        return any(
+            beside & theirs and not used.issuperset(terms_in(other))
+            for place in self._closest(terms)[:2]
+            for other, theirs in _neighbours(self._sentences[place]).items()
+        )
+
+    def _closest(self, terms: set[str]) -> list[int]:
+        hits = Counter(place for term in terms for place in self._places.get(term, ()))
+        return sorted(hits, key=lambda place: (-hits[place], place))[:_FEW_PLACES]
+
+    def knows(self, term: str) -> bool:
         return term in self._known or term[:_ROOT_LETTERS] in self._roots
 
-    def _new_names(self, claim: str) -> set[str]:
+    def new_names(self, claim: str) -> set[str]:
         names = set()
         claim = _SPELLED_OUT.sub(self._unless_abbreviated, claim)
         for match in _CAPITALISED.finditer(claim):
@@ -111,7 +145,7 @@ class Source:
             opens = _OPENS_CLAUSE.search(claim[max(0, match.start() - 4) : match.start()])
             rest = claim[match.end() : match.end() + 80]
             is_subject = rest.startswith((" is ", " was ")) and stem(fold(name)) not in GENERAL
-            if not opens or is_subject or self._replaces_name(rest):
+            if not opens or is_subject or self._opens_with_name(rest):
                 names.add(fold(name))
         # The month is spelled like a word that claims nothing.
         return names | {"may"} if _MAY.search(claim) and "May" not in self._text else names
@@ -121,7 +155,7 @@ class Source:
         initials = "".join(word[0] for word in match[0].split())
         return "it" if initials in self._abbreviations else match[0]
 
-    def _replaces_name(self, rest: str) -> bool:
+    def _opens_with_name(self, rest: str) -> bool:
         """A sentence's first word is a name if the evidence has one before the same next words."""
         following = rest.split()[:2]
         if len(following) < 2 or not rest.startswith(" "):
@@ -141,7 +175,7 @@ class Source:
 
     def _replaces(self, terms: Sequence[str], closest: int) -> bool:
         theirs = self._terms[closest]
-        new = {term for term in terms if not self._knows(term)}
+        new = {term for term in terms if not self.knows(term)}
         left_out = theirs - set(terms) - self._asked
         return len(new) == len(left_out) == 1 and not new <= GENERAL and set(terms) - theirs == new
 
@@ -160,6 +194,16 @@ def terms_in(text: str) -> list[str]:
     plain = (word for word in bare if len(word) > 1 or not word.isascii())
     stems = (stem(word) for word in plain if word not in STOP_WORDS and word not in NUMBER_WORDS)
     return [SYNONYMS.get(term, term) for term in stems if term not in FRAMING]
+
+
+def _neighbours(sentence: str) -> dict[str, set[str]]:
+    """For each capitalised word, the words before and after it."""
+    row = ["", *re.findall(r"\w+", sentence), ""]
+    return {
+        fold(word): {f"{fold(before)} <", f"> {fold(after)}"} - _ANY_NAMES_NEIGHBOURS
+        for before, word, after in zip(row, row[1:], row[2:], strict=False)
+        if word[0].isupper()
+    }
 
 
 def _share(flags: Sequence[bool]) -> float:

@@ -2,7 +2,7 @@
 
 import re
 
-from core.agent.checking import FAILED_CHECK, checked, failed_its_check
+from core.agent.checking import FAILED_CHECK, checked
 from core.agent.planning import findings, writing
 from core.agent.planning.drafting import titled
 from core.agent.turn import Turn
@@ -31,7 +31,7 @@ async def write_report(turn: Turn, run: Run) -> Answer:
     result = await checked(turn, draft)
     if result.cited is None:
         return result.answer
-    caution = FAILED_CHECK if failed_its_check(result.answer) else ""
+    caution = FAILED_CHECK if result.answer.warn else ""
     return _presented(turn, run, result.answer, result.cited, caution)
 
 

@@ -156,3 +156,10 @@ def test_long_evidence_is_cut_to_what_bears_on_the_answer():
     assert lines[0] == "[memory 2026-03-01] I work in Lyon."
     assert lines[-1].startswith("[2] (excerpt)")
     assert lines[-1].endswith("Parental leave lasts 16 weeks.")
+
+
+@pytest.mark.parametrize(("value", "warn"), [(0.9, False), (0.2, True)])
+async def test_a_mere_doubt_warns_only_if_the_critic_confirms_it(calculate, model, value, warn):
+    model.on_schema("Scores", scores(value))
+    answer, _ = await calculate("I rounded it upward for the accountants.")
+    assert (answer.grounded, answer.warn) == (False, warn)

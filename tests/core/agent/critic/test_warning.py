@@ -1,0 +1,68 @@
+import pytest
+
+from core.agent.critic.grounding import check
+from core.evals.warnings import Answered, evaluate_warnings
+from core.text.jsonl import read_jsonl
+
+LEAVE = ["Staff in Germany get 30 days of leave.", "Staff in Ireland get 25 days of leave."]
+PRICES = ["The Pro plan costs $15 a seat each month. Dana Okafor approves new plans."]
+ROWS = [("web", "open", 3), ("web", "closed", 8), ("data", "open", 20), ("web", "open", 11)] * 7
+CSV = ["team,state,hours\n" + "\n".join(",".join(map(str, row)) for row in ROWS)]
+TABLE = ["\n".join(f"| {line.replace(',', ' | ')} |" for line in CSV[0].splitlines())]
+LONG = (
+    "Expenses are claimed in the finance portal, with a photo of each receipt, within 45 days. "
+    "A manager reviews the claim, and payroll adds approved amounts to the next salary payment. "
+    "Travel by train is preferred, and flights need a booking through the agency Skyline Travel. "
+    "Hotels, meals, taxis, parking and conference tickets are covered; fines and alcohol are not. "
+    "Contractors send an invoice to accounting, quoting their purchase order and project code."
+)
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "evidence"),
+    [
+        ("Germany or Ireland?", "5 more days: 30 against 25 [1][2]", LEAVE),
+        ("Germany or Ireland?", "Germany gives 20% more leave.", LEAVE),
+        ("And for one of each?", "Together that is 55 days.", LEAVE),
+        ("How much are 12 seats?", "$180 a month, or $2,160 a year [1].", PRICES),
+        ("How many are open?", "21 tickets are open.", CSV),
+        ("Open tickets per team?", "- web: 14\n- data: 7", TABLE),
+        ("Hours of the web team?", "They logged 154 hours on 21 tickets.", CSV),
+        ("Fix the build", "I could not finish.", PRICES),
+        ("Who approves?", "Ask Dana, who signs off on those.", PRICES),
+        ("Price, as code?", "It is $15 a seat.\n```python\nprice = 1500  # in Cents\n```", PRICES),
+        ("Wie viel Urlaub?", "In Deutschland gibt es 30 Tage, und das ist nicht wenig.", LEAVE),
+    ],
+)
+def test_a_right_answer_gets_no_warning(question, answer, evidence):
+    assert not check(question, answer, evidence).warn
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "evidence"),
+    [
+        ("Germany or Ireland?", "7 more days: 30 against 25 [1][2]", LEAVE),
+        ("Leave in Germany?", "Staff in Germany get 55 days of leave.", LEAVE),
+        ("How much are 12 seats?", "$190 a month [1].", PRICES),
+        ("How many are open?", "19 tickets are open.", CSV),
+        ("Who approves?", "Priya Raman approves new plans.", PRICES),
+        ("Leave in Germany?", "Preheat the oven, knead the dough and bake until golden.", LEAVE),
+        ("Expenses?", LONG.replace("45", "60"), [LONG]),
+        ("Expenses?", LONG.replace("Skyline", "Horizon"), [LONG]),
+        ("Expenses?", f"{LONG} There is a fee of $900.", [LONG]),
+        ("Wie viel Urlaub?", "In Deutschland gibt es 33 Tage, und das ist nicht wenig.", LEAVE),
+    ],
+)
+def test_a_wrong_figure_or_name_or_a_foreign_answer_gets_one(question, answer, evidence):
+    assert check(question, answer, evidence).warn
+
+
+def test_what_was_said_earlier_is_no_alarm():
+    case = ("And the price?", "For Project Heron it is $15 a seat.", PRICES)
+    assert [check(*case, earlier).warn for earlier in ("", "I run Project Heron.")] == [True, False]
+
+
+def test_warnings_hold_their_rates_on_public_data(shared_data):
+    report = evaluate_warnings(read_jsonl(shared_data / "conversations.jsonl", Answered))
+    assert report.right <= 0.05
+    assert min(report.another_questions, report.changed_figure) > 0.85
