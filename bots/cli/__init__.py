@@ -17,6 +17,7 @@ COMMANDS = {
     "goal": ("goal:goal", "Work towards a goal in a folder."),
     "memory": ("memory:app", "Import, search and manage a person's memories."),
     "people": ("people:app", "Export, erase or transfer a person's data."),
+    "servers": ("servers:app", "List, allow and deny Discord servers."),
     "jobs": ("jobs:app", "List the periodic jobs, or run one now."),
     "reindex": ("reindex:reindex", "Embed everything again, as after a change of model."),
     "migrate": ("migrate:migrate", "Move an SQLite install to PostgreSQL."),

@@ -8,6 +8,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Column, Table
 
 from bots.cli.common import Json, console, emit, errors, inputs, run_with_services
+from bots.cli.platforms import document_readers
 from core.app.services import Services
 from core.knowledge import report as reports
 from core.knowledge.library import Library
@@ -30,6 +31,7 @@ def add(
 ) -> None:
     """Add documents. A URL brings the pages under it; folders and sites are synced daily."""
     _import(lambda library, progress: library.add(paths, collection, progress), as_json)
+    (errors if as_json else console).print(run_with_services(document_readers), soft_wrap=True)
 
 
 @app.command()

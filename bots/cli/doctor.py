@@ -6,6 +6,7 @@ import typer
 from rich.text import Text
 
 from bots.cli.common import Json, console, emit, run_with_services
+from bots.cli.platforms import document_readers
 from bots.connector import Finding
 from core.app.services import Services
 from core.base.errors import CorvidError
@@ -39,6 +40,7 @@ async def _findings(services: Services) -> AsyncIterator[Finding]:
         "models": lambda services: services.models.check(),
         "discord": _discord,
         "slack": _slack,
+        "documents": _documents,
     }
     for name, check in checks.items():
         try:
@@ -69,7 +71,9 @@ async def _discord(services: Services) -> Sequence[Finding]:
         return [("discord", True, "Off. `corvid setup` connects it.")]
     from bots.discord import check
 
-    return await check(services.settings.discord)
+    return await check(
+        services.settings.discord, await services.directory.servers.served("discord")
+    )
 
 
 async def _slack(services: Services) -> Sequence[Finding]:
@@ -78,3 +82,7 @@ async def _slack(services: Services) -> Sequence[Finding]:
     from bots.slack import check
 
     return await check(services.settings.slack)
+
+
+async def _documents(services: Services) -> Sequence[Finding]:
+    return [("documents", True, await document_readers(services))]

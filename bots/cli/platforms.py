@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any
 
 from bots.connector import Connector
+from core.access import readers
 from core.app.services import Services
 from core.base.errors import CorvidError
 
@@ -27,6 +28,10 @@ def add_outlets(services: Services) -> None:
         from bots.slack import SlackOutlet
 
         services.outlets["slack"] = SlackOutlet(settings.slack)
+
+
+async def document_readers(services: Services) -> str:
+    return readers.document_readers(services.settings, await services.directory.servers.known())
 
 
 def connectors(assistant: "Assistant") -> dict[str, Connector]:

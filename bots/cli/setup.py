@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import re
+import secrets
 import sys
 from collections.abc import Callable, Coroutine, Mapping
 from contextlib import aclosing
@@ -13,16 +14,22 @@ from pathlib import Path
 from pydantic import SecretStr
 
 from bots import discord, slack
-from bots.cli.common import console, say
+from bots.cli.common import console, run_with_services, say
 from bots.cli.env_file import update_env_file
+from bots.cli.platforms import document_readers
 from bots.connector import Finding
+from core.access import readers
+from core.base.errors import CorvidError
 from core.llm.models import Models
 from core.settings import load_settings
 from core.settings.llm import LlmSettings
 from core.settings.logs import configure_logging
 from core.settings.search import DEFAULT_MODEL, MULTILINGUAL_MODEL
+from core.store import encryption, restore
+from core.store.engine import sqlite_file
 
 ENV_FILE = Path(".env")
+KEY_VARIABLE = "CORVID_ENCRYPTION_KEY"
 
 Check = Callable[[SecretStr], Coroutine[None, None, list[Finding]]]
 
@@ -42,6 +49,10 @@ ADMIN_STEPS = """Admins manage documents and places from chat, and hear when som
 Discord: turn on Settings > Advanced > Developer Mode, then right-click a person > Copy User ID.
 Slack: open a profile, then ⋮ > Copy member ID."""
 
+ENCRYPTION_STEPS = """Discord's Developer Terms ask for stored data to be encrypted, and for a \
+privacy policy.
+docs/discord.md has a policy to start from."""
+
 ACCOUNT_IDS = {"discord": r"\d{15,20}", "slack": r"[UW][A-Z0-9]{6,}"}
 
 
@@ -49,7 +60,7 @@ def setup() -> None:
     """Ask for the tokens, check each one live, and write them to .env."""
     configure_logging(load_settings(), quiet=True)
     say("Press Enter to skip a question, or to keep what is already set.")
-    for step in (_groq, _discord, _slack, _languages, _admins):
+    for step in (_groq, _discord, _slack, _languages, _admins, _encryption, _readers):
         step()
     if ENV_FILE.exists():
         update_env_file(ENV_FILE, {})  # an older file may be readable by others
@@ -117,6 +128,38 @@ def _admins() -> None:
             return
         # What was typed is not repeated: it may be a token, pasted in the wrong place.
         say("Use ids, such as 80351110224678912 or U024BE7LH. Anyone can copy a name.")
+
+
+def _encryption() -> None:
+    settings = load_settings()
+    database = sqlite_file(settings)
+    if settings.encryption_key or database is None:
+        return
+    _section("Encryption", ENCRYPTION_STEPS)
+    if not _confirm("Encrypt the database and its backups?"):
+        return
+    key = secrets.token_urlsafe(32)
+    try:
+        encryption.driver(key)
+        _save({KEY_VARIABLE: key})  # first, so that no crash leaves a database without its key
+        if database.exists():
+            restore.change_key(settings, "", key)
+    except CorvidError as error:
+        saved = " The key is saved: stop Corvid, then run `corvid encrypt`."
+        say(f"{error}{saved if load_settings().encryption_key else ''}")
+        return
+    say(f"Keep a copy of {KEY_VARIABLE}, from .env, elsewhere: nothing can be read without it.")
+
+
+def _readers() -> None:
+    settings = load_settings()
+    text = readers.document_readers(settings, None)
+    if (database := sqlite_file(settings)) is None or database.exists():
+        try:
+            text = run_with_services(document_readers)
+        except CorvidError as error:
+            text = f"The database could not say who can read the team's documents. {error}"
+    _section("Documents", text)
 
 
 def _identity(word: str) -> str:

@@ -1,6 +1,6 @@
 """Checks a Discord set-up live, for `corvid doctor` and `corvid setup`."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Collection
 from contextlib import aclosing
 
 import discord
@@ -12,12 +12,12 @@ from core.base.errors import CorvidError
 from core.settings.discord import DiscordSettings
 
 
-async def check(settings: DiscordSettings) -> list[Finding]:
-    """The token's finding comes first."""
+async def check(settings: DiscordSettings, served: Collection[str] | None = None) -> list[Finding]:
+    """The token's finding comes first. Permissions matter only in servers that are served."""
     findings: list[Finding] = []
     try:
         async with aclosing(Rest(settings)) as rest, rest.client() as client:
-            async for finding in _findings(client, settings):
+            async for finding in _findings(client, settings, served):
                 findings.append(finding)
     except CorvidError as error:
         findings.append(("Discord token", False, str(error)))
@@ -29,7 +29,9 @@ async def check(settings: DiscordSettings) -> list[Finding]:
     return findings
 
 
-async def _findings(client: discord.Client, settings: DiscordSettings) -> AsyncIterator[Finding]:
+async def _findings(
+    client: discord.Client, settings: DiscordSettings, served: Collection[str] | None
+) -> AsyncIterator[Finding]:
     assert client.user and client.application
     yield "Discord token", True, f"Logged in as {client.user.display_name}."
     granted = access.granted_intents(client.application.flags)
@@ -44,6 +46,8 @@ async def _findings(client: discord.Client, settings: DiscordSettings) -> AsyncI
     if not guilds:
         yield "Discord servers", False, "The bot is in no server yet. Open the invite link."
     for listed in guilds:
+        if served and str(listed.id) not in served:
+            continue
         guild = await client.fetch_guild(listed.id, with_counts=False)
         held = (await guild.fetch_member(client.user.id)).guild_permissions
         missing = [n for n in access.needed_permissions(settings.threads) if not getattr(held, n)]

@@ -16,8 +16,9 @@ from bots.discord.interactions import Request
 from bots.discord.outlet import DiscordOutlet
 from bots.discord.places import Room, bare_place, channel_id_of
 from bots.discord.rest import CALL_FAILURES, LONGEST_WAIT_SECONDS
+from bots.discord.servers import ServerWatch
 from bots.discord.text import SPOKEN
-from bots.discord.translate import Translator, optional
+from bots.discord.translate import Translator, guild_id_of, optional
 from core.base.errors import CorvidError
 from core.types.messages import Message
 from core.types.outlet import Reply
@@ -44,6 +45,8 @@ class Listener(discord.Client):
         )
         self._assistant = assistant
         self._outlet = outlet
+        self._servers = assistant.services.directory.servers
+        self._watch = ServerWatch(self, self._servers)
         self._locks: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
         self._report_every_member_update()
 
@@ -79,6 +82,16 @@ class Listener(discord.Client):
                 with suppress(CorvidError, *CALL_FAILURES):
                     await self._outlet.post(message.address, Reply(text), uuid4().hex[:20])
 
+    async def on_connect(self) -> None:
+        await self._watch.connected()
+
+    async def on_ready(self) -> None:
+        await self._watch.meet()
+
+    async def on_guild_join(self, _: discord.Guild) -> None:
+        await self._watch.meet()
+        self._assistant.services.work.wake()
+
     async def on_message(self, source: discord.Message) -> None:
         if not _is_from_a_person(source):
             return
@@ -88,6 +101,7 @@ class Listener(discord.Client):
             # Without the Message Content intent, what is not meant for the bot arrives blank.
             if message.called or message.text or message.attachments:
                 async with self._owning_up(message):
+                    await self._watch.meet(guild_id_of(source))
                     message = await self._into_new_thread(source, message)
                     accepted = await self._assistant.accept(message)
         if accepted:
@@ -102,6 +116,7 @@ class Listener(discord.Client):
         if not (
             self._assistant.services.settings.discord.threads
             and isinstance(channel, discord.TextChannel)
+            and await self._servers.serves(message.place)
             and await self._assistant.wants(message)
         ):
             return message
@@ -122,6 +137,7 @@ class Listener(discord.Client):
         await request.acknowledge()
         message = await request.message(self._translator)
         async with self._owning_up(message):
+            await self._watch.meet(interaction.guild_id)
             await request.hand_to(self._assistant, message)
 
     async def on_raw_message_edit(self, event: discord.RawMessageUpdateEvent) -> None:
@@ -179,7 +195,8 @@ class Listener(discord.Client):
             await self._assistant.membership_changed("discord", str(user_id))
 
     async def on_member_join(self, member: discord.Member) -> None:
-        await self._assistant.person_joined("discord", str(member.id))
+        if await self._servers.serves(bare_place(member.guild.id, 0)):
+            await self._assistant.person_joined("discord", str(member.id))
 
     async def on_raw_member_remove(self, event: discord.RawMemberRemoveEvent) -> None:
         await self._assistant.person_left("discord", str(event.user.id), str(event.guild_id))

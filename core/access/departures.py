@@ -3,20 +3,19 @@
 import asyncio
 from collections.abc import Sequence
 
-from core.access import rules
 from core.access.live import LiveFacts
+from core.access.servers import Servers, spaces_among
 from core.base.clock import Clock
-from core.settings import Settings
 from core.store import people
 from core.store.database import Database
 from core.store.people import Identity
 
 
 class Departures:
-    def __init__(self, db: Database, clock: Clock, settings: Settings, live: LiveFacts) -> None:
+    def __init__(self, db: Database, clock: Clock, servers: Servers, live: LiveFacts) -> None:
         self._db = db
         self._clock = clock
-        self._settings = settings
+        self._servers = servers
         self._live = live
 
     async def notice(self, identities: Sequence[Identity]) -> None:
@@ -25,7 +24,7 @@ class Departures:
 
     async def _check(self, identity: Identity) -> None:
         platform, user_id = identity.platform, identity.user_id
-        spaces = rules.spaces_of(self._settings.access, platform)
+        spaces = spaces_among(await self._servers.served(platform), platform)
         found = await asyncio.gather(*(self._live.membership(platform, user_id, s) for s in spaces))
         if not identity.space:  # never seen in a server, so being in none is no news
             if member := next(filter(None, found), None):

@@ -1,6 +1,7 @@
 """From a sender and a place to a `Caller`: their rights, and the scope of their reply."""
 
 import asyncio
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from sqlmodel import Session, col, select
@@ -8,6 +9,7 @@ from sqlmodel import Session, col, select
 from core.access import rules
 from core.access.departures import Departures
 from core.access.live import LiveFacts
+from core.access.servers import Servers, is_served, spaces_among
 from core.base.clock import Clock
 from core.settings import Settings
 from core.store import controls, people, turns
@@ -22,6 +24,9 @@ DEPARTED = (
     "This account, or one linked to it, has left the team, so I can't answer. "
     "If it is back, mention me in a channel from that account. Otherwise, `unlink` it."
 )
+_UNSERVED = "Sorry, I am not set up to answer in this server. One of my admins can allow it."
+_NOT_A_MEMBER = "Sorry, I only answer members of my own team's servers."
+_UNCHECKED = "I can't check just now that you are in one of my servers. Please try again shortly."
 
 
 @dataclass(frozen=True)
@@ -36,7 +41,8 @@ class Directory:
         self._db = db
         self._settings = settings
         self.live = live
-        self._departures = Departures(db, clock, settings, live)
+        self.servers = Servers(db, clock, settings)
+        self._departures = Departures(db, clock, self.servers, live)
 
     async def caller(
         self, sender: Sender, place: Place, typed_in: Place | None = None, widen: bool = True
@@ -44,13 +50,15 @@ class Directory:
         """`place` is where the reply is read, and `typed_in` where it was asked, if elsewhere."""
         typed_in = typed_in or place
         access = self._settings.access
-        sender = await self.with_roles(await self._verified(sender))
+        served = await self.servers.served(sender.platform)
+        sender = await self._as_member(await self._verified(sender), served)
         stored = await self._db.call(self._read, sender, place, typed_in, widen)
         own, here = stored.identities[0], rules.settings_for(self._settings, typed_in)
         await self._departures.notice(_in_doubt(stored.identities, typed_in))
         departed = any(identity.left_at for identity in stored.identities)
+        refusal = self._server_refusal(sender, place, typed_in, served, own)
         present = [identity for identity in stored.identities if not identity.left_at]
-        is_vouched_for = sender.verified and not departed
+        is_vouched_for = sender.verified and not (departed or refusal)
         scope = scope_for(
             sender if is_vouched_for else sender.model_copy(update={"standing": "outsider"}),
             place,
@@ -71,7 +79,7 @@ class Directory:
             was_introduced=own.introduced_at is not None,
             collections=tuple(here.documents or ()),
             instructions=stored.controls.get("instructions") or here.instructions or "",
-            refusal=DEPARTED if departed else self._refusal(sender, place, stored),
+            refusal=DEPARTED if departed else refusal or self._refusal(sender, place, stored),
         )
 
     async def caller_of(self, message: Message) -> Caller:
@@ -96,19 +104,50 @@ class Directory:
             return sender
         return await self.live.lookup(sender.platform, sender.user_id, sender.space) or sender
 
-    async def with_roles(self, sender: Sender) -> Sender:
-        """A Discord DM names no server, so the sender's roles are looked up where they matter."""
-        access = self._settings.access
-        matters = access.servers or access.roles or access.admin_roles or self._settings.tools.roles
-        if sender.space or sender.platform not in CHAT_PLATFORMS or not matters:
+    async def _as_member(self, sender: Sender, served: Collection[str] | None) -> Sender:
+        """A Discord DM names no server, so its sender is looked for in those that are served."""
+        if sender.platform != "discord":
             return sender
-        spaces = rules.spaces_of(access, sender.platform)
-        lookups = (self.live.lookup(sender.platform, sender.user_id, space) for space in spaces)
-        members = [member for member in await asyncio.gather(*lookups) if member]
-        roles = tuple(role for member in members for role in member.roles)
-        return sender.model_copy(
-            update={"space": members[0].space, "roles": roles} if members else {}
+        access = self._settings.access
+        if served is None:
+            if sender.space or not (
+                access.roles or access.admin_roles or self._settings.tools.roles
+            ):
+                return sender
+        elif sender.space in served:
+            return sender
+        spaces = spaces_among(served, "discord")
+        found = await asyncio.gather(
+            *(self.live.membership("discord", sender.user_id, space) for space in spaces)
         )
+        members = [one for one in found if one and (served is None or one.space in served)]
+        roles = tuple(role for member in members for role in member.roles)
+        if members:
+            return sender.model_copy(update={"space": members[0].space, "roles": roles})
+        unvouched = {"verified": False} if None in found else {"standing": "outsider"}
+        return sender.model_copy(update={"space": "", "roles": (), **unvouched})
+
+    def _server_refusal(
+        self,
+        sender: Sender,
+        place: Place,
+        typed_in: Place,
+        served: Collection[str] | None,
+        own: Identity,
+    ) -> str | None:
+        if sender.platform != "discord" or served is None:
+            return None
+        access = self._settings.access
+        is_admin = rules.is_admin(access, sender)
+        # An admin's private commands work anywhere, so that they can allow a server from inside.
+        if not is_served(served, place if is_admin else typed_in):
+            return _UNSERVED
+        if sender.space or is_admin or rules.is_named(sender, access.people):
+            return None
+        if sender.verified:
+            return _NOT_A_MEMBER
+        # While Discord cannot say, a known member is answered, without what is the team's.
+        return None if own.space in served else _UNCHECKED
 
     def _refusal(self, sender: Sender, place: Place, stored: _Stored) -> str | None:
         access = self._settings.access

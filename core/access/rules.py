@@ -36,12 +36,6 @@ def is_staff(settings: Settings, sender: Sender, place: Place) -> bool:
     return staff_role in sender.roles or is_admin(settings.access, sender)
 
 
-def spaces_of(access: AccessSettings, platform: str) -> list[str]:
-    """Where to look for a member. The empty name means any of Corvid's servers."""
-    own = [space for space in access.servers if space.isdecimal() == (platform == "discord")]
-    return own or [""]
-
-
 def serves(access: AccessSettings, place: Place) -> bool:
     if place.platform not in CHAT_PLATFORMS or place.kind == "dm":
         return True

@@ -6,7 +6,7 @@ from core.settings.section import Names, Section
 
 
 class AccessSettings(Section):
-    """People, roles and places are named by id. An empty allow-list allows all."""
+    """People, roles and places are named by id. Except for `servers`, empty allows all."""
 
     admins: Names = Field(
         default=[], description="Admins, such as `discord:80351110224678912` or `slack:U024BE7LH`."
@@ -14,7 +14,11 @@ class AccessSettings(Section):
     admin_roles: Names = Field(
         default=[], description="Discord roles and Slack user groups whose members are admins."
     )
-    servers: Names = Field(default=[], description="Answer only in these servers or workspaces.")
+    servers: Names = Field(
+        default=[],
+        description="Answer only in these servers or workspaces. If empty: in the Discord servers "
+        "that had the bot when it first connected, and those that an admin allows.",
+    )
     channels: Names = Field(default=[], description="Answer only in these channels, and in DMs.")
     roles: Names = Field(default=[], description="Answer only these roles, `people` and admins.")
     people: Names = Field(

@@ -16,6 +16,10 @@ Name = Literal[
     "following",  # a thread that Corvid was called into; the value is who called
     "quiet",  # a thread that was handed to people
     "history_from",  # a conversation; the value is when it was started afresh
+    "served",  # a Discord server; the value is its name
+    "unserved",  # likewise
+    "first_connected",  # a platform; the value is when
+    "heard_until",  # a platform; the value is when Corvid last knew it had missed nothing there
     "crashed_at",  # Corvid itself; the value is when a process was last found dead
 ]
 

@@ -23,6 +23,7 @@ USAGE = """\
 - `admin block PERSON` and `admin unblock PERSON`
 - `admin instructions TEXT`: how to answer here; `off` removes them
 - `admin memory off` and `admin memory on`
+- `admin allow ID` and `admin deny ID`: serve a Discord server that added me, or stop
 
 Put `server` first to cover the whole server or workspace: `admin server memory off`."""
 
@@ -48,6 +49,8 @@ async def administer(deps: ChatDeps, call: Call) -> Reply:
         verb, rest = first_word(rest)
     if verb in _BLOCKING:
         return await _block(deps, call, rest, verb == "block")
+    if verb in ("allow", "deny"):
+        return await _decide_on_server(deps, call, rest, verb == "allow")
     if not (change := _place_change(verb, rest)):
         return Reply(await deps.db.call(_overview, call))
     name, value, outcome = change
@@ -118,6 +121,23 @@ def _subject(place: Place, whole_server: bool) -> str:
     if place.kind == "dm" or (whole_server and not place.space):
         raise CorvidError("Use this in the channel or server that it should apply to.")
     return f"{place.platform}:{place.space if whole_server else place.parent or place.channel}"
+
+
+async def _decide_on_server(deps: ChatDeps, call: Call, id: str, served: bool) -> Reply:
+    """With no id, it is the server that the command was typed in."""
+    servers, place = deps.directory.servers, call.message.place
+    id = id.removeprefix("server").strip()
+    if not id and (place.platform != "discord" or place.kind == "dm"):
+        lines = [
+            f"- {_labelled(one.name, one.id)}: {'served' if one.served else 'not served'}"
+            for one in await servers.known() or ()
+        ]
+        return Reply("\n".join(["Add the server's id.", *lines]))
+    server = await servers.decide(id or place.space, served, call.caller.identity)
+    name = _labelled(server.name, server.id)
+    if served:
+        return Reply(f"I now answer in {name}. All its members can read the team's documents.")
+    return Reply(f"I no longer answer in {name}.")
 
 
 async def _block(deps: ChatDeps, call: Call, who: str, blocked: bool) -> Reply:

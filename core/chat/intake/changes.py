@@ -52,7 +52,10 @@ class PlatformChanges:
         """Someone who is still in another of Corvid's servers has not left."""
         deps = self.deps
         await deps.directory.live.changed()
-        spaces = deps.settings.access.servers or await deps.db.call(people.spaces, platform)
+        served = await deps.directory.servers.served(platform)
+        if platform == "discord" and served is not None and space not in served:
+            return
+        spaces = served or await deps.db.call(people.spaces, platform)
         others = [other for other in spaces if other != space and platform == "discord"]
         lookups = (deps.directory.live.lookup(platform, user_id, other) for other in others)
         if not any(await asyncio.gather(*lookups)):

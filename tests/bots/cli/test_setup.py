@@ -12,6 +12,9 @@ from bots.slack import manifest
 from core.settings import load_settings
 from core.settings.search import MULTILINGUAL_MODEL
 from core.settings.sources import read_dotenv
+from core.store.database import Database
+from core.store.encryption import is_plain
+from core.store.engine import sqlite_file
 
 ENV = Path(".env")
 GROQ_KEY = "gsk_right"
@@ -105,3 +108,18 @@ def test_a_second_run_checks_and_keeps_what_is_there(answer, discord):
 def test_a_variable_that_outranks_the_file_is_pointed_out(answer, monkeypatch):
     monkeypatch.setenv("GROQ_API_KEY", "gsk_old")
     assert "GROQ_API_KEY is also set in the environment" in answer(GROQ_KEY)
+
+
+def test_it_says_who_can_read_the_documents(answer, discord):
+    assert "can be read by every member of each Discord server" in answer("", discord.token)
+
+
+@pytest.mark.parametrize("has_database", [False, True])
+def test_it_can_turn_encryption_on(answer, has_database):
+    if has_database:
+        Database(load_settings()).close()
+    printed = answer("", "", "", "n", "", "y")
+    settings = load_settings()
+    Database(settings).close()
+    assert not is_plain(sqlite_file(settings))
+    assert settings.encryption_key.get_secret_value() not in printed
