@@ -55,6 +55,9 @@ class DiscordReader:
         room = room or await self._lookups.room(channel_id)
         return room.place if room else bare_place(guild_id, channel_id), message_id
 
+    def time_of(self, message_id: str) -> datetime:
+        return snowflake_time(int(message_id))
+
     async def page(
         self,
         place: Place,
@@ -71,6 +74,8 @@ class DiscordReader:
             assert client.user
             if room and "message_content" not in granted_intents(client.application_flags):
                 raise Undeliverable(intent_advice("message_content"))
+            if not room and place.thread and not place.parent:
+                return await self._without_its_thread(client, place)
             guild_id = room.channel.guild.id if room else None
             source = client.get_partial_messageable(channel_id_of(place), guild_id=guild_id)
             with _refusals_explained(place):
@@ -99,9 +104,12 @@ class DiscordReader:
                     until and snowflake_time(found.id) >= until
                 )
                 if not (found.is_private() or is_outside):
-                    inside = Room(room.channel, found)
-                    threads[found.id] = Thread(inside.place, last_at, inside.solved)
+                    threads[found.id] = Thread(Room(room.channel, found).place, last_at)
         return sorted(threads.values(), key=lambda thread: thread.last_at, reverse=True)
+
+    async def is_unsolved(self, thread: Place) -> bool:
+        room = await self._lookups.room(channel_id_of(thread))
+        return room is None or (isinstance(room.channel, discord.ForumChannel) and not room.solved)
 
     async def is_open_to(self, source: Place, place: Place) -> bool:
         """An open channel can still shut out a role or a person, or hide its past from all."""
@@ -114,6 +122,15 @@ class DiscordReader:
         rules = _reading_rules(read.channel)
         shuts_some_out = any(False in rule for rule in rules.values())
         return not shuts_some_out or rules == _reading_rules(here.channel)
+
+    async def _without_its_thread(self, client: discord.Client, place: Place) -> Page:
+        """The message that a deleted thread was started from may still be there."""
+        assert client.user
+        parent = await self._lookups.room(int(place.channel))
+        if not (parent and await self._lookups.can_read(client.user.id, parent)):
+            raise _unreadable(place)
+        root = await fetch_root(client, place)
+        return Page(translated([root] if root else [], client.user.id, place.thread, ""))
 
 
 def translated(

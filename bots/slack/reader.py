@@ -62,6 +62,9 @@ class SlackReader:
         )
         return place, ts
 
+    def time_of(self, message_id: str) -> datetime:
+        return _time(message_id)
+
     async def page(
         self,
         place: Place,
@@ -107,6 +110,9 @@ class SlackReader:
             if not (cursor := (answer.get("response_metadata") or {}).get("next_cursor")):
                 break
         return sorted(threads, key=lambda thread: thread.last_at, reverse=True)
+
+    async def is_unsolved(self, thread: Place) -> bool:
+        return False  # Slack has no forums
 
     async def is_open_to(self, source: Place, place: Place) -> bool:
         """A guest reads only the channels that they were added to."""

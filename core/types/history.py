@@ -25,7 +25,6 @@ class Page:
 class Thread:
     place: Place
     last_at: datetime  # of its newest message
-    solved: bool = False
 
 
 class ChatReader(Protocol):
@@ -42,6 +41,9 @@ class ChatReader(Protocol):
 
     async def locate(self, link: str) -> tuple[Place, str] | None:
         """The place and the message id (or "") that one of this platform's links leads to."""
+
+    def time_of(self, message_id: str) -> datetime:
+        """When it was sent, which both platforms write into the id."""
 
     async def page(
         self,
@@ -60,6 +62,9 @@ class ChatReader(Protocol):
         self, channel: Place, since: datetime | None = None, until: datetime | None = None
     ) -> list[Thread]:
         """Those that may have messages in the period, the latest first. None is private."""
+
+    async def is_unsolved(self, thread: Place) -> bool:
+        """Whether it is a forum post that has not been marked solved."""
 
     async def is_open_to(self, source: Place, place: Place) -> bool:
         """Whether all who read `place` can read the past of the open channel `source`."""

@@ -39,7 +39,7 @@ async def test_a_forum_is_read_through_its_posts(discord, outlet, ada):
     assert {one.name for one in await outlet.reader.channels("")} == {"general", "help"}
     [post] = await outlet.reader.threads(place_of(forum))
     [opening] = (await outlet.reader.page(post.place)).messages
-    assert post.solved
+    assert not await outlet.reader.is_unsolved(post.place)
     assert opening.text.startswith("No sound")
 
 
