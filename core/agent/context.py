@@ -3,6 +3,8 @@
 import time
 
 from core.agent import attachments, conversation
+from core.agent.room import budget_for
+from core.agent.sources import add_from_features
 from core.agent.turn import Turn
 from core.knowledge.search import search
 from core.memory.recall import recall
@@ -46,6 +48,8 @@ async def gather_context(turn: Turn) -> None:
     turn.add_evidence(Evidence(kind="context", text=fact) for fact in message.context)
     turn.add_evidence(await _memories(turn, vector))
     turn.add_evidence(await _passages(turn, vector, recent))
+    budget = budget_for(await turn.model.profile(), deps.settings.agent)
+    await add_from_features(turn, budget, in_history)
     turn.trace.emit(Recalled(evidence=list(turn.evidence), duration_ms=_ms_since(started)))
 
 

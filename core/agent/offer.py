@@ -18,7 +18,10 @@ _MOST_LISTED = 150
 
 def first_tools(turn: Turn) -> list[str]:
     ranked = turn.route.tools
-    return with_companions(turn, ranked[:_LIKELIEST]) if turn.options.router_help else ranked
+    if not turn.options.router_help:
+        return ranked
+    likeliest = with_companions(turn, ranked[:_LIKELIEST])
+    return list(dict.fromkeys([*likeliest, *turn.state.wanted_tools]))
 
 
 def specs(turn: Turn) -> list[ToolSpec]:

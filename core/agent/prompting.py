@@ -69,7 +69,7 @@ def numbered(turn: Turn, source: Evidence) -> str:
 
 
 def _gathered(turn: Turn, with_passages: bool) -> str:
-    if not (turn.evidence or turn.state.remarks):
+    if not (turn.evidence or turn.state.remarks or turn.state.lacking):
         return ""
 
     def of_kind(*kinds: str) -> list[Evidence]:
@@ -84,7 +84,7 @@ def _gathered(turn: Turn, with_passages: bool) -> str:
     }
     safe = {name: list(map(as_data, texts)) for name, texts in blocks.items()}
     has_correction = any(one.source.startswith(CORRECTION) for one in of_kind("document"))
-    return render("context", has_correction=has_correction, **safe)
+    return render("context", has_correction=has_correction, lacking=turn.state.lacking, **safe)
 
 
 def _headed(source: Evidence) -> str:

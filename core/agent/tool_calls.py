@@ -118,6 +118,7 @@ async def _execute(turn: Turn, key: str, name: str, arguments: dict[str, Any] | 
         turn_id=turn.id,
         known_urls=frozenset(turn.state.known_urls),
         folder=turn.options.folder,
+        files=tuple(turn.state.files),
     )
     await turn.deps.db.call(write, "started")
     result = await turn.deps.tools.call(name, arguments, context)

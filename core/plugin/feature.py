@@ -10,7 +10,7 @@ from sqlmodel import Session
 from core.plugin.tool import Tool
 from core.store.derivations import Eraser
 from core.types.audience import Caller
-from core.types.context import Part
+from core.types.context import AttachedFile, Part
 from core.types.events import Evidence
 from core.types.messages import Attachment, Message
 from core.types.outlet import Reply
@@ -56,6 +56,8 @@ class Asking:
     question: str  # the message's text, with what was said in a voice message
     vector: "Vectors | None"  # the question's, if it could be embedded
     known: frozenset[str]  # the refs of the messages and turns that the prompt already holds
+    earlier: Sequence[str] = ()  # the latest questions and answers, in turns, oldest first
+    files: Sequence[AttachedFile] = ()  # the conversation's, oldest first
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,16 @@ class ContextSource:
 
     part: Part
     gather: Callable[[Asking, int], Awaitable[Gathered]]
+
+
+@dataclass(frozen=True)
+class Upload:
+    """An attachment, as it is downloaded for a conversation."""
+
+    file: AttachedFile
+    message: Message  # the one being answered
+    media_type: str
+    data: bytes
 
 
 @dataclass(frozen=True)
@@ -111,6 +123,9 @@ class Feature:
     # Kinds of ref that stay when the message they came from is edited. Deleting it erases them.
     outlive_edits: Collection[str] = ()
     context: Sequence[ContextSource] = ()
+    # Sees each attachment once, while its bytes are at hand. Text that it returns, such as a
+    # table's columns, stands in prompts for a file that is too long to go in whole.
+    take_upload: Callable[[Upload], Awaitable[str | None]] | None = None
     # A quiet line for under an answer that has none.
     note_for: Callable[[TurnView], str] | None = None
     # Runs once the reply is delivered and before the turn counts as done. No model calls.

@@ -9,6 +9,7 @@ from core.base.clock import Clock
 from core.base.errors import CorvidError
 from core.settings import Settings
 from core.types.audience import Caller
+from core.types.context import AttachedFile
 from core.types.events import Evidence
 from core.types.messages import Message
 
@@ -32,6 +33,7 @@ class ToolContext:
     known_urls: frozenset[str] = frozenset()  # those that the person or a tool result supplied
     folder: Path | None = None  # in place of the person's own workspace
     room: int = 2000  # the tokens of a result that the model is shown at once
+    files: tuple[AttachedFile, ...] = ()  # the conversation's, oldest first
     usable_tools: frozenset[str] = frozenset()  # the registry fills this in
 
 

@@ -11,6 +11,11 @@ class AgentSettings(Section):
     system_prompt: str | None = Field(
         default=None, description="Replaces the built-in description of who Corvid is."
     )
+    context_tokens: int = Field(
+        default=48_000,
+        ge=1000,
+        description="The most in one prompt, where the model and its provider allow that much.",
+    )
     max_iterations: int = Field(
         default=4, ge=1, description="Model calls in the loop. The last one must answer."
     )

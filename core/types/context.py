@@ -1,6 +1,6 @@
 """The context budget: how much room a request has, and how a turn spent it."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 from pydantic import BaseModel
 
@@ -15,6 +15,15 @@ Part = Literal[
     "memories",
     "chat",
 ]
+PARTS: tuple[Part, ...] = get_args(Part)
+
+
+class AttachedFile(BaseModel):
+    """A file that was read for a conversation. Its text is `core.store.turns.AttachedText`."""
+
+    turn_id: str  # erasing that turn erases the file
+    position: int
+    name: str
 
 
 class ContextBudget(BaseModel):

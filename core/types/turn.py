@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from core.types.context import AttachedFile
 from core.types.events import Answer, Evidence, Route
 from core.types.llm import ChatMessage
 from core.types.messages import Message
@@ -44,6 +45,9 @@ class TurnState(BaseModel):
     known_urls: set[str] = set()
     history: list[ChatMessage] = []
     remarks: list[str] = []  # what others wrote in the thread, as "Name: text"
+    files: list[AttachedFile] = []  # the conversation's, oldest first
+    lacking: list[str] = []  # what the model is told that it was not given
+    wanted_tools: list[str] = []  # those that a feature asked to have offered
     images: list[str] = []
     caveats: list[str] = []  # said by code above the answer, such as a file that was unreadable
 

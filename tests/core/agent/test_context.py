@@ -1,6 +1,7 @@
 import pytest
 
 from core.knowledge.library import Library
+from core.plugin.feature import ContextSource, Feature, Gathered
 from core.types.messages import Message
 from tests.servers.llm import prompt_text
 
@@ -32,3 +33,16 @@ async def test_a_request_that_is_complete_in_itself_gets_no_passages(assistant, 
     for question in ("Convert 5 miles to km", "How many miles is the race?"):
         await assistant.ask(Message.direct(question, question))
     assert ["race.md" in prompt_text(body) for body in model.chat_requests] == [False, True]
+
+
+async def test_a_feature_adds_to_the_prompt(assistant, model):
+    async def gather(asking, room):
+        said = [f"Bo: {asking.question} has room for {room > 0}"]
+        return Gathered(remarks=said, tools=["weather"], left_out="Older talk is not shown.")
+
+    assistant.services.features.append(Feature(context=[ContextSource("thread", gather)]))
+    await assistant.ask(Message.direct("Any thoughts?", "ana"))
+    request = model.chat_requests[0]
+    assert "Bo: Any thoughts? has room for True" in prompt_text(request)
+    assert "Older talk is not shown." in prompt_text(request)
+    assert "weather" in [tool["function"]["name"] for tool in request["tools"]]
