@@ -3,13 +3,9 @@
 import aiohttp
 
 from core.base.errors import CorvidError
+from core.web import bodies
 
 
 async def read_within(response: aiohttp.ClientResponse, name: str, max_bytes: int) -> bytes:
-    """Stops as soon as the body passes the limit, whatever size was declared for it."""
-    data = bytearray()
-    async for chunk in response.content.iter_any():
-        data += chunk
-        if len(data) > max_bytes:
-            raise CorvidError(f"{name} is larger than the limit of {max_bytes:,} bytes.")
-    return bytes(data)
+    too_large = CorvidError(f"{name} is larger than the limit of {max_bytes:,} bytes.")
+    return await bodies.read_within(response.content.iter_any(), max_bytes, too_large)

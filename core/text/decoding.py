@@ -1,37 +1,22 @@
 """Text from bytes, in whichever encoding a person's editor saved them."""
 
-import codecs
 import re
 import unicodedata
 
 from core.base.errors import CorvidError
 
-# UTF-32 comes first because its little-endian mark begins with UTF-16's.
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-_LEGACY_ENCODINGS = [
-    "cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "koi8_r", "mac_roman",
-    "cp932", "euc_jp", "gb18030", "big5", "cp949", "utf_16_le", "utf_16_be",
-]  # fmt: skip
 _CONTROLS = re.compile("[\x00-\x08\x0e-\x1f\x7f\ufeff\ufffe\uffff]")
 _LINE_BREAKS = re.compile("(?<!\r)\r+\n|[\r\x0b\x0c\x85]")
 _COLOUR_CODES = re.compile(r"\x1b\[[\d;]*[mK]")
 # A regular expression holds the interpreter lock, and so the event loop, even from another thread.
 _STRETCH = re.compile(r".{1,200000}[^\n ]*[\n ]?", re.DOTALL)
-_SAMPLE_BYTES = 65_536
+# A log's colours and DOS's end of file, which chardet would take for binary data.
+_TERMINAL_CODES = re.compile(rb"\x1b\[[\d;]*[mK]|\x1a\Z")
 
 
 def decode_text(data: bytes, declared: str | None = None) -> str:
-    """Decode and tidy a file. `declared` is the charset that a header or the file itself names."""
-    text = decode_untidied(data, declared)
-    sample = text.rstrip("\x00")[:_SAMPLE_BYTES].replace("\x1b", "")  # Logs hold colour codes.
-    if len(_CONTROLS.findall(sample)) > 2 + len(sample) // 50:
-        raise CorvidError("it holds binary data, not text")
-    return tidy_text(text)
+    """Decode and tidy a file. `declared` is the charset that a header names."""
+    return tidy_text(decode_untidied(data, declared))
 
 
 def tidy_text(text: str) -> str:
@@ -46,53 +31,21 @@ def _tidy(text: str) -> str:
 
 def decode_untidied(data: bytes, declared: str | None = None) -> str:
     """Every character as it was saved."""
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if data.startswith(mark):
-            return data.decode(encoding, "replace")
-    if wide := _unmarked_utf16(data):
-        return data.decode(wide, "replace")
-    # Valid UTF-8 is never an accident, whereas a declared charset is often stale.
-    text = data.decode("utf-8", "replace")
-    damaged = text.count("\ufffd")
-    if damaged * 3 <= len(text) - len(text.encode("ascii", "ignore")):
-        return text
-    return _as_declared(data, declared) or data.decode(_guess_legacy(data), "replace")
+    import chardet
+    from chardet import EncodingEra
+    from chardet.registry import lookup_encoding
 
-
-def _unmarked_utf16(data: bytes) -> str | None:
-    sample = data[:_SAMPLE_BYTES]
-    even, odd = sample[0::2].count(0), sample[1::2].count(0)
-    if max(even, odd) * 20 < len(sample) or min(even, odd) * 4 >= max(even, odd):
-        return None
-    return "utf-16-le" if odd > even else "utf-16-be"
-
-
-def _as_declared(data: bytes, declared: str | None) -> str | None:
-    try:
-        encoding = codecs.lookup(declared or "utf-8").name
-        if encoding.startswith(("utf-16", "utf-32")):
-            return None
-        # As in browsers: files labelled Latin-1 are full of Windows quotation marks.
-        return data.decode("cp1252" if encoding == "iso8859-1" else encoding)
-    except (LookupError, ValueError):
-        return None
-
-
-def _guess_legacy(data: bytes) -> str:
-    from charset_normalizer import from_bytes
-
-    sample = b"\n".join(line for line in data.splitlines() if not line.isascii())[:_SAMPLE_BYTES]
-    if _reads_as_western(sample):
-        return "cp1252"
-    guess = from_bytes(sample, cp_isolation=_LEGACY_ENCODINGS).best()
-    return guess.encoding if guess else "cp1252"
-
-
-def _reads_as_western(sample: bytes) -> bool:
-    """Detectors misjudge a few accents in Latin text, so the commonest case is settled here."""
-    text = sample.decode("cp1252", "replace")
-    return not re.search(
-        r"[\ufffdŽ]|[^\x00-\x7f]{4}"  # Other scripts come out as long runs of accents,
-        r"|[a-z][¹³¿¥£ŸŒ¾ˆ‡ƒÀ-Þ][a-z]",  # and other Latin code pages as symbols inside words.
-        text,
-    )
+    stated = lookup_encoding(declared) if declared else None
+    sample = _TERMINAL_CODES.sub(b"", data)
+    encoding = chardet.detect(
+        sample,
+        max_bytes=len(sample) + 1,
+        prefer_superset=True,
+        encoding_era=EncodingEra.MODERN_WEB | EncodingEra.LEGACY_ISO | EncodingEra.LEGACY_MAC,
+        include_encodings=["utf-8", stated] if stated else None,  # A stated one is often stale.
+        exclude_encodings=["hz", "utf-7"],  # They would rewrite passwords that are plain ASCII.
+        no_match_encoding=stated or "cp1252",
+    )["encoding"]
+    if encoding is None:
+        raise CorvidError("it holds binary data, not text")
+    return data.decode(encoding, "replace")

@@ -57,5 +57,9 @@ def _read_lines(path: Path) -> list[str]:
         raise CorvidError(f"Cannot read {path}: {error.strerror}.") from error
     if len(data) > MAX_FILE_BYTES:
         raise CorvidError(f"{path} is larger than {MAX_FILE_BYTES >> 20} MB. Split it.")
+    try:
+        text = decode_untidied(data)
+    except CorvidError as error:
+        raise CorvidError(f"Cannot read {path}: {error}.") from error
     # Not splitlines(): a JSON string may hold U+2028 and its kin unescaped.
-    return decode_untidied(data).replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    return text.replace("\r\n", "\n").replace("\r", "\n").split("\n")

@@ -12,6 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from core.plugin.tool_context import ToolError
 from core.settings.tools import ToolSettings
+from core.web.bodies import read_within
 from core.web.client import tls_context, user_agent
 
 TIMEOUT_SECONDS = 8
@@ -62,12 +63,8 @@ class WebService:
         return parsed
 
     async def _body(self, response: httpx.Response) -> bytes:
-        body = bytearray()
-        async for chunk in response.aiter_bytes():
-            body += chunk
-            if len(body) > _MAX_REPLY_BYTES:
-                raise ServiceError(f"{self.name} sent more than {_MAX_REPLY_BYTES / 1e6:g} MB.")
-        return bytes(body)
+        too_large = ServiceError(f"{self.name} sent more than {_MAX_REPLY_BYTES / 1e6:g} MB.")
+        return await read_within(response.aiter_bytes(), _MAX_REPLY_BYTES, too_large)
 
     def _refusal(self, response: httpx.Response, body: bytes) -> ServiceError:
         status = response.status_code

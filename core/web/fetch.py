@@ -13,6 +13,7 @@ import httpx
 
 from core.base.errors import CorvidError
 from core.settings.tools import ToolSettings
+from core.web.bodies import read_within
 from core.web.client import tls_context, user_agent
 
 MAX_BYTES = 10_000_000
@@ -41,6 +42,10 @@ class Page:
     media_type: str
     charset: str | None
     body: bytes
+
+    @property
+    def content_type(self) -> str:
+        return f"{self.media_type}; charset={self.charset}" if self.charset else self.media_type
 
 
 async def resolve(host: str) -> list[str]:
@@ -170,15 +175,11 @@ async def _body(response: httpx.Response, max_bytes: int) -> bytes:
     declared = response.headers.get("content-length", "")
     if declared.isdecimal() and int(declared) > max_bytes:
         raise too_large
-    body = bytearray()
-    async for chunk in response.aiter_raw():
-        body += chunk
-        if len(body) > max_bytes:
-            raise too_large
+    body = await read_within(response.aiter_raw(), max_bytes, too_large)
     if response.headers.get("content-encoding", "").lower() in ("gzip", "x-gzip", "deflate"):
         # Inflated here, because httpx puts no bound on how far one chunk may grow.
         inflate = zlib.decompressobj(zlib.MAX_WBITS | 32).decompress
-        body[:] = await asyncio.to_thread(inflate, bytes(body), max_bytes + 1)
+        body = await asyncio.to_thread(inflate, body, max_bytes + 1)
     if len(body) > max_bytes:
         raise too_large
-    return bytes(body)
+    return body
