@@ -5,6 +5,12 @@ import textwrap
 
 import docx
 
+from core.files import read_file
+
+
+def passages_of(name, data):
+    return read_file(name, data).passages
+
 
 def pdf(*pages, encrypted=False):
     """A page is its text, or None for a picture that fills it."""

@@ -93,7 +93,7 @@ def _read(attachment: Attachment, data: bytes) -> list[dict[str, object]]:
     from core.files import as_text, read_file
     from core.files.chunking import split
 
-    passages = read_file(attachment.name, data, attachment.media_type)
+    passages = read_file(attachment.name, data, attachment.media_type).passages
     if estimate(whole := as_text(passages)) <= _FOLLOW_UP_TOKENS:
         return [{"text": whole, "page": None}]
     return [{"text": chunk.text, "page": chunk.page} for chunk in split(passages)]

@@ -11,6 +11,10 @@ MAX_TEXT_CHARACTERS = 10_000_000
 
 _MAX_HEADING_CHARACTERS = 120
 _MAX_COLUMN_SPAN = 50
+_ROMAN = {
+    "m": 1000, "cm": 900, "d": 500, "cd": 400, "c": 100, "xc": 90, "l": 50, "xl": 40, "x": 10,
+    "ix": 9, "v": 5, "iv": 4, "i": 1,
+}  # fmt: skip
 _UNSEEN = {"\u00a0": " ", "\u202f": " ", "\u00ad": "", "\u200b": "", "\u2060": ""}
 
 
@@ -45,6 +49,30 @@ def struck_out(text: str) -> str:
     return f"~~{text}~~" if text.strip() else text
 
 
+def linked(text: str, target: str) -> str:
+    """A link's words, and where it leads unless they say so."""
+    shown = target.removeprefix("mailto:")
+    return text if shown.rstrip("/") in text else f"{text} ({shown})".lstrip()
+
+
+def list_number(number: int, style: str) -> str:
+    """`style` is the first number of its kind: 1, a, A, i or I."""
+    if style not in ("a", "A", "i", "I") or not 0 < number < 4000:
+        return str(number)
+    if style in "aA":
+        return chr(ord(style) + (number - 1) % 26) * ((number + 25) // 26)
+    text = ""
+    for letters, value in _ROMAN.items():
+        count, number = divmod(number, value)
+        text += letters * count
+    return text if style == "i" else text.upper()
+
+
+def table_line(row: Iterable[str]) -> str:
+    cells = (" ".join(cell.split()).replace("|", "\\|") for cell in row)
+    return f"| {' | '.join(cells)} |"
+
+
 def span_of(stated: str | None) -> int:
     """The rows or columns that a table's cell says it covers."""
     return max(1, int(stated)) if stated and re.fullmatch(r"\d{1,5}", stated) else 1
@@ -72,12 +100,11 @@ class Outline:
         """One line a row."""
         lines = []
         for row in rows:
-            cells = [" ".join(cell.split()) for cell in row]
-            line = f"| {' | '.join(cells)} |"
+            line = table_line(row)
             # Merged cells are repeated, so a small file can make a huge table.
             self._table_characters += len(line)
             check_length(self._table_characters)
-            if any(cells):
+            if line.strip("| "):
                 lines.append(line)
         self.add_text("\n".join(lines))
 

@@ -110,7 +110,7 @@ class Importer:
         outcome = await take_in(
             self._deps,
             document,
-            lambda: read_file(name, data),
+            lambda: read_file(name, data, ocr_pages=None).passages,
             on_progress=lambda fraction: self._progress(name, done + fraction, total),
         )
         self.report.count(outcome, document.source)
@@ -155,5 +155,5 @@ class Importer:
             digest=found.content.digest,
             updated_at=self._deps.clock.now(),
         )
-        outcome = await take_in(self._deps, document, lambda: found.content.passages)
+        outcome = await take_in(self._deps, document, lambda: found.content.reading.passages)
         self.report.count(outcome, found.url)

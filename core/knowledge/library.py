@@ -66,7 +66,10 @@ class Library:
             updated_at=self._deps.clock.now(),
         )
         return await take_in(
-            self._deps, document, lambda: read_file(name, data), made_from=made_from
+            self._deps,
+            document,
+            lambda: read_file(name, data, ocr_pages=None).passages,
+            made_from=made_from,
         )
 
     async def upload(self, name: str, audience: str) -> Document | None:

@@ -2,7 +2,6 @@
 
 import asyncio
 import math
-import re
 from collections import Counter
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
@@ -11,7 +10,6 @@ from urllib.parse import urlsplit
 from core.plugin.tool import tool
 from core.plugin.tool_context import ToolContext, ToolError, ToolOutput
 from core.plugin.tool_limits import check_length
-from core.text.decoding import decode_text
 from core.text.words import terms
 from core.types.events import Evidence
 from core.web.fetch import Fetcher, Page
@@ -23,6 +21,7 @@ if TYPE_CHECKING:
 PART_CHARACTERS = 5000
 _MAX_URL_CHARACTERS = 8000
 _MAX_FIND_CHARACTERS = 400
+_OCR_PAGES = 3
 # Main-text extraction is slow on huge pages, which the plain reader gets through.
 _MAX_ARTICLE_BYTES = 2_000_000
 
@@ -67,32 +66,21 @@ def _excerpt(page: Page, find: str, part: int) -> ToolOutput:
 
 def _read(page: Page) -> tuple[str, list["Passage"]]:
     """The title and the text."""
-    from core.files import Passage, read_file
+    from core.files import Passage, read_capped, read_file
+    from core.files.article import read_article
+    from core.files.reading import File
 
     address = urlsplit(page.url)
     name = address.path.rpartition("/")[2] or address.netloc
     is_html = "html" in page.media_type and not page.body.startswith(b"%PDF-")
     if is_html and len(page.body) <= _MAX_ARTICLE_BYTES:
-        title, text = _article(decode_text(page.body, page.charset or _meta_charset(page.body)))
+        title, text = read_capped(read_article, File(name, page.body, page.content_type))
         if text:
             return title, [Passage(text)]
-    charset = f"; charset={page.charset}" if page.charset else ""
-    return name, read_file(name, page.body, page.media_type + charset)
-
-
-def _meta_charset(body: bytes) -> str | None:
-    found = re.search(rb"""charset\s*=\s*["']?([\w-]+)""", body[:2048], re.IGNORECASE)
-    return found[1].decode() if found else None
-
-
-def _article(markup: str) -> tuple[str, str]:
-    import trafilatura
-
-    from core.files.html import parse_html
-
-    root = parse_html(markup)
-    title = " ".join((root.findtext(".//title") or "").split())[:200]
-    return title, trafilatura.extract(root, include_comments=False, prune_xpath="//nav") or ""
+    # OCR must end within the tool's time.
+    reading = read_file(name, page.body, page.content_type, url=page.url, ocr_pages=_OCR_PAGES)
+    warnings = [Passage(f"[{reading.warning(name)}]")] if reading.unread else []
+    return name, warnings + reading.passages
 
 
 def _best_first(chunks: list["Passage"], find: str) -> list["Passage"]:

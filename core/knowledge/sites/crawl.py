@@ -201,9 +201,9 @@ class Crawl:
             self._moved[asked] = key
         if not self._from_sitemap:
             await self._follow(content.links)
-        if not content.passages and (key in self._known or not content.links):
+        if not content.reading.passages and (key in self._known or not content.links):
             raise CorvidError("It has no text. Pages that scripts draw can't be read.")
-        if key in self._found or not content.passages:
+        if key in self._found or not content.reading.passages:
             return None
         self._found.add(key)
         self._seen.add(key)

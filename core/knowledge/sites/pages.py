@@ -8,8 +8,8 @@ from typing import Any
 import httpx
 
 from core.base.errors import CorvidError
-from core.files import Passage, as_text, read_file
-from core.files.html import parse_html
+from core.files import EmptyFile, Reading, as_text, read_file
+from core.files.formats.html import parse_html
 from core.knowledge.sites.addresses import resolve
 from core.text.decoding import decode_text, tidy_text
 from core.web.fetch import Page
@@ -40,37 +40,41 @@ class LoginPage(CorvidError):
 @dataclass(frozen=True)
 class Content:
     title: str
-    passages: list[Passage]  # none on a page that is only a menu
+    reading: Reading  # with no passage on a page that is only a menu
     links: list[str]
     digest: str  # of the text alone, since the markup often changes with every request
 
     @property
     def is_short(self) -> bool:
-        return sum(len(passage.text) for passage in self.passages) < _SHORT_PAGE_CHARACTERS
+        return sum(len(passage.text) for passage in self.reading.passages) < _SHORT_PAGE_CHARACTERS
 
 
 def read_page(page: Page, redirected: bool) -> Content:
     """Blocks. Raises `CorvidError` for a login page or a file that can't be read."""
     name = tidy_text(httpx.URL(page.url).path).rstrip("/").rpartition("/")[2]
-    media_type = f"{page.media_type}; charset={page.charset}" if page.charset else page.media_type
     if "html" not in page.media_type or page.body.startswith((b"%PDF-", b"PK\x03\x04")):
-        return _content(name, read_file(name or page.url, page.body, media_type), [])
-    root = parse_html(decode_text(page.body, page.charset))
+        return _content(name, _read(page, name), [])
     try:
-        passages = read_file(name, page.body, media_type)
-    except CorvidError:
-        passages = []
+        reading = _read(page, name)
+    except EmptyFile:
+        reading = Reading()
+    # Only a page that the reader got through, under its caps, is parsed here.
+    root = parse_html(decode_text(page.body, page.charset))
     title = " ".join((root.findtext(".//title") or name).split())
-    content = _content(title, passages, _links(root, page.url))
+    content = _content(title, reading, _links(root, page.url))
     sent_to_login = redirected and bool(_GATE_PATH.search(page.url))
     if _is_gate(root, content, sent_to_login):
         raise LoginPage
     return content
 
 
-def _content(title: str, passages: list[Passage], links: list[str]) -> Content:
-    digest = sha256(f"{title}\n{as_text(passages)}".encode()).hexdigest()
-    return Content(title, passages, links, digest)
+def _read(page: Page, name: str) -> Reading:
+    return read_file(name or page.url, page.body, page.content_type, url=page.url)
+
+
+def _content(title: str, reading: Reading, links: list[str]) -> Content:
+    digest = sha256(f"{title}\n{as_text(reading.passages)}".encode()).hexdigest()
+    return Content(title, reading, links, digest)
 
 
 def _links(root: Any, url: str) -> list[str]:
@@ -96,6 +100,6 @@ def _only_asks(root: Any, content: Content) -> bool:
     """Single sign-on has no password box: just a form, or a line of text and a button."""
     if root.xpath(f"//form[translate(@method, 'POST', 'post')='post'][not({_CHROME})]"):
         return True
-    text = " ".join(passage.text for passage in content.passages)
+    text = " ".join(passage.text for passage in content.reading.passages)
     has_button = bool(root.xpath(f"(//button|//input[@type='submit'])[not({_CHROME})]"))
     return len(text) < _ONE_LINE_CHARACTERS and (has_button or bool(_GATE_TEXT.search(text)))

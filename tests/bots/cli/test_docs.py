@@ -12,7 +12,7 @@ def test_documents_are_added_searched_listed_and_removed(corvid, tmp_path):
     added = corvid("docs", "add", "docs", "--set", "hr", "--json")
     counts = json.loads(added.stdout)
     assert (added.returncode, counts["added"], counts["skipped"]) == (0, 2, 1)
-    assert "scan.pdf: it is scanned" in added.stderr
+    assert "scan.pdf: it has no text" in added.stderr
 
     found = corvid("docs", "search", "-", "--limit", 1, "--json", input="refunds\n\ncafe\n")
     refunds, blank, coffee = (json.loads(line)["results"] for line in found.stdout.splitlines())

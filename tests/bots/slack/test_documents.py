@@ -53,7 +53,7 @@ async def test_a_plain_question_finds_and_cites_the_handbook(slack, model, corvi
 async def test_a_private_channels_document_reaches_its_members_alone(slack, start):
     await start()
     said = await upload(slack, "UADA", "CSECRET", deal=HANDBOOK, scan=pdf(None))
-    assert "Added deal.pdf." in said and "scan.pdf: it is scanned" in said
+    assert "Added deal.pdf." in said and "scan.pdf: it has no text" in said
     for verb in ("docs list", "docs search refunds", "docs remove deal.pdf"):
         said = await command(slack, "UBEN", "CGENERAL", verb)
         assert said.startswith(("There are no documents", "Nothing relevant", "No document is"))

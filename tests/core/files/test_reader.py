@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from core.base.errors import CorvidError
-from core.files import MAX_FILE_BYTES, Passage, as_text, read_file
+from core.files import MAX_FILE_BYTES, Passage, as_text
 from core.files.chunking import CHUNK_CHARACTERS, split
-from tests.sample_files import pdf, word
+from tests.sample_files import passages_of, pdf, word
 
 
 def zipped(name, content):
@@ -23,14 +23,14 @@ def zipped(name, content):
 
 def test_pdf_keeps_page_numbers_past_blank_and_picture_pages():
     text = "Refunds take thirty days from the date of purchase."
-    passages = read_file("a.pdf", pdf("Café", "", None, text))
+    passages = passages_of("a.pdf", pdf("Café", "", None, text))
     assert passages == [Passage("Café", page=1), Passage(text, page=4)]
     assert as_text(passages) == f"[page 1]\n\nCafé\n\n[page 4]\n\n{text}"
 
 
 def test_pdf_lines_are_joined_within_a_sentence_and_dot_leaders_go():
     sentence = "Refunds are paid " + "after a wait " * 20 + "of 30 days."
-    assert read_file("a.pdf", pdf(sentence, "Refunds . . . . . . . . 3")) == [
+    assert passages_of("a.pdf", pdf(sentence, "Refunds . . . . . . . . 3")) == [
         Passage(sentence, page=1),
         Passage("Refunds … 3", page=2),
     ]
@@ -38,7 +38,7 @@ def test_pdf_lines_are_joined_within_a_sentence_and_dot_leaders_go():
 
 def test_pdfs_are_read_from_many_threads_at_once():
     def read(number):
-        return {one.text for one in read_file("a.pdf", pdf(*[f"Book {number}"] * 20))}
+        return {one.text for one in passages_of("a.pdf", pdf(*[f"Book {number}"] * 20))}
 
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(read, range(16))) == [{f"Book {n}"} for n in range(16)]
@@ -46,23 +46,24 @@ def test_pdfs_are_read_from_many_threads_at_once():
 
 def test_docx_keeps_headings_and_tables_in_order():
     data = word("# Pay", "## Rates", "Before.", [["Role", "Rate"], ["Chef", "40"]], "After.")
-    assert read_file("a.docx", data) == [
+    assert passages_of("a.docx", data) == [
         Passage("Before.\n\n| Role | Rate |\n| Chef | 40 |\n\nAfter.", heading="Pay › Rates")
     ]
 
 
 def test_docx_reads_tracked_changes_as_accepted():
     body = (
-        '<document xmlns="urn:w"><body><sdt><sdtContent><p><r><t>Within </t></r>'
+        '<document xmlns="http://schemas.openxmlformats.org/wordprocessingml/2006/main">'
+        "<body><sdt><sdtContent><p><r><t>Within </t></r>"
         "<del><r><delText>14</delText></r></del><ins><r><t>30</t></r></ins>"
         "<hyperlink><r><t> days</t></r></hyperlink></p></sdtContent></sdt></body></document>"
     )
-    assert read_file("a.docx", zipped("word/document.xml", body)) == [Passage("Within 30 days")]
+    assert passages_of("a.docx", zipped("word/document.xml", body)) == [Passage("Within 30 days")]
 
 
 def test_markdown_headings_are_parsed_not_matched():
     text = "---\nowner: Ops\n---\n# Set *up*\n```sh\n# a comment\n```\n\nLinux\n---\nRun it.\n# End"
-    assert read_file("a.md", text.encode()) == [
+    assert passages_of("a.md", text.encode()) == [
         Passage("owner: Ops"),
         Passage("```sh\n# a comment\n```", heading="Set up"),
         Passage("Run it.", heading="Set up › Linux"),
@@ -76,7 +77,7 @@ def test_html_loses_its_menus_and_scripts_but_not_its_tables_or_code():
         <li> <p>One <b>bold</b>
         word</p></li><li></li></ul><pre>if x:\n  y()</pre>
         <table><tr><th>A</th><td><p>b</p><p>c</p></td></tr></table><footer>Legal</footer>"""
-    assert read_file("a.html", page.encode("koi8-r")) == [
+    assert passages_of("a.html", page.encode("koi8-r")) == [
         Passage("- One bold word\n\n```\nif x:\n  y()\n```\n\n| A | b c |", heading="Да")
     ]
 
@@ -93,14 +94,14 @@ def test_html_loses_its_menus_and_scripts_but_not_its_tables_or_code():
     ids=["past the end tag", "two mains", "head left open", "tags never closed", "no row"],
 )
 def test_untidy_html_is_read_to_its_end(page):
-    assert read_file("a.html", page.encode()) == [Passage("One\n\nTwo")]
+    assert passages_of("a.html", page.encode()) == [Passage("One\n\nTwo")]
 
 
 @pytest.mark.parametrize(
     "code", ["<span>a<br></span><span>b<br></span>", "<div>a</div><div>b</div>", "<div>a</div>\nb"]
 )
 def test_highlighted_code_keeps_its_lines(code):
-    assert read_file("a.html", f"<pre>{code}</pre>".encode()) == [Passage("```\na\nb\n```")]
+    assert passages_of("a.html", f"<pre>{code}</pre>".encode()) == [Passage("```\na\nb\n```")]
 
 
 def test_merged_cells_stay_in_their_columns_and_styles_keep_their_meaning():
@@ -121,12 +122,12 @@ def test_merged_cells_stay_in_their_columns_and_styles_keep_their_meaning():
     document.save(saved := io.BytesIO())
     table = "| EU | Ghent | 40 |\n| EU | Porto | 40 |\n| All |  | 80 |"
     wanted = [Passage(f"{table}\n\n$40^2 by the 1st, in ~~14~~30 days")]
-    assert read_file("a.html", page.encode()) == read_file("a.docx", saved.getvalue()) == wanted
+    assert passages_of("a.html", page.encode()) == passages_of("a.docx", saved.getvalue()) == wanted
 
 
 def test_a_picture_inside_markdown_is_no_text():
     saved = b"![Chart](data:image/png;base64," + b"QUJD" * 3_000_000 + b") Sales rose."
-    assert read_file("a.md", saved) == [Passage("![Chart](data:image/png…) Sales rose.")]
+    assert passages_of("a.md", saved) == [Passage("![Chart](data:image/png…) Sales rose.")]
 
 
 @pytest.mark.parametrize(
@@ -139,41 +140,41 @@ def test_a_picture_inside_markdown_is_no_text():
     ],
 )
 def test_a_spreadsheet_reads_the_same_however_it_was_saved(saved):
-    assert read_file("a.csv", saved.encode()) == [Passage("| City | Rate |\n| Zürich | 40,5 |")]
+    assert passages_of("a.csv", saved.encode()) == [Passage("| City | Rate |\n| Zürich | 40,5 |")]
 
 
 @pytest.mark.parametrize("saved", ['a,b\n1,2\n"3,4\n5,6', "Name\nAna\nBo\nLee, Jr.\nKim, Sr."])
 def test_a_csv_file_that_is_no_table_stays_as_typed(saved):
-    assert read_file("a.csv", saved.encode()) == [Passage(saved)]
+    assert passages_of("a.csv", saved.encode()) == [Passage(saved)]
 
 
 def test_code_keeps_its_indentation():
-    assert read_file("a.py", b"# Note\r\nif x:\r\n\ty()\r\n") == [Passage("# Note\nif x:\n\ty()")]
+    assert passages_of("a.py", b"# Note\r\nif x:\r\n\ty()\r\n") == [Passage("# Note\nif x:\n\ty()")]
 
 
 @pytest.mark.parametrize("name", ["a.txt", "a.md", "a.html"])
 def test_what_an_editor_adds_unseen_is_dropped(name):
     saved = "\x1b[32mRe\u00adfunds\x1b[0m take\u00a030\u200b days. \r\n"
-    assert read_file(name, saved.encode()) == [Passage("Refunds take 30 days.")]
+    assert passages_of(name, saved.encode()) == [Passage("Refunds take 30 days.")]
 
 
 def test_content_outranks_a_wrong_name():
-    assert read_file("download.docx", pdf("Hello")) == [Passage("Hello", page=1)]
-    assert read_file("notes.txt", word("Hello")) == [Passage("Hello")]
+    assert passages_of("download.docx", pdf("Hello")) == [Passage("Hello", page=1)]
+    assert passages_of("notes.txt", word("Hello")) == [Passage("Hello")]
 
 
 @pytest.mark.parametrize(
     ("name", "make", "cause"),
     [
-        ("scan.pdf", lambda: pdf(None, None), "scanned"),
+        ("scan.pdf", lambda: pdf(None, None), "pages 1-2 .a picture with no legible text"),
         ("locked.pdf", lambda: pdf("Secret", encrypted=True), "encrypted"),
         ("cut.pdf", lambda: pdf("Hello")[:90], "damaged"),
         ("fake.pdf", lambda: b"hello", "damaged"),
         ("cut.docx", lambda: word("Hello")[:900], "damaged"),
         ("a.docx", lambda: b"\xd0\xcf\x11\xe0" + "EncryptedPackage".encode("utf-16"), "encrypted"),
         ("old.doc", lambda: b"\xd0\xcf\x11\xe0" + bytes(99), "unsupported"),
-        ("bomb.docx", lambda: zipped("word/document.xml", bytes(51_000_000)), "zip bomb"),
-        ("sheet.xlsx", lambda: zipped("xl/workbook.xml", "<a/>"), "unsupported"),
+        ("bomb.docx", lambda: zipped("word/document.xml", bytes(201_000_000)), "too large"),
+        ("sheet.xlsx", lambda: zipped("xl/workbook.xml", "<a/>"), "damaged"),
         ("huge.txt", lambda: bytes(MAX_FILE_BYTES + 1), "too large"),
         ("program", lambda: bytes(range(256)), "unsupported"),
         ("deep.html", lambda: b"<div>a" * 3000, "nested too deeply"),
@@ -183,7 +184,7 @@ def test_content_outranks_a_wrong_name():
 )
 def test_an_unreadable_file_is_named_with_its_cause(name, make, cause):
     with pytest.raises(CorvidError, match=f"{name}: .*{cause}"):
-        read_file(name, make())
+        passages_of(name, make())
 
 
 SAMPLES = {"a.pdf": pdf("Hi"), "a.docx": zipped("word/document.xml", "<d><p><t>Hi</t></p></d>")}
@@ -197,7 +198,7 @@ def test_damage_anywhere_gives_text_or_a_clear_error(name, where, noise):
     data = SAMPLES[name]
     at = int(where * len(data))
     with contextlib.suppress(CorvidError):
-        passages = read_file(name, data[:at] + noise + data[at + len(noise) :])
+        passages = passages_of(name, data[:at] + noise + data[at + len(noise) :])
         assert all("\x00" not in passage.text for passage in passages)
 
 
@@ -224,6 +225,6 @@ def test_a_huge_line_loses_nothing():
 )
 def test_every_chunk_of_a_long_table_names_its_columns(name, above, row):
     rows = [("City", "Daily rate"), *((f"City {number}", number) for number in range(200))]
-    chunks = split(read_file(name, (above + "".join(row.format(*one) for one in rows)).encode()))
+    chunks = split(passages_of(name, (above + "".join(row.format(*one) for one in rows)).encode()))
     assert len(chunks) > 3 and "Rates:" in chunks[0].text
     assert all("| City | Daily rate |" in chunk.text for chunk in chunks if "City" in chunk.text)

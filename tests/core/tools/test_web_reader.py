@@ -52,7 +52,7 @@ async def test_a_long_page_comes_in_parts_or_by_keyword(read):
         ({"status": 404}, "404 Not Found"),
         ({"status": 429}, "429 Too Many Requests"),
         ({"text": "<html><script>app()</script></html>", "content_type": "text/html"}, "no text"),
-        ({"body": b"\x89PNG\r\n", "content_type": "image/png"}, "unsupported"),
+        ({"body": b"\x89PNG\r\n", "content_type": "image/png"}, "damaged"),
     ],
 )
 async def test_an_unreadable_page_is_explained(read, page, cause):

@@ -2,15 +2,16 @@
 
 from markdown_it import MarkdownIt
 
-from core.files.passage import Outline, Passage
+from core.files.passage import Outline
+from core.files.reading import File, Reading
 
 _BLOCKS = MarkdownIt().disable("inline")
 _INLINES = MarkdownIt()
 
 
-def read_markdown(text: str) -> list[Passage]:
+def read(file: File) -> Reading:
     outline = Outline()
-    lines = text.split("\n")
+    lines = file.markup.split("\n")
     if body_start := _front_matter_end(lines):
         outline.add_text("\n".join(lines[1 : body_start - 1]))
         lines = lines[body_start:]
@@ -22,7 +23,7 @@ def read_markdown(text: str) -> list[Passage]:
             outline.add_heading(int(token.tag[1]), _plain(tokens[index + 1].content))
             position = token.map[1]
     outline.add_text("\n".join(lines[position:]))
-    return outline.finish()
+    return Reading(outline.finish())
 
 
 def _front_matter_end(lines: list[str]) -> int:

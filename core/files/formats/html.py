@@ -7,11 +7,14 @@ from typing import Any
 from lxml import etree, html
 
 from core.base.errors import CorvidError
-from core.files.passage import Outline, Passage, across, span_of, struck_out, superscript
+from core.files.formats.html_marks import MARKER, spell_out
+from core.files.passage import Outline, across, span_of
+from core.files.reading import File, Reading
 
 # Not the whole head: where its end tag is left out, the parser puts the article inside it.
 _FURNITURE = (
-    "//title|//script|//style|//template|//noscript|//svg|//nav|//select|//iframe"
+    "//title[not(ancestor::svg)]|//script|//style|//template|//noscript"
+    "|//svg[not(@aria-label or title)]|//nav|//select|//iframe"
     "|//*[@role='navigation' or @role='banner' or @role='contentinfo' or @role='search']"
     "|//footer[not(ancestor::main or ancestor::article)]"
     "|//a[contains(@class, 'headerlink') or contains(@class, 'hash-link')]"
@@ -39,35 +42,27 @@ def parse_html(text: str) -> Any:
     return html.Element("html") if root is None else root
 
 
-def read_html(text: str) -> list[Passage]:
-    root = parse_html(text)
-    title = root.findtext(".//title") or ""
+def read(file: File) -> Reading:
+    root = parse_html(file.markup)
+    title = root.xpath("string(//title[not(ancestor::svg)])")
     for element in root.xpath(_FURNITURE):
         if element.getparent() is not None:
             element.drop_tree()
-    _spell_out_styles(root)
+    spell_out(root, file.url)
     reader = _Reader()
     if not root.xpath("//h1") and root.text_content().strip():
         reader.outline.add_heading(0, title)
     landmarks = root.xpath(f"//*[{_MAIN}][normalize-space()][not(ancestor::*[{_MAIN}])]")
     for part in landmarks or [root]:
         reader.walk(part)
-    return reader.outline.finish()
-
-
-def _spell_out_styles(root: Any) -> None:
-    """Those that change what the text says."""
-    for element in root.xpath("//sup|//del|//s|//strike"):
-        mark = superscript if element.tag == "sup" else struck_out
-        if not element.xpath("boolean(*/*)"):  # whole sections keep their structure
-            element.text = mark(_flat_text(element))
-            del element[:]
+    return Reading(reader.outline.finish())
 
 
 class _Reader:
     def __init__(self) -> None:
         self.outline = Outline()
         self._pieces: list[str] = []
+        self._marker = ""  # of a list item, waiting for the item's first text
 
     def walk(self, root: Any) -> None:
         walker = etree.iterwalk(root, events=("start", "end"))
@@ -75,13 +70,15 @@ class _Reader:
             if element.tag in _BLOCKS:
                 self._end_block()
             if event == "end":
-                if element.tag in _BLOCKS:
-                    self._pieces = []  # the bullet of an empty item
+                if element.tag == "li":
+                    self._marker = ""
                 self._add(None if element is root else element.tail)
             elif self._take_whole(element):
                 walker.skip_subtree()
             else:
-                self._pieces.append({"br": "\n", "li": "- "}.get(element.tag, ""))
+                if element.tag == "li":
+                    self._marker += element.get(MARKER, "- ")
+                self._pieces.append("\n" if element.tag == "br" else "")
                 self._add(element.text)
         self._end_block()
 
@@ -100,12 +97,13 @@ class _Reader:
 
     def _end_block(self) -> None:
         lines = [line.strip() for line in "".join(self._pieces).split("\n")]
-        if "".join(lines) != "-":  # A bullet waits for the paragraph inside its item.
-            self.outline.add_text("\n".join(lines))
-            self._pieces = []
+        if any(lines):
+            self.outline.add_text(self._marker + "\n".join(lines).strip())
+            self._marker = ""
+        self._pieces = []
 
     def _add(self, text: str | None) -> None:
-        if text and (text.strip() or self._pieces[-1:] != ["- "]):
+        if text:
             self._pieces.append(re.sub(r"\s+", " ", text))
 
 
@@ -140,5 +138,6 @@ def _code(pre: Any) -> str:
 
 def _flat_text(element: Any) -> str:
     for child in element.iterdescendants("br", *_BLOCKS):
-        child.text, child.tail = f" {child.text or ''}", f" {child.tail or ''}"
+        marker = child.attrib.pop(MARKER, "")
+        child.text, child.tail = f" {marker}{child.text or ''}", f" {child.tail or ''}"
     return str(element.text_content())

@@ -1,0 +1,65 @@
+"""A sheet's cells as tables that start at their header, whatever was typed above it."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from core.files.passage import Outline
+
+_NUMBER = re.compile(r"\W*\d[\d\W]*")
+_SAMPLE_ROWS = 100
+_MAX_ROWS_ABOVE = 30
+
+Grid = list[list[str]]
+
+
+def add_grid(outline: Outline, rows: Grid) -> None:
+    for table in _tables(rows):
+        header = _header_index(table)
+        for row in table[:header]:
+            outline.add_text(" ".join(cell.strip() for cell in row if cell.strip()))
+        width = max(map(_reach, table[header:]), default=0)
+        outline.add_table((row + [""] * width)[:width] for row in table[header:])
+
+
+def _tables(rows: Grid) -> Iterator[Grid]:
+    """Another table starts after an empty row, with a row of words over one that has numbers."""
+    table: Grid = []
+    after_gap = None  # where the rows since the last empty one start, while they are only titles
+    for row, below in zip(rows, [*rows[1:], []], strict=False):
+        if not _reach(row):
+            after_gap = len(table)
+            continue
+        if after_gap is not None and _filled(row) > 1:
+            if after_gap and not _has_number(row) and _has_number(below):
+                yield table[:after_gap]
+                table = table[after_gap:]
+            after_gap = None
+        table.append(row)
+    yield table
+
+
+def _header_index(rows: Grid) -> int:
+    """The first row that is as wide as those below it. Notes are narrower, or are labelled."""
+    reaches = Counter(_reach(row) for row in rows[:_SAMPLE_ROWS] if _filled(row) > 1)
+    if not reaches:
+        return 0 if len(rows) > _MAX_ROWS_ABOVE else len(rows)
+    usual = max(reaches, key=lambda reach: (reaches[reach] * reach, reach))
+    for index, row in enumerate(rows[:_MAX_ROWS_ABOVE]):
+        is_labelled = _filled(row) == 2 and row[0].strip().endswith(":")
+        if _reach(row) >= usual and _filled(row) > 1 and not is_labelled:
+            return index
+    return 0 if len(rows) > _MAX_ROWS_ABOVE else len(rows)
+
+
+def _reach(row: list[str]) -> int:
+    """The number of the last column that is filled."""
+    return next((number for number in range(len(row), 0, -1) if row[number - 1].strip()), 0)
+
+
+def _filled(row: list[str]) -> int:
+    return sum(bool(cell.strip()) for cell in row)
+
+
+def _has_number(row: list[str]) -> bool:
+    return any(map(_NUMBER.fullmatch, row))
