@@ -1,4 +1,4 @@
-"""The frame around every page: the password, the navigation and the style."""
+"""The frame around every page: the sign-in, the navigation and the style."""
 
 from pathlib import Path
 
@@ -6,7 +6,8 @@ import streamlit as st
 
 from core.admin.insight import turns
 from core.types.messages import CHAT_PLATFORMS
-from dashboard import controls, login, visit
+from core.web.binding import asks_sign_in
+from dashboard import controls, login, text, visit
 
 _ASSETS = Path(__file__).parent / "assets"
 _ICONS = {
@@ -32,7 +33,7 @@ def main() -> None:
     # Declared before sign-in too, so that a link to a trace survives it.
     page = st.navigation(pages, position="sidebar" if signed_in else "hidden")
     if not signed_in:
-        return login.show()
+        return login.show(page)
     st.logo(str(_ASSETS / "logo.svg"), size="large", icon_image=icon)
     _sidebar()
     controls.show_news()
@@ -51,8 +52,10 @@ def _sidebar() -> None:
     with st.sidebar:
         if viewer.revealed:
             st.button("Hide private text", icon=":material/visibility_off:", on_click=viewer.hide)
-        if visit.password():
+        if asks_sign_in(viewer.deps.settings):
+            text.show(text.quiet(f"Signed in as {viewer.admin.name}"))
             st.button("Sign out", icon=":material/logout:", type="tertiary", on_click=visit.end)
+            visit.clear_when_over(visit.required())
 
 
 if __name__ == "__main__":

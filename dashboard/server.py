@@ -1,6 +1,7 @@
 """Streamlit's server, with each of its unsafe defaults turned off."""
 
 import logging
+import re
 import tomllib
 from collections.abc import Iterator
 from contextlib import suppress
@@ -20,20 +21,26 @@ from core.base.errors import CorvidError
 from core.files import MAX_FILE_BYTES
 from core.settings import Settings
 from core.settings.logs import configure_logging
-from dashboard import visit
+from core.web.binding import asks_sign_in
+from dashboard import oidc, visit
 from dashboard.text import literal
-from dashboard.visit import COOKIE
 
 log = logging.getLogger(__name__)
 
 _FOLDER = Path(__file__).parent
 # Pages show no remote image in the first place; this has the browser refuse one too.
 _POLICY = "img-src 'self' data: blob:; media-src 'self'; frame-ancestors 'none'"
+_BROWSER_SECONDS = 400 * 24 * 3600  # the most that browsers keep a cookie
 
 
 def serve(settings: Settings) -> None:
     configure_logging(settings)
-    app = st.App(_FOLDER / "app.py", middleware=[Middleware(_Guard)], on_script_error=_report)
+    app = st.App(
+        _FOLDER / "app.py",
+        secrets=oidc.streamlit_secrets(settings),
+        middleware=[Middleware(_Guard)],
+        on_script_error=_report,
+    )
     with suppress(KeyboardInterrupt):
         app.run(config=options(settings))
 
@@ -41,8 +48,8 @@ def serve(settings: Settings) -> None:
 def options(settings: Settings) -> dict[str, Any]:
     host = settings.dashboard_host
     fixed = tomllib.loads((_FOLDER / "assets" / "streamlit.toml").read_text("utf-8"))
-    # With no password, a foreign name that resolves to loopback would let any site read it all.
-    hosts = ["*"] if settings.admin_password else ["localhost", "127.0.0.1", "[::1]", host]
+    # With no sign-in, a foreign name that resolves to loopback would let any site read it all.
+    hosts = ["*"] if asks_sign_in(settings) else ["localhost", "127.0.0.1", "[::1]", host]
     return dict(_flattened(fixed)) | {
         "server.address": host,
         "server.port": settings.dashboard_port,
@@ -70,7 +77,7 @@ def _report(error: Exception) -> bool:
 
 
 class _Guard:
-    """Refuses other sites' requests, and gives each browser the cookie that names its visit."""
+    """Refuses other sites' requests, and sets the cookies that name a browser and its visit."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
@@ -97,9 +104,10 @@ def _refusal(request: HTTPConnection) -> str | None:
     # Streamlit would ask an outside service whether such an origin is this machine.
     if origin and origin.partition("://")[2] != request.headers.get("host"):
         return "Requests from other sites are refused."
-    # It would also keep files in memory for anyone who has the password form open.
+    # It would also keep files in memory for anyone who has the sign-in page open.
     is_upload = "/_stcore/upload_file/" in request.scope["path"]
-    if is_upload and visit.password() and not visit.of_cookie(request.cookies.get(COOKIE, "")):
+    cookie = request.cookies.get(visit.VISIT_COOKIE, "")
+    if is_upload and asks_sign_in(visit.settings()) and not visit.of_cookie(cookie):
         return "Sign in first."
     return None
 
@@ -107,7 +115,12 @@ def _refusal(request: HTTPConnection) -> str | None:
 def _add_headers(request: HTTPConnection, headers: MutableHeaders) -> None:
     headers["Content-Security-Policy"] = _POLICY
     headers["Referrer-Policy"] = "same-origin"  # an address can hold what was searched for
-    if COOKIE not in request.cookies and "text/html" in request.headers.get("accept", ""):
-        secure = "; Secure" if request.url.scheme == "https" else ""
-        cookie = f"{COOKIE}={token_urlsafe()}; Path=/; HttpOnly; SameSite=Lax{secure}"
-        headers.append("Set-Cookie", cookie)
+    if "text/html" not in request.headers.get("accept", ""):
+        return
+    flags = "Path=/; HttpOnly; SameSite=Lax" + "; Secure" * (request.url.scheme == "https")
+    if visit.VISIT_COOKIE not in request.cookies:
+        headers.append("Set-Cookie", f"{visit.VISIT_COOKIE}={token_urlsafe()}; {flags}")
+    known = request.cookies.get(visit.BROWSER_COOKIE, "")
+    browser = known if re.fullmatch(r"[\w-]+", known, re.ASCII) else token_urlsafe()
+    lasting = f"{flags}; Max-Age={_BROWSER_SECONDS}"  # counted from each load
+    headers.append("Set-Cookie", f"{visit.BROWSER_COOKIE}={browser}; {lasting}")

@@ -16,6 +16,7 @@ from core.settings.documents import DocumentSettings, RagSettings
 from core.settings.llm import LlmSettings
 from core.settings.mcp import McpServer
 from core.settings.memory import MemorySettings
+from core.settings.oidc import OidcSettings
 from core.settings.research import ResearchSettings
 from core.settings.router import RouterSettings
 from core.settings.search import EmbeddingSettings
@@ -80,7 +81,7 @@ class Settings(Section):
     dashboard_host: str = Field(default="127.0.0.1", description="Where the dashboard listens.")
     dashboard_port: Port = Field(default=8501, description="The dashboard's port.")
     admin_password: SecretStr | None = Field(
-        default=None, description="The dashboard's password. Required beyond loopback."
+        default=None, description="The dashboard's password. Beyond loopback, set it or `[oidc]`."
     )
     timezone: Annotated[str, AfterValidator(_known_zone)] = Field(
         default="UTC", description="The zone of people who have not set one."
@@ -98,6 +99,7 @@ class Settings(Section):
     critic: CriticSettings = CriticSettings()
     research: ResearchSettings = ResearchSettings()
     access: AccessSettings = AccessSettings()
+    oidc: OidcSettings = OidcSettings()
     limits: LimitSettings = LimitSettings()
     places: dict[str, PlaceSettings] = Field(default={})
     discord: DiscordSettings = DiscordSettings()

@@ -7,6 +7,7 @@ from sqlmodel import SQLModel
 _MODULES = (
     "audit",
     "controls",
+    "dashboard",
     "derivations",
     "documents",
     "evaluations",

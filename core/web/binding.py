@@ -18,9 +18,15 @@ def check_api(settings: Settings) -> None:
         raise CorvidError(f"Set CORVID_API_TOKEN before the API listens on {settings.api_host}.")
 
 
+def asks_sign_in(settings: Settings) -> bool:
+    return bool(settings.admin_password or settings.oidc.issuer)
+
+
 def check_dashboard(settings: Settings) -> None:
-    if not (settings.admin_password or is_loopback(host := settings.dashboard_host)):
-        raise CorvidError(f"Set CORVID_ADMIN_PASSWORD before the dashboard listens on {host}.")
+    if not (asks_sign_in(settings) or is_loopback(host := settings.dashboard_host)):
+        raise CorvidError(
+            f"Set CORVID_ADMIN_PASSWORD or [oidc] before the dashboard listens on {host}."
+        )
 
 
 def local_url(host: str, port: int) -> str:

@@ -24,7 +24,7 @@ _STARTERS = {
 
 
 def show() -> None:
-    viewer, sent = visit.viewer(), visit.required().chat
+    viewer, sent = visit.viewer(), st.session_state.setdefault("sent", [])
     with st.container(horizontal=True, vertical_alignment="center"):
         st.title("Chat", anchor=False)
         if sent:
@@ -56,7 +56,7 @@ def show() -> None:
 
 
 def _notices(viewer: Viewer) -> None:
-    if due := viewer.db.run(chat.notices):
+    if due := viewer.db.run(chat.notices, viewer):
         with st.container(border=True, horizontal=True, vertical_alignment="center"):
             text.show(*map(text.prose, due))
             st.button("Dismiss", type="tertiary", on_click=chat.dismiss_notices, args=(viewer,))

@@ -1,6 +1,5 @@
 import pytest
 
-from core.admin.insight.viewer import ACTOR
 from core.agent.router.training import lessons
 from core.store import evaluations
 from core.store.evaluations import EvalResult, EvalRun
@@ -135,7 +134,7 @@ async def test_a_private_trace_is_sent_no_text_until_it_is_revealed(tab, chat):
     shown = await tab.open("traces", turn=await troubled_turn(chat, "kite"))
     assert "kite" not in shown and "Tool: calculator" in shown and "60%" in shown
     assert "kite" in await tab.press("Reveal")
-    assert [event.actor for event in chat.audited("revealed")] == [ACTOR]
+    assert [event.actor for event in chat.audited("revealed")] == ["dashboard:admin"]
     assert "kite" not in await tab.press("Hide private text")
     assert "revealed" in await tab.open("memory", tab="Audit log", access="true")
 
@@ -222,7 +221,7 @@ async def test_a_memory_is_revealed_edited_and_deleted(tab, chat):
     await tab.run()
     await tab.act(f"delete_{chat.number_of('ana', 'Ghent')}", "Delete for good")
     assert chat.on_disk("Ghent") == []
-    assert [event.actor for event in chat.audited("forgotten")] == [ACTOR]
+    assert [event.actor for event in chat.audited("forgotten")] == ["dashboard:admin"]
 
 
 async def test_upkeep_runs_on_demand_and_says_what_it_changed(tab, chat):

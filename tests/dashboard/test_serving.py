@@ -99,7 +99,6 @@ async def test_from_chat_to_trace_to_review(environment, model, page):
         await expect(page.locator(".stChatMessage").first).to_be_in_viewport()
         await page.set_viewport_size({"width": 1360, "height": 900})
 
-        await page.reload()  # the visit, and the chat with it, outlive this
         await page.get_by_role("link", name="Full trace").click()
         await expect(page.locator("mark").first).to_contain_text("The kite festival")
         await page.get_by_text("Tool: calculator").click()

@@ -7,22 +7,16 @@ from core.store import controls, posts, turns, work
 from core.store.posts import Notice
 from core.types.messages import Message
 
-USER = "admin"
-
-_IDENTITY = f"dashboard:{USER}"
-
 
 async def send(viewer: Viewer, text: str, afresh: bool) -> str | None:
     """Queue a turn, which the viewer may then read. `afresh` keeps earlier chats out of it."""
     from core.types.messages import conversation_of
 
-    deps, message = viewer.deps, Message.direct(text, USER, "dashboard")
+    deps, message = viewer.deps, Message.direct(text, viewer.admin.user_id, "dashboard")
     if afresh:
         now = deps.clock.now().isoformat()
         await viewer.db.call(controls.put, conversation_of(message), "history_from", now)
-    if turn_id := await deps.queue_turn(message):
-        viewer.typed.add(turn_id)
-    return turn_id
+    return await deps.queue_turn(message)
 
 
 def rate(viewer: Viewer, turn_id: str, feedback: int | None) -> None:
@@ -37,16 +31,16 @@ def stop(viewer: Viewer, turn_id: str) -> None:
         viewer.db.run(work.change, turn.work_id, {"stop_asked": True, "due_at": now})
 
 
-def notices(session: Session) -> list[str]:
+def notices(session: Session, viewer: Viewer) -> list[str]:
     """The reminders that were set in Chat and have fallen due."""
-    rows = select(Notice.text).where(Notice.identity == _IDENTITY)
+    rows = select(Notice.text).where(Notice.identity == viewer.actor)
     return list(session.exec(rows.order_by(col(Notice.id))))
 
 
 def dismiss_notices(viewer: Viewer) -> None:
-    viewer.db.run(posts.take_notices, _IDENTITY)
+    viewer.db.run(posts.take_notices, viewer.actor)
 
 
 def _check_own(viewer: Viewer, turn_id: str) -> None:
-    if turn_id not in viewer.typed:
+    if (turn := viewer.db.run(turns.get, turn_id)) and turn.identity != viewer.actor:
         raise Hidden

@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, true
 from sqlmodel import Session, col, func, select
 
 from core.admin.insight.sql import Page, contains, paged, search_words
-from core.admin.insight.viewer import ACTOR, DOCUMENTS, Hidden, Viewer, is_open
+from core.admin.insight.viewer import DOCUMENTS, Hidden, Viewer, is_open
 from core.store import people
 from core.store.documents import Document
 from core.store.people import Channel
@@ -58,7 +58,7 @@ async def upload(viewer: Viewer, name: str, data: bytes, collection: str) -> str
     from core.knowledge.library import Library
 
     library = Library(viewer.deps)
-    return await library.add_bytes(name, data, TEAM, ACTOR, collection.strip() or None)
+    return await library.add_bytes(name, data, TEAM, viewer.actor, collection.strip() or None)
 
 
 async def remove(viewer: Viewer, document_id: int) -> None:

@@ -10,7 +10,7 @@ from core.store.audit import AuditEvent
 from core.store.people import Identity
 from core.store.work import Work
 
-ACCESS_ACTIONS = ("revealed", "exported")
+ACCESS_ACTIONS = ("signed_in", "revealed", "exported")
 
 _MOST_RUNS = 8
 

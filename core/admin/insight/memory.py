@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, true
 from sqlmodel import Session, col, func, select
 
 from core.admin.insight.sql import Page, contains, paged, search_words
-from core.admin.insight.viewer import ACTOR, Hidden, Viewer, is_open, memories_of
+from core.admin.insight.viewer import Hidden, Viewer, is_open, memories_of
 from core.base.errors import CorvidError
 from core.memory import managing
 from core.store.memories import Beacon, Kind, Memory
@@ -94,7 +94,7 @@ def beacons(session: Session, viewer: Viewer, person: Person, text: str = "") ->
 async def correct(viewer: Viewer, memory_id: int, text: str) -> None:
     owner = await viewer.db.call(_owner_if_readable, viewer, memory_id)
     scope = await managing.scope_of(viewer.deps, owner)
-    await managing.correct(viewer.deps, scope, memory_id, text, ACTOR)
+    await managing.correct(viewer.deps, scope, memory_id, text, viewer.actor)
 
 
 async def forget(viewer: Viewer, memory_id: int) -> None:
@@ -102,7 +102,7 @@ async def forget(viewer: Viewer, memory_id: int) -> None:
 
     owner = await viewer.db.call(_owner_if_readable, viewer, memory_id)
     scope = await managing.scope_of(viewer.deps, owner)
-    await forget_one(viewer.deps, scope, memory_id, ACTOR)
+    await forget_one(viewer.deps, scope, memory_id, viewer.actor)
 
 
 def _readable(viewer: Viewer, person: str, audience: Any) -> ColumnElement[bool]:

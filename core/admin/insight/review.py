@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sqlmodel import Session
 
 from core.admin.insight.traces import readable
-from core.admin.insight.viewer import ACTOR, Viewer
+from core.admin.insight.viewer import Viewer
 from core.agent.router.endpoint import Verdict
 from core.base.errors import CorvidError
 from core.knowledge import corrections
@@ -36,13 +36,13 @@ async def correct_answer(viewer: Viewer, turn_id: str, text: str) -> int | None:
     await viewer.db.call(readable, viewer, turn_id)
     text = corrections.checked(text)
     await viewer.db.call(turns.change, turn_id, {"reviewed": True})
-    asked = {"turn_id": turn_id, "text": viewer.deps.redact(text), "admin": ACTOR}
+    asked = {"turn_id": turn_id, "text": viewer.deps.redact(text), "admin": viewer.actor}
     return await viewer.deps.work.enqueue("correct", asked, order=f"correct:{turn_id}")
 
 
 def correction_of(session: Session, viewer: Viewer, turn_id: str) -> str | None:
     turn = turns.get(session, turn_id)
-    if turn is None or (turn.private and not viewer.has_opened(turn_id)):
+    if turn is None or (turn.private and not viewer.has_opened(turn)):
         return None
     stored = documents.find(session, turn.audience, documents.CORRECTION_OF + turn_id)
     chunks = documents.chunks_of(session, stored.id) if stored else []

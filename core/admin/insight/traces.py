@@ -76,7 +76,7 @@ def trace(session: Session, viewer: Viewer, turn_id: str) -> Trace | None:
     if "\0" in turn_id or (turn := turns.get(session, turn_id)) is None:
         return None
     seen, events = shown(viewer, turn), turns.events(session, turn_id)
-    withheld = not viewer.has_opened(turn_id) and (
+    withheld = not viewer.has_opened(turn) and (
         turn.private or _quotes_private(session, turn, events)
     )
     if withheld:

@@ -55,7 +55,7 @@ class Shown:
 
 
 def shown(viewer: Viewer, turn: TurnRecord) -> Shown:
-    hidden = turn.private and not viewer.has_opened(turn.id)
+    hidden = turn.private and not viewer.has_opened(turn)
     fields = {name: getattr(turn, name) for name in (_FIGURES if hidden else COLUMNS)}
     return Shown(TurnRecord(**fields), hidden)
 

@@ -1,5 +1,6 @@
 """Who is looking, and what private text they have chosen to see."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import ColumnElement, true
@@ -7,13 +8,12 @@ from sqlmodel import col, or_, select
 
 from core.admin.deps import AdminDeps
 from core.base.errors import CorvidError
-from core.store import audit
+from core.store import audit, people
 from core.store.audit import AuditEvent
 from core.store.people import Channel
 from core.store.turns import TurnRecord
 from core.types.audience import TEAM
-
-ACTOR = "dashboard"
+from core.types.messages import Sender
 
 # What can be revealed, beside one turn (by its ref) and one person's memories.
 ALL_TURNS = "all turns"
@@ -29,11 +29,30 @@ def memories_of(person: str) -> str:
     return f"memories of {person}"
 
 
+@dataclass(frozen=True)
+class Admin:
+    """Whoever is at the dashboard. To Chat and to memory they are a person like any other."""
+
+    user_id: str = "admin"
+    name: str = "admin"
+
+    @classmethod
+    def of_browser(cls, number: int) -> "Admin":
+        """The password names nobody, so each browser counts as one person."""
+        user_id = "admin" if number == 1 else f"admin-{number}"
+        return cls(user_id, user_id)
+
+    @property
+    def sender(self) -> Sender:
+        return Sender(platform="dashboard", user_id=self.user_id, name=self.name)
+
+
 class Viewer:
-    def __init__(self, deps: AdminDeps, typed: set[str] | None = None) -> None:
+    def __init__(self, deps: AdminDeps, admin: Admin | None = None) -> None:
         self.deps = deps
         self.db = deps.db
-        self.typed = set() if typed is None else typed  # ids of the turns that they wrote
+        self.admin = admin or Admin()
+        self.actor = self.admin.sender.identity  # who the audit log names
         self.revealed: frozenset[str] = frozenset()
 
     def reveal(self, subject: str, owner: str = "") -> None:
@@ -44,21 +63,25 @@ class Viewer:
     def hide(self) -> None:
         self.revealed = frozenset()
 
-    def record(self, action: str, subject: str, owner: str = "") -> None:
-        now = self.deps.clock.now()
-        event = AuditEvent(at=now, action=action, actor=ACTOR, owner=owner, subject=subject)
+    def record(self, action: str, subject: str, owner: str = "", detail: str = "") -> None:
+        about: dict[str, Any] = {"owner": owner, "subject": subject, "detail": detail}
+        event = AuditEvent(at=self.deps.clock.now(), action=action, actor=self.actor, **about)
         self.db.run(audit.record, event)
 
-    def has_opened(self, turn_id: str) -> bool:
-        return ALL_TURNS in self.revealed or turn_id in self._opened()
+    def record_sign_in(self) -> None:
+        self.db.run(people.meet, self.admin.sender)  # for the name beside their entries
+        self.record("signed_in", "")
+
+    def has_opened(self, turn: TurnRecord) -> bool:
+        """What they wrote themselves needs no reveal."""
+        return turn.identity == self.actor or not self.revealed.isdisjoint({ALL_TURNS, turn.ref})
 
     def readable_turns(self) -> ColumnElement[bool]:
         if ALL_TURNS in self.revealed:
             return true()
-        return or_(~col(TurnRecord.private), col(TurnRecord.id).in_(self._opened()))
-
-    def _opened(self) -> set[str]:
-        return self.typed | {ref[5:] for ref in self.revealed if ref.startswith("turn:")}
+        opened = [ref.removeprefix("turn:") for ref in self.revealed if ref.startswith("turn:")]
+        own = col(TurnRecord.identity) == self.actor
+        return or_(~col(TurnRecord.private), own, col(TurnRecord.id).in_(opened))
 
 
 def is_open(audience: Any) -> ColumnElement[bool]:

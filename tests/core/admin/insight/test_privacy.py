@@ -96,7 +96,7 @@ def test_plans_approvals_and_errors_are_withheld_too(services, viewer):
 
 @pytest.mark.parametrize("platform", ["api", "terminal", "dashboard"])
 async def test_other_peoples_local_turns_are_private(assistant, viewer, platform):
-    answer = await assistant.ask(Message.direct(f"hello {WORD}", "admin", platform))
+    answer = await assistant.ask(Message.direct(f"hello {WORD}", "admin-2", platform))
     assert not any(all_about_turns(viewer, answer.trace_id).values())
 
 
