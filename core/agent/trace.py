@@ -8,6 +8,7 @@ from sqlmodel import Session
 
 from core.agent.deps import AgentDeps
 from core.store import derivations, turns
+from core.store.engine import skip_sync
 from core.store.sharing import announce
 from core.types.events import Event, TextDelta
 from core.types.turn import TurnState
@@ -47,7 +48,9 @@ class Trace:
             if listener:
                 listener(event)
 
-    async def store(self, write: Callable[[Session, bool], object] | None = None) -> None:
+    async def store(
+        self, write: Callable[[Session, bool], object] | None = None, sync: bool = True
+    ) -> None:
         """Store the trace so far, with `write(session, keep)` in the same transaction.
 
         `keep` is false once something that the turn drew on was forgotten: it may store no text.
@@ -56,6 +59,8 @@ class Trace:
         sources = set(self._state.sources)
 
         def transaction(session: Session) -> None:
+            if not sync:
+                skip_sync(session)
             if keep := derivations.link(session, self._ref, sources):
                 stored = [self._deps.redact.tree(e.model_dump(mode="json")) for e in events]
                 turns.add_events(session, self._id, stored)

@@ -20,6 +20,7 @@ from sqlalchemy import (
     select,
 )
 from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.pool import ConnectionPoolEntry
 from sqlmodel import Session, SQLModel
 
 from core.base.errors import CorvidError
@@ -30,6 +31,7 @@ Rows = CursorResult[*tuple[Any, ...]]
 
 DATABASE_FILE = "corvid.db"
 LOCK_SECONDS = 10  # how long a write waits for another process's
+_UNSYNCED = "unsynced"
 
 # For ids that grow with every turn: PostgreSQL's INTEGER ends at two billion.
 BIG_ID: Any = BigInteger().with_variant(Integer, "sqlite")
@@ -82,13 +84,32 @@ def open_sqlite(file: Path, key: str, read_only: bool = False) -> Engine:
         max_overflow=50,
     )
     event.listen(engine, "connect", _tune_sqlite)
+    event.listen(engine, "checkin", _sync_again)
     return engine
 
 
 def _tune_sqlite(connection: sqlite3.Connection, _: object) -> None:
-    connection.execute("PRAGMA synchronous=NORMAL")
+    connection.execute("PRAGMA synchronous=FULL")  # a commit survives a power cut
+    connection.execute("PRAGMA fullfsync=ON")  # which on macOS takes more than fsync
     connection.execute("PRAGMA secure_delete=ON")  # forgotten text must not linger in free pages
     connection.execute("PRAGMA temp_store=MEMORY")
+
+
+def skip_sync(session: Session) -> None:
+    """Let this transaction commit without waiting for the disk. Call it before the first write.
+
+    It is for bookkeeping that every turn does, and that recovery would do again. A power cut may
+    undo it, until the next ordinary commit syncs the log that both are in.
+    """
+    if not is_postgresql(session):
+        connection = session.connection().connection
+        connection.cursor().execute("PRAGMA synchronous=NORMAL")
+        connection.info[_UNSYNCED] = True
+
+
+def _sync_again(connection: sqlite3.Connection | None, entry: ConnectionPoolEntry) -> None:
+    if connection and entry.info.pop(_UNSYNCED, False):
+        connection.execute("PRAGMA synchronous=FULL")
 
 
 def _open_postgresql(url: URL) -> Engine:

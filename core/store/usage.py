@@ -5,7 +5,7 @@ from datetime import date
 from sqlalchemy import Executable
 from sqlmodel import Field, Session, SQLModel, col, func, select
 
-from core.store.engine import Prepared, insert
+from core.store.engine import Prepared, insert, skip_sync
 from core.types.llm import Completion, Request
 
 EVERYONE = "*"  # the identity of the rows that total the whole install
@@ -32,6 +32,7 @@ COUNTED_TOKENS = func.sum(Usage.prompt_tokens + Usage.completion_tokens - Usage.
 
 
 def record(session: Session, day: date, request: Request, completion: Completion) -> None:
+    skip_sync(session)
     row = {"day": day, "model": completion.model, "purpose": request.purpose, "calls": 1}
     row |= {name: getattr(completion, name) for name in _AMOUNTS}
     _add(session, *(row | {"identity": identity} for identity in (EVERYONE, request.identity)))

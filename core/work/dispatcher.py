@@ -16,6 +16,7 @@ from sqlmodel import Session
 from core.settings.redaction import Redactor
 from core.store import work
 from core.store.database import DatabaseUnavailable
+from core.store.engine import skip_sync
 from core.store.work import Claimed
 from core.work.blame import excuse_bystanders
 from core.work.health import Health
@@ -116,6 +117,7 @@ class Dispatcher:
                 chosen.append(work_id)
             if len(chosen) == _STARTS_A_STEP:
                 break
+        skip_sync(session)  # work whose claim is lost is claimed again
         return work.claim(session, chosen, self.name, now)
 
     def _start(self, row: Claimed) -> asyncio.Task[None]:

@@ -42,7 +42,7 @@ async def finish(
         work.finish(session, turn.job.id, now)
 
     turn.trace.record(Done(answer=answer.model_copy()))
-    await turn.trace.store(write)
+    await turn.trace.store(write, sync=False)  # if it is lost, the turn resumes and ends again
     turn.job.has_ended = True
     if turn.trace.is_erased:
         await deps.erasure.scrub()  # its reply passed through the post journal
