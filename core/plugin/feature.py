@@ -126,6 +126,10 @@ class Feature:
     # Sees each attachment once, while its bytes are at hand. Text that it returns, such as a
     # table's columns, stands in prompts for a file that is too long to go in whole.
     take_upload: Callable[[Upload], Awaitable[str | None]] | None = None
+    # An answer that code gives in place of the model, such as to a "yes" that a feature awaits.
+    answer_for: Callable[[Message, Caller], Awaitable[str | None]] | None = None
+    # Text and buttons to add at the end of an answer.
+    postscript_for: Callable[[TurnView], Awaitable[Reply | None]] | None = None
     # A quiet line for under an answer that has none.
     note_for: Callable[[TurnView], str] | None = None
     # Runs once the reply is delivered and before the turn counts as done. No model calls.
