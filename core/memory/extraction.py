@@ -67,8 +67,11 @@ def _fitting(messages: Sequence[Memory]) -> list[Memory]:
 
 
 def _shown(message: Memory) -> str:
-    """Quotations, code and questions never reach the model."""
-    return as_data(clip(" ".join(wording.statements(message.text)), _TOKENS_A_MESSAGE))
+    """Quotations and code never reach the model. Of a long text, what is personal comes first."""
+    parts = wording.statements(message.text)
+    if estimate(" ".join(parts)) > _TOKENS_A_MESSAGE:
+        parts.sort(key=wording.is_personal, reverse=True)
+    return as_data(clip(" ".join(parts), _TOKENS_A_MESSAGE))
 
 
 async def _propose(group: Group, batch: Sequence[Memory]) -> list[Lesson]:

@@ -10,6 +10,7 @@ from core.memory import wording
 from core.settings.redaction import without_passwords
 from core.store.memories import SHORT_LIVED, Category, Memory
 from core.store.stated_places import PLACE_KEYS
+from core.text.escaping import MASK
 from core.text.words import terms, words
 
 MIN_CONFIDENCE = 0.8
@@ -52,6 +53,7 @@ def as_fact(proposal: Proposal, source: Memory) -> Memory | None:
         and key
         and not _SECRET_KEY.search(key)
         and said
+        and MASK not in value
         and len(value) <= _MAX_VALUE_CHARACTERS
     ):
         return None

@@ -16,6 +16,7 @@ from core.store import derivations, memories, people
 from core.store.memories import Memory
 from core.store.people import Identity
 from core.text.escaping import MASK
+from core.text.language import is_foreign
 from core.types.audience import Caller, Scope, dm_audience, scope_for
 from core.types.messages import Message, Place, Sender
 
@@ -96,7 +97,9 @@ async def correct(
 ) -> Memory:
     """The new words were given in private, so they stay private wherever the old were said."""
     text, old = _checked(deps, text), await deps.db.call(own, scope, memory_id)
-    if old.key and not wording.statements(text):  # a bare value, such as "Ghent"
+    if old.key and not (
+        wording.is_personal(text) or is_foreign(text)
+    ):  # a bare value, such as "Ghent"
         text = f"My {old.key.replace('_', ' ')}: {text}"
     new = Memory(
         owner=scope.identity,

@@ -2,46 +2,53 @@
 
 import re
 
-from core.text.escaping import MASK
-from core.text.language import is_foreign
 from core.text.sentences import rough_sentences
 from core.text.small_talk import is_small_talk
 from core.text.words import terms, words
 
-_READ_CHARACTERS = 4000
+_READ_CHARACTERS = 20_000
 _CODE_OR_QUOTE = re.compile(r"```.*?(?:```|\Z)|^>>>.*|^ *>[^\n]*", re.DOTALL | re.MULTILINE)
 _IN_QUOTES = re.compile(r"\"[^\"]*\"|“[^”]*”|«[^»]*»|„[^“]*“|「[^」]*」|(?<!\w)'[^\n]*?'(?!\w)")
-_FIRST_PERSON = re.compile(r"\b(?:i|im|ive|my|mine|we|our|call me)\b", re.IGNORECASE)
+_FIRST_PERSON = re.compile(r"\b(?:i|im|ive|my|mine|we|our|me|us)\b", re.IGNORECASE)
 _REPORTED = re.compile(
-    r"(?<!\bI )\b(?:said|says|wrote|writes|told me|reads|posted|replied)\b[^.!?\n]{0,30}:.*"
-    r"|(?<!\bI )\b(?:said|says|wrote|claims)\b,? (?=I\b|my\b)[^\n]*",
+    r"(?<!\bI )\b(?:said|says|wrote|writes|told me|reads|posted|replied)\b[^.!?\n]{0,30}:.*",
     re.IGNORECASE | re.DOTALL,
 )
 _REQUEST = re.compile(
     r"(?:(?:hey|hi|ok|okay|so|and|now|please|corvid)\W+){0,3}"
     r"(?:what|whats|who|where|which|why|how|when (?:is|was|do|did|will)|tell|explain|write|give"
     r"|show|list|translate|calculate|convert|summari[sz]e|suggest|remind|find|search|look|help"
-    r"|rewrite|proofread|fix|draft|make|define|describe|pretend|imagine|forget|cancel|set"
+    r"|rewrite|proofread|fix|draft|make(?! sure)|define|describe|pretend|imagine|forget|cancel|set"
     r"|(?:can|could|would|will|do|did|are|have) (?:you|i|we)|should|is (?:it|there|my)|am i"
     r"|i (?:wonder|(?:want|need|would like) (?:you|to know)))\b",
     re.IGNORECASE,
 )
-# What follows such an opening is material to work on, whoever it speaks of.
+# What follows the colon is material to work on, whoever it speaks of.
 _HANDS_OVER_TEXT = re.compile(
-    r"\W*(?:(?:please|can you|could you) )*(?:translate|rewrite|proofread|summari[sz]e|fix|improve"
-    r"|pretend|imagine|here(?:['’]s| is) (?:a|an|the|what))\b",
+    r"(\b(?:translate|rewrite|proofread|summari[sz]e)\b[^:\n]{0,80})[:\n].*",
+    re.IGNORECASE | re.DOTALL,
+)
+_BARE_QUESTION = re.compile(
+    r"(?:what|who|where|which|why|how|when|is|are|does|do|did)\b[^,;]*\?", re.IGNORECASE
+)
+_ASKS_OF_SELF = re.compile(
+    r"(?:(?:what|who|where|which|why|how|when)\b[^,;]{0,30}?)?"
+    r"\b(?:do|did|am|was|have|should|will|would|is|are) (?:i|my)\b"
+    r"(?! (?:mention|tell|say))[^,;]*\?",
     re.IGNORECASE,
 )
+_GIVES_REASON = re.compile(r"\b(?:as|since|because|given|now that|for|with) (?:i|my|an?)\b", re.I)
 _ASIDE = re.compile(r"(?:^|, |\b(?:as|since|because|given) )(?:i['’]?m|i am|i have) \w", re.I)
 _KEEP = re.compile(
     r"(?:^|[.!,] )(?:(?:please|can you|could you|also|and) )*(?:remember(?! (?:when|what|how|me))"
-    r"|don['’]?t forget|keep in mind|note that)\b[:,]? ",
+    r"|don['’]?t forget|keep in mind|note that|from now on|going forward|in (?:the )?future,"
+    r"|(?:always|never) (?:answer|reply|respond|write|use|call|explain|give|show))[:,]? ",
     re.IGNORECASE,
 )
 _SPECULATIVE = re.compile(
     r"\b(?:maybe|perhaps|some ?day|one day|might|possibly|probably|hypothetically|suppose|what if"
-    r"|if i|i wish|not sure|thinking (?:of|about)|considering|dream of|kidding|quizas?|tal vez"
-    r"|peut-être|vielleicht|talvez|forse)\b",
+    r"|pretend|imagine|if i|i wish|not sure|thinking (?:of|about)|considering|dream of|kidding"
+    r"|quizas?|tal vez|peut-être|vielleicht|talvez|forse)\b",
     re.IGNORECASE,
 )
 _FORGET = re.compile(
@@ -75,11 +82,13 @@ def is_negated(text: str) -> bool:
 
 
 def statements(text: str) -> list[str]:
-    """The sentences in which the writer tells something of themselves, in their own words."""
-    own = _own_words(text[:_READ_CHARACTERS])
-    # The tests for a statement know English alone, so the model judges other languages.
-    anything_goes = asks_to_keep(own) or is_foreign(own)
-    return [sentence for sentence in rough_sentences(own) if _tells(sentence, anything_goes)]
+    """The writer's own sentences, bar small talk and bare questions. The model judges the rest."""
+    parts = rough_sentences(_own_words(text[:_READ_CHARACTERS]))
+    return [part for part in parts if not (is_small_talk(part) or _is_bare_question(part))]
+
+
+def is_personal(sentence: str) -> bool:
+    return bool(_FIRST_PERSON.search(sentence))
 
 
 def only_asks(text: str) -> bool:
@@ -102,14 +111,11 @@ def is_backed(claim: str, source: str, share: float = 1.0) -> bool:
 
 
 def _own_words(text: str) -> str:
-    if _HANDS_OVER_TEXT.match(text):
-        return ""
     # A title in quotes is the writer's own. A quoted "I" is someone else.
     unquoted = _IN_QUOTES.sub(
-        lambda quote: "…" if _FIRST_PERSON.search(quote[0]) else quote[0],
-        _CODE_OR_QUOTE.sub("", text),
+        lambda quote: "…" if is_personal(quote[0]) else quote[0], _CODE_OR_QUOTE.sub("", text)
     )
-    return _REPORTED.sub("", unquoted)
+    return _HANDS_OVER_TEXT.sub(r"\1", _REPORTED.sub("", unquoted))
 
 
 def _asks(sentence: str) -> bool:
@@ -117,7 +123,7 @@ def _asks(sentence: str) -> bool:
     return bool(is_request) and not (_ASIDE.search(sentence) or asks_to_keep(sentence))
 
 
-def _tells(sentence: str, anything_goes: bool) -> bool:
-    if _asks(sentence) or is_small_talk(sentence) or MASK in sentence:
-        return False
-    return anything_goes or bool(_FIRST_PERSON.search(sentence))
+def _is_bare_question(sentence: str) -> bool:
+    """Such as "Who won?" or "Do I live in Porto?", but not "How about you call me Sam?"."""
+    form = _ASKS_OF_SELF if is_personal(sentence) else _BARE_QUESTION
+    return bool(form.fullmatch(sentence)) and not _GIVES_REASON.search(sentence)

@@ -6,6 +6,7 @@
 """
 
 import re
+import unicodedata
 
 from core.text.escaping import MASK
 from core.text.words import STOP_WORDS, fold, words
@@ -63,10 +64,19 @@ _CHATTER = """
 """
 _SAYS_NOTHING = STOP_WORDS.union(_CHATTER.split(), words(_COURTESIES["en"]))
 _MAX_CHARACTERS = 60
+# Stop words by their letters, and names by their capitals: "I am Will", "I'm in IT".
+_NAME = re.compile(r"(?<=[a-z] )(?:Will|US|IT|WHO)\b")
+# Any other emoji may be a complaint or a call for help. Slack sends them by name.
+_FRIENDLY = re.compile(
+    "[👍👌🙏🙌👏👋🤝💪🫡🫶✌✅✔☑🎉🥳✨⭐🌟💯🚀❤♥🧡💛💚💙💜🤍💕💖😀😃😄😁😊☺🙂😉😍🥰🤩🤗😎😇]"
+    r"|:(?:\+1|thumbsup|ok_hand|pray|raised_hands|clap|wave|tada|heart|white_check_mark|100"
+    r"|heavy_check_mark|smile|smiley|blush|slightly_smiling_face|skin-tone-\d):|[:;]-?[)d](?!\w)|<3"
+)
+_FROWN = re.compile(r"[:;]['-]?[(/\[]|:[\w+-]+:")
 
 
 def is_greeting(text: str) -> bool:
-    return bool(_GREETING.fullmatch(text.strip()))
+    return bool(_GREETING.fullmatch(text.strip())) and not _may_complain(fold(text))
 
 
 def is_courtesy(text: str) -> bool:
@@ -74,7 +84,7 @@ def is_courtesy(text: str) -> bool:
 
 
 def is_small_talk(text: str) -> bool:
-    if len(text) >= _MAX_CHARACTERS:
+    if len(text) >= _MAX_CHARACTERS or _NAME.search(text):
         return False
     text = text.replace(MASK, "")
     # Another language's courtesy counts only by itself: "Who is Hai?" asks something.
@@ -82,14 +92,22 @@ def is_small_talk(text: str) -> bool:
 
 
 def language_of_courtesy(text: str) -> str | None:
-    """None unless the message is only a greeting, thanks or emoji."""
-    text = fold(text).strip()
+    """None unless the message is only a greeting, thanks or friendly emoji."""
+    text = fold(text)
+    if _may_complain(text):
+        return None
+    text, smiles = _FRIENDLY.subn(" ", text)
     # Not `words`, which drops the "hasn't" of "it hasn't worked".
     rest = set(re.findall(r"[^\W_]+", _COURTESY.sub(" ", text)))
-    if not text or _QUESTION.search(text) or rest - _FILLERS - _SUCCESS:
+    if _QUESTION.search(text) or rest - _FILLERS - _SUCCESS:
         return None
     languages = [_LANGUAGES[courtesy] for courtesy in _COURTESY.findall(text)]
-    if not languages and rest and rest.isdisjoint(_SUCCESS):
+    if not (languages or rest & _SUCCESS or (smiles and not rest)):
         return None
     # "Ok" is said in every language.
     return next((language for language in languages if language != "en"), "en")
+
+
+def _may_complain(folded: str) -> bool:
+    rest = _FRIENDLY.sub(" ", folded)
+    return bool(_FROWN.search(rest)) or any(unicodedata.category(sign) == "So" for sign in rest)

@@ -49,3 +49,18 @@ def test_the_three_kinds(text, greeting, courtesy, small_talk):
 )
 def test_a_message_with_something_in_it_is_none_of_them(text):
     assert not (is_greeting(text) or is_courtesy(text) or is_small_talk(text))
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["👎", "😡", "🆘", "👎🏽", "❌", "😢", "🤔", "❓", "‼️", "...", ":(", ":-1:", ":sos:"],
+)
+@pytest.mark.parametrize("words", ["", "ok ", "thanks ", "hi ", "👍 "])
+def test_only_friendly_emoji_are_thanks(words, text):
+    is_only_punctuation = words and text in ("...", "‼️")
+    assert is_only_punctuation or not (is_courtesy(words + text) or is_greeting(words + text))
+
+
+@pytest.mark.parametrize("text", ["🙏🏽", "❤️", "thanks! 🎉", "ok :)", ":+1::skin-tone-3:", "ty :D"])
+def test_friendly_emoji_are(text):
+    assert is_courtesy(text)
