@@ -1,7 +1,7 @@
 """Keeping the store small, and erasing from its own tables."""
 
 import asyncio
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
 
@@ -10,8 +10,9 @@ from sqlmodel import Session, col, delete, func, literal, select
 
 from core.admin.deps import AdminDeps
 from core.plugin.feature import Feature
-from core.store import audit, posts, turns, work
+from core.store import audit, dashboard, posts, turns, work
 from core.store.controls import Control
+from core.store.dashboard import ChatTurn, Upload
 from core.store.derivations import Derivation
 from core.store.turns import TurnRecord
 from core.store.work import Work
@@ -19,6 +20,7 @@ from core.work.job import Job, JobKind, Later
 
 # Keys must outlive the longest period of a job, or that job would run twice in it.
 _KEEP_WORK = timedelta(days=14)
+_KEEP_UPLOAD_OUTCOMES = timedelta(days=1)
 
 
 async def delete_old_traces(deps: AdminDeps, job: Job) -> dict[str, Any]:
@@ -30,6 +32,7 @@ async def delete_old_traces(deps: AdminDeps, job: Job) -> dict[str, Any]:
         deleted += len(ids)
     await db.call(posts.delete_older, before)
     await db.call(_delete_leftovers)
+    await db.call(_delete_dashboard_leftovers, now - _KEEP_UPLOAD_OUTCOMES)
     await db.call(work.delete_finished, now - _KEEP_WORK)
     await deps.erasure.scrub()
     return {"turns_deleted": deleted}
@@ -45,6 +48,14 @@ def _delete_leftovers(session: Session) -> None:
     # With NOT IN, PostgreSQL would compare every pair once the table outgrows its memory.
     orphans = select(child).where(child.startswith("work:")).except_(known)
     session.exec(delete(Derivation).where(child.in_(orphans)))
+
+
+def _delete_dashboard_leftovers(session: Session, before: datetime) -> None:
+    """Files that a crash left without their turn, and the outcomes of uploads."""
+    has_turn = select(TurnRecord.id).where(TurnRecord.id == ChatTurn.turn_id).exists()
+    orphans = select(ChatTurn.turn_id).where(ChatTurn.created_at < before, ~has_turn)
+    dashboard.erase_turns(session, session.exec(orphans).all())
+    session.exec(delete(Upload).where(col(Upload.created_at) < before, col(Upload.data).is_(None)))
 
 
 async def scrub(deps: AdminDeps, job: Job) -> None:

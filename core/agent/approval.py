@@ -35,7 +35,7 @@ async def await_approval(
     # Not `turn.tools`, which lacks a tool that an MCP server added during the turn.
     if not deps.tools.needs_approval(tool) or tool not in deps.tools.available(turn.caller):
         return None
-    if platform not in (*CHAT_PLATFORMS, "terminal"):
+    if platform not in (*CHAT_PLATFORMS, "terminal", "dashboard"):
         return "This tool needs approval, which can be given only in chat or in the terminal."
     question = describe_call(tool.name, arguments)
     if entry is None:

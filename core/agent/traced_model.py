@@ -99,12 +99,16 @@ class TracedModel:
         try:
             yield trace
         except CorvidError as error:
-            emit(request.messages, error=f"{error} {getattr(error, 'detail', '')}".strip())
+            name = self.models.profile(request.role, request.model).name
+            if request.purpose == "answer" or not self.tally.llm_calls:
+                self.tally.model = name  # a failed turn counts against the model that failed it
+            cause = f"{error} {getattr(error, 'detail', '')}".strip()
+            emit(request.messages, model=name, error=cause)
             raise
 
     def _count(self, completion: Completion) -> None:
         tally = self.tally
-        tally.model = tally.model or completion.model
+        tally.model = tally.model if tally.llm_calls else completion.model
         tally.llm_calls += 1
         tally.prompt_tokens += completion.prompt_tokens
         tally.completion_tokens += completion.completion_tokens

@@ -37,6 +37,7 @@ class Poster:
         self._outlet = outlet
         self._address = address
         self._key = key
+        self._reposts = True
         self._posts: dict[int, Post] | None = None
         self._showing: dict[int, str] = {}  # the digests of edits, which drafts never store
 
@@ -52,8 +53,13 @@ class Poster:
         for position in sorted(posted.keys() - parts.keys(), reverse=True):
             await self._withdraw(posted, position)
 
+    async def amend(self, reply: Reply) -> None:
+        """Like `show`, but raises `Undeliverable` if a posted message can't be edited."""
+        self._reposts = False
+        await self.show(reply)
+
     async def has_posted(self) -> bool:
-        return bool(await self._load())
+        return any(post.message_id for post in (await self._load()).values())
 
     def _parts(self, reply: Reply, draft: bool) -> dict[int, Reply]:
         reply = replace(reply, text=self._redact(reply.text))
@@ -81,9 +87,12 @@ class Poster:
         if post and await self._locate(post):
             if self._showing.get(post.id, post.digest) == _digest(part) or part.file:
                 return
-            with suppress(Undeliverable):  # someone deleted the draft: post afresh
+            try:
                 await self._edit(post, part, draft)
                 return
+            except Undeliverable:  # someone deleted the draft: post afresh
+                if not self._reposts:
+                    raise
             await self._db.call(posts.remove, posted.pop(position).id)
         await self._post(posted, position, part)
 

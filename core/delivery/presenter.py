@@ -4,8 +4,8 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from typing import Protocol
 
-from core.delivery.posting import Poster
 from core.types import events
 from core.types.outlet import Reply
 
@@ -20,8 +20,12 @@ def plan_text(plan: events.Planned) -> str:
     return "\n".join(f"{_STEP_MARKS[step.status]} {step.title}" for step in plan.steps)
 
 
+class ShowsReplies(Protocol):
+    async def show(self, reply: Reply, draft: bool = False) -> None: ...
+
+
 class Presenter:
-    def __init__(self, poster: Poster, interval_seconds: float, shows_draft: bool) -> None:
+    def __init__(self, poster: ShowsReplies, interval_seconds: float, shows_draft: bool) -> None:
         self._poster = poster
         self._interval_seconds = interval_seconds
         self._shows_draft = shows_draft

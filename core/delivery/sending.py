@@ -2,17 +2,25 @@
 
 from collections.abc import Collection, Mapping
 from datetime import timedelta
+from typing import NamedTuple
 
 from core.base.clock import Clock
+from core.delivery.dashboard import ChatPoster, read_attachment
 from core.delivery.posting import Poster
 from core.settings.redaction import Redactor
-from core.store import posts, turns
+from core.store import posts
 from core.store.database import Database
 from core.store.posts import Notice, Post
-from core.types.messages import CHAT_PLATFORMS, Address
+from core.store.turns import TurnRecord
+from core.types.messages import CHAT_PLATFORMS, Address, Attachment
 from core.types.outlet import Outlet, Reply, Undeliverable
 
 KEEP_TRYING_FOR = timedelta(days=1)  # through a platform's outage
+
+
+class Amended(NamedTuple):
+    edited: bool
+    outcome: str  # what happened, for the admin
 
 
 class Delivery:
@@ -45,14 +53,41 @@ class Delivery:
         mark = Post(reply_key=key, position=0, message_id="", created_at=self._clock.now())
         await self._db.call(posts.leave_notice, notice, mark, sources)
 
-    async def amend(self, turn_id: str, reply: Reply) -> bool:
-        """Replace a turn's posted answer. False if it has none that can be edited."""
-        turn = await self._db.call(turns.get, turn_id)
-        if turn is None or turn.platform not in self._outlets:
-            return False
+    def chat_poster(self, turn_id: str) -> ChatPoster:
+        return ChatPoster(self._db, self._redact, turn_id)
+
+    async def download(self, platform: str, attachment: Attachment, max_bytes: int) -> bytes:
+        if platform == "dashboard":
+            return await read_attachment(self._db, attachment)
+        return await self._outlets[platform].download(attachment, max_bytes)
+
+    async def amend(self, turn: TurnRecord, reply: Reply) -> Amended:
+        """Replace a turn's posted answer. If the edit is refused, post the new one after it."""
+        platform = turn.platform.title()
+        if turn.platform == "dashboard":
+            await self.chat_poster(turn.id).show(reply)
+            return Amended(True, "Chat now shows the correction.")
+        if turn.platform not in CHAT_PLATFORMS:
+            return Amended(False, "There was no posted reply to edit.")
         address = Address.model_validate(turn.address)
-        poster = self.poster(address, turn_id)
-        if (address.private and address.place.kind != "dm") or not await poster.has_posted():
-            return False
-        await poster.show(reply)
-        return True
+        if address.private and address.place.kind != "dm":
+            return Amended(False, "The reply was shown to the asker alone, and can't be edited.")
+        if turn.platform not in self._outlets:
+            return Amended(False, f"The reply is unchanged: Corvid is not connected to {platform}.")
+        if not await (poster := self.poster(address, turn.id)).has_posted():
+            return Amended(False, f"The reply never reached {platform}, so nothing was edited.")
+        try:
+            await poster.amend(reply)
+        except Undeliverable as refusal:
+            return await self._post_after(address, reply, f"correction:{turn.id}", refusal)
+        return Amended(True, "The posted reply now shows the correction.")
+
+    async def _post_after(
+        self, address: Address, reply: Reply, key: str, refusal: Undeliverable
+    ) -> Amended:
+        try:
+            await self.send(address, reply, key)
+        except Undeliverable:
+            return Amended(False, f"The reply is unchanged, and nothing could be posted. {refusal}")
+        posted = "The reply could not be edited, so the correction was posted as a new message."
+        return Amended(False, f"{posted} {refusal}")

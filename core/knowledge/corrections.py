@@ -1,14 +1,17 @@
 """An admin's correction: it replaces a posted reply, and is a source for later answers."""
 
+import logging
 import re
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from hashlib import sha256
 from typing import Any
 
-from sqlmodel import Session
+from sqlmodel import Session, select
+from sqlmodel.sql.expression import SelectOfScalar
 
 from core.base.errors import CorvidError
+from core.delivery.sending import KEEP_TRYING_FOR, Amended
 from core.files import Passage
 from core.knowledge.citations import CORRECTION
 from core.knowledge.deps import KnowledgeDeps
@@ -16,13 +19,21 @@ from core.knowledge.intake import take_in
 from core.plugin.feature import Call
 from core.store import audit, derivations, documents, posts, turns
 from core.store.audit import AuditEvent
+from core.store.database import DatabaseUnavailable
 from core.store.documents import Chunk, Document
 from core.store.turns import TurnRecord
 from core.text.decoding import tidy_text
+from core.text.escaping import as_literal
+from core.types.audience import TEAM
+from core.types.events import Evidence
 from core.types.messages import conversation_of
-from core.types.outlet import Reply, Undeliverable
-from core.work.job import Job
+from core.types.outlet import Reply
+from core.work.job import Job, Later
 
+log = logging.getLogger(__name__)
+
+_RETRY_AFTER = timedelta(seconds=30)
+_WILL_CITE = "I'll cite your correction from now on where it applies."
 _MAX_CHARACTERS = 4_000
 _MAX_QUESTION_CHARACTERS = 500
 _USAGE = (
@@ -34,19 +45,33 @@ _REFERENCE = re.compile(r"\W*([0-9a-f]{10,}|https?://\S+/(archives|channels)/\S+
 _MESSAGE_LINK = re.compile(r"/archives/\w+/p(\d{10})(\d{6})|/channels/[\w@]+/\d+/(\d+)")
 
 
-async def correct(deps: KnowledgeDeps, turn_id: str, text: str, admin_identity: str) -> bool:
-    """Store the correction, in place of any earlier one. False if no reply could be edited."""
-    text = checked(text)
-    turn = await deps.db.call(turns.get, turn_id)
-    if turn is None:
-        raise CorvidError("No answer has that reference. It may be older than traces are kept.")
-    if turn.status == "running":
-        raise CorvidError("That answer is still being written. Try again in a moment.")
-    await _store(deps, turn, text, admin_identity)
-    try:
-        return await deps.delivery.amend(turn.id, Reply(text, note="Corrected by an admin"))
-    except Undeliverable:
-        return False
+async def correct(
+    deps: KnowledgeDeps, turn_id: str, text: str, admin: str, for_team: bool | None = None
+) -> TurnRecord:
+    """Store the correction, in place of any earlier one.
+
+    It serves those who could read the turn, or the whole team. None keeps whom it served.
+    """
+    turn = await _ended_turn(deps, turn_id)
+    earlier = await deps.db.call(stored_for, turn_id)
+    if for_team is None:
+        for_team = earlier is not None and earlier.audience == TEAM
+    await _store(deps, turn, checked(text), admin, TEAM if for_team else turn.audience)
+    return turn
+
+
+def stored_for(session: Session, turn_id: str) -> Document | None:
+    return session.exec(_of_turn(turn_id)).first()
+
+
+def as_evidence(session: Session, turn_id: str) -> list[Evidence]:
+    """A turn's correction, as a search would bring it."""
+    if (stored := stored_for(session, turn_id)) is None:
+        return []
+    return [
+        Evidence(kind="document", text=chunk.text, source=stored.source, title=chunk.heading or "")
+        for chunk in documents.chunks_of(session, stored.id)
+    ]
 
 
 def checked(text: str) -> str:
@@ -64,15 +89,30 @@ async def correct_command(deps: KnowledgeDeps, call: Call) -> Reply:
         turn_id, text = await deps.db.call(_turn_at_hand, call), call.argument
     if turn_id is None or not text:
         raise CorvidError(f"I can't find that answer. {_USAGE}" if rest else _USAGE)
-    edited = await correct(deps, turn_id, text, call.caller.identity)
-    outcome = "I edited the answer, and" if edited else "I couldn't edit the answer, but"
-    return Reply(f"{outcome} I'll cite your correction from now on where it applies.")
+    turn = await correct(deps, turn_id, text, call.caller.identity)
+    amended = await _amend(deps, turn, text)
+    if amended.edited:
+        return Reply(f"I edited the answer, and {_WILL_CITE}")
+    return Reply(f"I couldn't edit the answer, but {_WILL_CITE}\n\n{as_literal(amended.outcome)}")
 
 
 async def correct_job(deps: KnowledgeDeps, job: Job) -> dict[str, Any]:
-    """For the dashboard, which has no outlets."""
-    asked = job.payload
-    return {"edited": await correct(deps, asked["turn_id"], asked["text"], asked["admin"])}
+    """For the dashboard, which has no outlets. It waits out a platform's outage."""
+    turn_id, text, now = job.payload["turn_id"], job.payload["text"], deps.clock.now()
+    if not job.state:
+        await correct(deps, turn_id, text, job.payload["admin"], job.payload.get("for_team"))
+        await job.save({"stored": True})
+    turn = await _ended_turn(deps, turn_id)
+    try:
+        return (await _amend(deps, turn, text))._asdict()
+    except DatabaseUnavailable:
+        raise
+    except Exception as error:
+        log.warning("A corrected reply was not edited (%s).", type(error).__name__)
+        if now - job.created_at < KEEP_TRYING_FOR:
+            raise Later(now + _RETRY_AFTER) from error
+    outcome = f"The reply is unchanged: {turn.platform.title()} kept failing for a day."
+    return Amended(False, outcome)._asdict()
 
 
 def erase_questions(session: Session, ids: Sequence[str]) -> None:
@@ -83,10 +123,29 @@ def erase_questions(session: Session, ids: Sequence[str]) -> None:
             documents.write(session, document, bare)
 
 
-async def _store(deps: KnowledgeDeps, turn: TurnRecord, text: str, admin: str) -> None:
+async def _ended_turn(deps: KnowledgeDeps, turn_id: str) -> TurnRecord:
+    turn = await deps.db.call(turns.get, turn_id)
+    if turn is None:
+        raise CorvidError("No answer has that reference. It may be older than traces are kept.")
+    if turn.status == "running":
+        raise CorvidError("That answer is still being written. Try again in a moment.")
+    return turn
+
+
+async def _amend(deps: KnowledgeDeps, turn: TurnRecord, text: str) -> Amended:
+    return await deps.delivery.amend(turn, Reply(checked(text), note="Corrected by an admin"))
+
+
+def _of_turn(turn_id: str) -> SelectOfScalar[Document]:
+    return select(Document).where(Document.location == documents.CORRECTION_OF + turn_id)
+
+
+async def _store(
+    deps: KnowledgeDeps, turn: TurnRecord, text: str, admin: str, audience: str
+) -> None:
     now = deps.clock.now()
     document = Document(
-        audience=turn.audience,
+        audience=audience,
         location=documents.CORRECTION_OF + turn.id,
         source=f"{CORRECTION}{now:%Y-%m-%d}",
         title="Correction",
@@ -107,7 +166,9 @@ def _record(
     audit.record(session, event)
     if not derivations.erased_among(session, [turn.ref]):
         # The conversation goes on from the right answer. The trace keeps the wrong one.
-        turns.change(session, turn.id, {"answer": text})
+        turns.change(session, turn.id, {"answer": text, "corrected": True})
+    for_others = session.exec(_of_turn(turn.id).where(Document.audience != document.audience))
+    documents.erase(session, [str(one.id) for one in for_others.all()])
     stored = documents.find(session, document.audience, document.location)
     # Not tied to the turn, which is erased with the very document that misled it.
     if stored and not derivations.link(session, f"question:{stored.id}", [turn.message_ref]):

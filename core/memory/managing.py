@@ -1,7 +1,7 @@
 """What a person can see and change of their own memories, from chat, the CLI or the dashboard."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Literal
 
 from sqlmodel import Session
@@ -152,13 +152,19 @@ async def set_flag(
     await deps.db.call(write)
 
 
-async def restore(deps: MemoryDeps, scope: Scope) -> int:
+async def restore(
+    deps: MemoryDeps, scope: Scope, only: Collection[int] | None = None, actor: str = ""
+) -> int:
     """Bring back what was pruned in the last 30 days, and say how much that is."""
-    trail = Trail(scope.identity, deps.clock.now())
+    trail = Trail(actor or scope.identity, deps.clock.now())
 
     def write(session: Session) -> int:
         rows = memories.of_owners(session, scope.owners)
-        pruned = [memory for memory in rows if memory.pruned_at and not memory.superseded_at]
+        pruned = [
+            m
+            for m in rows
+            if m.pruned_at and not m.superseded_at and (only is None or m.id in only)
+        ]
         memories.change(
             session, [m.id for m in pruned], {"pruned_at": None, "last_used_at": trail.now}
         )

@@ -1,15 +1,13 @@
 """What the dashboard keeps: its browsers, what its Chat shows, and documents waiting to be read."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Any
 
 from sqlalchemy import JSON, LargeBinary
-from sqlmodel import Field, Session, SQLModel, col, delete, select
+from sqlmodel import Field, Session, SQLModel, col, delete, select, update
 
-from core.store import derivations
 from core.store.engine import BIG_ID, insert
-from core.store.turns import TurnRecord
 
 
 class Browser(SQLModel, table=True):
@@ -22,11 +20,12 @@ class Browser(SQLModel, table=True):
 
 
 class ChatTurn(SQLModel, table=True):
-    """A turn's reply as Chat shows it: a draft, until the turn ends."""
+    """What Chat shows of a turn beyond its question and answer. It is stored just ahead of it."""
 
     turn_id: str = Field(primary_key=True)
+    created_at: datetime
     mode: str = "chat"  # as it was asked, for a retry
-    text: str = ""
+    draft: str = ""
     note: str = ""
     buttons: list[dict[str, Any]] = Field(default_factory=list, sa_type=JSON)
 
@@ -34,7 +33,7 @@ class ChatTurn(SQLModel, table=True):
 class ChatFile(SQLModel, table=True):
     id: str = Field(primary_key=True)
     turn_id: str = Field(index=True)
-    created_at: datetime
+    position: int
     is_reply: bool  # Corvid sent it, and not the asker
     name: str
     media_type: str
@@ -50,10 +49,10 @@ class Upload(SQLModel, table=True):
     created_at: datetime
     work_id: int | None = Field(default=None, sa_type=BIG_ID)
     name: str
+    digest: str
     collection: str
     added_by: str
     data: bytes | None = Field(sa_type=LargeBinary)  # None once it has been read
-    progress: float = 0
     outcome: str = ""
     problem: str = ""
 
@@ -69,31 +68,21 @@ def number_browser(session: Session, digest: str) -> int:
     return session.exec(select(Browser.id).where(Browser.digest == digest)).one()
 
 
-def may_keep(session: Session, turn_id: str) -> bool:
-    """Tie what Chat holds of a turn to that turn. False if it has been forgotten."""
-    return derivations.link(session, f"shown:{turn_id}", [f"turn:{turn_id}"])
+def change_turn(session: Session, turn_id: str, values: dict[str, Any]) -> bool:
+    """False, and nothing is stored, if the turn has been erased."""
+    row = update(ChatTurn).where(col(ChatTurn.turn_id) == turn_id)
+    return session.exec(row.values(values)).rowcount > 0
 
 
-def put_turn(session: Session, turn_id: str, values: dict[str, Any]) -> None:
-    row = insert(session, ChatTurn).values(ChatTurn(turn_id=turn_id).model_dump() | values)
-    session.exec(row.on_conflict_do_update(index_elements=["turn_id"], set_=values))
+def put_reply_files(session: Session, turn_id: str, files: Sequence[ChatFile]) -> None:
+    session.exec(delete(ChatFile).where(col(ChatFile.turn_id) == turn_id, col(ChatFile.is_reply)))
+    session.add_all(files)
 
 
 def file_data(session: Session, file_id: str) -> bytes | None:
     return session.exec(select(ChatFile.data).where(ChatFile.id == file_id)).first()
 
 
-def erase_turns(session: Session, turn_ids: Sequence[str]) -> None:
+def erase_turns(session: Session, turn_ids: Collection[str]) -> None:
     for table in (ChatTurn, ChatFile):
         session.exec(delete(table).where(col(table.turn_id).in_(turn_ids)))
-
-
-def delete_orphans(session: Session, before: datetime) -> None:
-    """Chat's rows last as long as their turn. A file is stored just ahead of it, hence `before`."""
-
-    def is_orphan(turn_id: Any) -> Any:
-        return ~select(TurnRecord.id).where(TurnRecord.id == turn_id).exists()
-
-    session.exec(delete(ChatTurn).where(is_orphan(ChatTurn.turn_id)))
-    old = col(ChatFile.created_at) < before
-    session.exec(delete(ChatFile).where(old, is_orphan(ChatFile.turn_id)))

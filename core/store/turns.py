@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 from sqlalchemy import JSON, Executable, Index, String, bindparam
 from sqlmodel import Field, Session, SQLModel, col, delete, select, update
 
-from core.store import derivations, journal, posts
+from core.store import dashboard, derivations, journal, posts
 from core.store.engine import BIG_ID, Prepared, insert, select_as
 from core.store.work import UNFINISHED, Work, cancel
 from core.types.events import EVENT, Event
@@ -71,6 +71,8 @@ class TurnRecord(SQLModel, table=True):
     confidence: str | None = None
     feedback: int | None = None  # 1 or -1, from the asker
     unanswered: bool = False  # Corvid admitted that it had no answer
+    unsupported: bool = False  # it had sources to rest on, and failed the grounding check
+    corrected: bool = False  # `answer` is an admin's; the one first given is in its events
     reviewed: bool = False  # an admin has taken it off the review queue
 
     @property
@@ -127,6 +129,12 @@ def get(session: Session, turn_id: str) -> TurnRecord | None:
 
 def change(session: Session, turn_id: str, values: dict[str, Any]) -> None:
     _change(session, turn_id=turn_id, **values)
+
+
+def rate(session: Session, turn_id: str, feedback: int | None) -> None:
+    """A 👎 is news to whoever reviewed the turn before it."""
+    queued = {"reviewed": False} if feedback == -1 else {}
+    change(session, turn_id, {"feedback": feedback, **queued})
 
 
 def add_events(session: Session, turn_id: str, events: Sequence[object]) -> None:
@@ -213,5 +221,6 @@ def remove(session: Session, ids: Collection[str]) -> None:
 
 
 def _delete_text(session: Session, ids: Collection[str]) -> None:
+    dashboard.erase_turns(session, ids)
     session.exec(delete(TurnEvent).where(col(TurnEvent.turn_id).in_(ids)))
     session.exec(delete(AttachedText).where(col(AttachedText.turn_id).in_(ids)))

@@ -141,6 +141,8 @@ def conversation_of(message: Message) -> str:
     """A thread is one conversation for all who speak there. Elsewhere each person has their own."""
     place = message.read_in
     if place.kind == "dm":
-        return f"dm:{message.sender.identity}"
+        # The dashboard's Chat has many, and names each as a thread.
+        chat = f":{place.thread}" if place.platform == "dashboard" and place.thread else ""
+        return f"dm:{message.sender.identity}{chat}"
     within = place.thread if place.kind == "thread" else message.sender.user_id
     return f"{place.kind}:{place.platform}:{place.channel}:{within}"

@@ -60,10 +60,8 @@ def _show_progress(viewer: Viewer, work_id: int) -> None:
         waiting.redraw_when(lambda: viewer.db.run(status.has_ended, work_id))
     elif job and job.error:
         st.error(text.literal(f"The correction failed. {job.error}"))
-    elif job and job.result.get("edited"):
-        st.success("The posted reply now shows the correction.")
     elif job:
-        st.info("The correction is stored. There was no posted reply to edit.")
+        st.info(text.literal(f"The correction is stored. {job.result['outcome']}"))
 
 
 def _correct_answer(viewer: Viewer, turn: TurnRecord) -> None:

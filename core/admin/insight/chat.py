@@ -21,7 +21,7 @@ async def send(viewer: Viewer, text: str, afresh: bool) -> str | None:
 
 def rate(viewer: Viewer, turn_id: str, feedback: int | None) -> None:
     _check_own(viewer, turn_id)
-    viewer.db.run(turns.change, turn_id, {"feedback": feedback})
+    viewer.db.run(turns.rate, turn_id, feedback)
 
 
 def stop(viewer: Viewer, turn_id: str) -> None:

@@ -40,7 +40,7 @@ def reply_for(turn: Turn, answer: Answer) -> Reply:
 
 async def rate(deps: ChatDeps, call: Call, feedback: int) -> Reply:
     turn = await _own_turn(deps, call, "rate this answer")
-    await deps.db.call(turns.change, turn.id, {"feedback": feedback})
+    await deps.db.call(turns.rate, turn.id, feedback)
     if feedback < 0 and _staff_role(deps.settings, Address.model_validate(turn.address)):
         return Reply("Noted. Shall I call a person?", buttons=(_ask_a_human(turn.id),))
     return Reply("Thanks, noted.")

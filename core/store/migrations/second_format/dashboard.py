@@ -1,4 +1,4 @@
-"""The dashboard's browsers, its Chat, and its queued uploads."""
+"""The dashboard's browsers, Chat and queued uploads, and what its review queue needs of a turn."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -16,14 +16,15 @@ def upgrade() -> None:
     op.create_table(
         "chatturn",
         sa.Column("turn_id", sa.String, primary_key=True),
-        *_texts("mode", "text", "note"),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        *_texts("mode", "draft", "note"),
         sa.Column("buttons", sa.JSON, nullable=False),
     )
     op.create_table(
         "chatfile",
         sa.Column("id", sa.String, primary_key=True),
         *_texts("turn_id"),
-        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("position", sa.Integer, nullable=False),
         sa.Column("is_reply", sa.Boolean, nullable=False),
         *_texts("name", "media_type"),
         sa.Column("data", sa.LargeBinary, nullable=False),
@@ -34,11 +35,28 @@ def upgrade() -> None:
         sa.Column("id", sa.Integer, primary_key=True),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("work_id", BIG_ID),
-        *_texts("name", "collection", "added_by"),
+        *_texts("name", "digest", "collection", "added_by"),
         sa.Column("data", sa.LargeBinary),
-        sa.Column("progress", sa.Float, nullable=False),
         *_texts("outcome", "problem"),
         sqlite_autoincrement=True,
+    )
+    _mark_turns()
+
+
+def _mark_turns() -> None:
+    for name in ("unsupported", "corrected"):
+        column = sa.Column(name, sa.Boolean, nullable=False, server_default=sa.false())
+        op.add_column("turn", column)
+    read_a_file = sa.text(
+        "UPDATE turn SET unsupported = true WHERE NOT grounded AND (confidence IS NOT NULL OR "
+        "EXISTS (SELECT 1 FROM turnevent WHERE turn_id = turn.id "
+        "AND (data LIKE :document OR data LIKE :attachment)))"
+    )
+    kinds = {kind: f'%"kind": "{kind}"%' for kind in ("document", "attachment")}
+    op.execute(read_a_file.bindparams(**kinds))
+    op.execute(
+        "UPDATE turn SET corrected = true WHERE id IN "
+        "(SELECT substr(subject, 6) FROM auditevent WHERE action = 'corrected')"
     )
 
 

@@ -116,7 +116,7 @@ async def test_amending_a_long_answer_removes_its_spare_parts(chat, model):
     model.queue("word " * 1000)
     await chat.say("ana", "Go on at length")
     assert len(chat.posts) == 3
-    assert await chat.services.delivery.amend(chat.last_turn.id, Shown("Corrected."))
+    assert (await chat.services.delivery.amend(chat.last_turn, Shown("Corrected."))).edited
     assert [post.text for post in chat.posts] == ["Corrected."]
 
 
