@@ -34,6 +34,7 @@ class _Stored:
     identities: list[Identity]  # the sender's first
     controls: dict[str, str]
     channels: list[Place]  # other places whose memories or documents might be of use
+    instructions: str = ""
 
 
 class Directory:
@@ -78,7 +79,7 @@ class Directory:
             remembers=not (paused or here.memory is False or "memory_off" in stored.controls),
             was_introduced=own.introduced_at is not None,
             collections=tuple(here.documents or ()),
-            instructions=stored.controls.get("instructions") or here.instructions or "",
+            instructions=stored.instructions,
             refusal=DEPARTED if departed else refusal or self._refusal(sender, place, stored),
         )
 
@@ -168,20 +169,32 @@ class Directory:
     ) -> _Stored:
         identities = people.meet(session, sender)
         if sender.platform not in CHAT_PLATFORMS:
-            return _Stored(identities, {}, [])
+            return _Stored(identities, {}, [], self._instructions(session, typed_in))
         by_role = rules.has_admin_role(self._settings.access, sender)
         if sender.space and by_role != identities[0].has_admin_role:  # no space, no word on roles
             people.change(session, [sender.identity], {"has_admin_role": by_role})
         owners = [identity.id for identity in identities]
         switches = controls.read(session, [*owners, *rules.control_subjects(typed_in)])
+        is_instructed = "instructions" in switches or bool(self._settings.places)
+        instructions = self._instructions(session, typed_in) if is_instructed else ""
         if not widen:
-            return _Stored(identities, switches, [])
+            return _Stored(identities, switches, [], instructions)
         audiences = set(session.exec(select(Document.audience).distinct()))
         if place.kind != "dm":  # a DM takes all of the asker's memories, so those need no check
             learned = select(Memory.audience).where(col(Memory.owner).in_(owners)).distinct()
             audiences |= set(session.exec(learned))
         others = people.channels(session, audiences - {channel_audience(place)})
-        return _Stored(identities, switches, others)
+        return _Stored(identities, switches, others, instructions)
+
+    def _instructions(self, session: Session, place: Place) -> str:
+        """The server's, then the channel's. For each, those set from chat replace the setting."""
+        levels = zip(rules.subjects(place), rules.control_subjects(place), strict=True)
+        texts = (
+            controls.read(session, [control]).get("instructions")
+            or rules.section_of(self._settings, subject).instructions
+            for subject, control in levels
+        )
+        return "\n".join(dict.fromkeys(filter(None, texts)))
 
     async def _reachable(
         self, channels: list[Place], place: Place, identities: list[Identity]

@@ -6,6 +6,8 @@ from core.settings import Settings
 from core.settings.access import AccessSettings, PlaceSettings
 from core.types.messages import CHAT_PLATFORMS, Place, Sender
 
+_UNSET = PlaceSettings()
+
 
 def is_named(sender: Sender, names: Collection[str]) -> bool:
     # Anyone can pick a name on the API, so there a bare id must not match.
@@ -65,13 +67,16 @@ def subjects(place: Place) -> list[str]:
     return [part for part in (place.space, place.parent, place.channel, place.thread) if part]
 
 
-def settings_for(settings: Settings, place: Place) -> PlaceSettings:
+def section_of(settings: Settings, subject: str) -> PlaceSettings:
     # Names in the environment arrive in lower case.
-    places = {name.lower(): section for name, section in settings.places.items()}
+    named = (one for name, one in settings.places.items() if name.lower() == subject.lower())
+    return next(named, _UNSET)
+
+
+def settings_for(settings: Settings, place: Place) -> PlaceSettings:
     merged = {}
-    for subject in subjects(place):
-        if section := places.get(subject.lower()):
-            merged.update(section.model_dump(exclude_none=True))
+    for subject in subjects(place) if settings.places else ():
+        merged.update(section_of(settings, subject).model_dump(exclude_none=True))
     return PlaceSettings(**merged)
 
 

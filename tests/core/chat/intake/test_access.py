@@ -91,7 +91,7 @@ async def test_admin_pauses_blocks_and_instructs_with_no_restart(start, model):
     await chat.command("boss", "admin", "server instructions Answer in Latin.", general)
     await chat.command("boss", "admin", "instructions Answer in verse.", general)
     await chat.say("ana", "hi", general)
-    assert "in verse" in prompt_text(model.chat_requests[-1])
+    assert "Answer in Latin.\nAnswer in verse." in prompt_text(model.chat_requests[-1])
     await chat.say("ana", "hi", other)
     assert "in Latin" in prompt_text(model.chat_requests[-1])
 
