@@ -54,6 +54,11 @@ class LiveFacts:
         key = (place.platform, "reader", place.channel, user_id)
         return bool(await self._ask(key, lambda outlet: outlet.can_read(user_id, place)))
 
+    async def is_open_to(self, source: Place, place: Place) -> bool:
+        """Whether all who read `place` can read the past of the open channel `source`."""
+        key = (place.platform, "audience", source.channel, place.channel)
+        return bool(await self._ask(key, lambda outlet: outlet.reader.is_open_to(source, place)))
+
     async def lookup(self, platform: str, user_id: str, space: str) -> Sender | None:
         return await self.membership(platform, user_id, space) or None
 

@@ -39,11 +39,16 @@ class AccessSettings(Section):
 class PlaceSettings(Section):
     """One server, workspace, channel or forum. The narrowest one that sets a value wins."""
 
-    instructions: str | None = Field(default=None, description="Added to the system prompt here.")
+    instructions: str | None = Field(
+        default=None, description="Added to the system prompt here, after the server's."
+    )
     always_answer: bool | None = Field(
         default=None, description="Answer every message here, with no mention."
     )
     memory: bool | None = Field(default=None, description="`false` turns memory off here.")
+    read_chat: bool | None = Field(
+        default=None, description="`false` keeps Corvid from reading what people say here."
+    )
     documents: Names | None = Field(
         default=None, description="Answer from these document sets alone, and only when grounded."
     )

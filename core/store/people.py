@@ -105,6 +105,10 @@ def channels(session: Session, audiences: Collection[str]) -> list[Place]:
     return [Place.model_validate(place) for place in rows]
 
 
+def all_channels(session: Session) -> list[Place]:
+    return [Place.model_validate(place) for place in session.exec(select(Channel.place))]
+
+
 def spaces(session: Session, platform: str) -> list[str]:
     rows = select(Channel.space).where(Channel.platform == platform, Channel.space != "")
     return list(session.exec(rows.distinct()))

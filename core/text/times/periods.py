@@ -32,6 +32,12 @@ class Period:
     def __contains__(self, at: datetime) -> bool:
         return not ((self.since and at < self.since) or (self.until and at >= self.until))
 
+    def in_words(self, zone: ZoneInfo) -> str:
+        """To end a sentence with: " since Mon 2026-03-02 09:00". Empty if it has no edges."""
+        edges = (("since", self.since), ("before", self.until))
+        told = [f" {word} {at.astimezone(zone):%a %Y-%m-%d %H:%M}" for word, at in edges if at]
+        return " and".join(told)
+
 
 def read_period(since: str, until: str, now: datetime, zone: ZoneInfo) -> Period:
     """Either may be empty. A day that is named as the end is included."""
