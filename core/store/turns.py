@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 from sqlalchemy import JSON, Executable, Index, String, bindparam
 from sqlmodel import Field, Session, SQLModel, col, delete, select, update
 
+from core.base.batching import sql_batches
 from core.store import dashboard, derivations, journal, posts
 from core.store.engine import BIG_ID, Prepared, insert, select_as
 from core.store.work import UNFINISHED, Work, cancel
@@ -176,10 +177,19 @@ def attached(
     return list(session.exec(rows.order_by(col(AttachedText.created_at).desc()).limit(limit)))
 
 
+def answered_among(session: Session, message_refs: Collection[str]) -> set[str]:
+    """Those of these messages that were put to Corvid."""
+    asked = col(TurnRecord.message_ref).in_(message_refs)
+    return set(session.exec(select(TurnRecord.message_ref).where(asked)))
+
+
 def hide_audience(session: Session, audience: str) -> None:
-    session.exec(
-        update(TurnRecord).where(col(TurnRecord.audience) == audience).values(private=True)
-    )
+    """Its own turns, and those elsewhere that read its chat."""
+    readers = [ref.removeprefix("turn:") for ref in derivations.children_of(session, [audience])]
+    hide = update(TurnRecord).values(private=True)
+    session.exec(hide.where(col(TurnRecord.audience) == audience))
+    for some in sql_batches(readers):
+        session.exec(hide.where(col(TurnRecord.id).in_(some)))
 
 
 def erase(session: Session, ids: Sequence[str]) -> None:

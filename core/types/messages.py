@@ -98,6 +98,7 @@ class Message(Frozen):
     solved: bool = False  # its forum post is marked solved
     sees_history: bool = True  # the sender may read what was written here before
     scheduled: bool = False  # a saved prompt, not something said just now
+    covers_from: datetime | None = None  # when a repeating prompt last ran
     context: tuple[str, ...] = ()  # facts that an API caller supplies for this turn alone
 
     @property
