@@ -1,6 +1,7 @@
-"""The job that keeps the index in line with SQL."""
+"""The jobs that keep the index in line with SQL."""
 
 import asyncio
+from contextlib import suppress
 from datetime import timedelta
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -8,31 +9,46 @@ from typing import TYPE_CHECKING, Any
 from core.admin.deps import AdminDeps
 from core.base.errors import CorvidError
 from core.plugin.feature import Feature
-from core.work.job import JobKind
+from core.work.job import JobKind, Later
 
 if TYPE_CHECKING:
     from core.work.job import Job
 
-_ROWS_PER_RUN = 5000
+_ROWS_A_STEP = 1024
 
 
 async def _catch_up(deps: AdminDeps, job: "Job") -> dict[str, Any]:
+    from core.search.reindex import embed_soon
+
+    if await deps.index.outdated():
+        await embed_soon(job.queue)
+    # An outage is no failure of this job: the next run tries again.
+    try:
+        server = deps.index.server
+        return {"shelves_sent": await asyncio.to_thread(server.catch_up_all)} if server else {}
+    except CorvidError as error:
+        return {"waiting": str(error)}
+
+
+async def _embed(deps: AdminDeps, job: "Job") -> dict[str, Any]:
     from core.search.reindex import embed_missing
 
-    # An outage is no failure of this job: the next run tries again. The server goes first, so
-    # that erased rows leave it even while the embedding model is away.
-    result: dict[str, Any] = {}
     try:
-        if server := deps.index.server:
-            result["shelves_sent"] = await asyncio.to_thread(server.catch_up_all)
+        embedded = await embed_missing(deps, _ROWS_A_STEP)
     except CorvidError as error:
-        result["waiting"] = str(error)
-    try:
-        result["embedded"] = await embed_missing(deps, _ROWS_PER_RUN)
-    except CorvidError as error:
-        result["waiting"] = str(error)
-    return result
+        return {"waiting": str(error)}  # for the next `index` job
+    if server := deps.index.server:
+        with suppress(CorvidError):  # or the next search would wait while all of it is sent
+            await asyncio.to_thread(server.catch_up_all)
+    if embedded >= _ROWS_A_STEP:
+        raise Later(deps.clock.now())  # other background work gets its turn in between
+    return {"embedded": embedded}
 
 
 def feature(deps: AdminDeps) -> Feature:
-    return Feature(jobs=[JobKind("index", partial(_catch_up, deps), every=timedelta(minutes=5))])
+    return Feature(
+        jobs=[
+            JobKind("index", partial(_catch_up, deps), every=timedelta(minutes=5)),
+            JobKind("embed", partial(_embed, deps)),
+        ]
+    )

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from semantic_text_splitter import TextSplitter
@@ -14,6 +14,8 @@ CHUNK_CHARACTERS = 1_200
 OVERLAP_CHARACTERS = 150
 
 _splitter = TextSplitter(CHUNK_CHARACTERS, overlap=OVERLAP_CHARACTERS)
+_LEAST_OVERLAP = 10  # a shorter match may be chance
+_LONGEST_HEADER = 4_000
 _LONGEST_LINE = 50_000
 _PART_OF_LINE = re.compile(rf".{{1,{_LONGEST_LINE}}}(?: |$)|.{{{_LONGEST_LINE}}}")
 _TABLE_HEADER = re.compile(r"(?<!\|\n)^\|.*", re.MULTILINE)
@@ -24,10 +26,16 @@ def split(passages: list[Passage]) -> list[Passage]:
     return [replace(one, text=text) for one in passages for text in _chunks(one.text)]
 
 
-def embedding_text(title: str, heading: str | None, text: str) -> str:
-    """A chunk with what it is about, since "it lasts 30 days" says little alone."""
-    topic = re.sub(r"\.[A-Za-z]{2,8}$", "", title).replace("_", " ").replace("-", " ")
-    return f"{topic}: {heading}\n{text}" if heading else f"{topic}\n{text}"
+def joined(chunks: Sequence[str]) -> str:
+    """Consecutive chunks of one section as one text, without what cutting them repeated."""
+    text = chunks[0] if chunks else ""
+    for chunk in chunks[1:]:
+        header, _, rows = chunk.partition("\n")
+        if header.startswith("|") and text.endswith("|") and header == _last_header(text):
+            chunk = rows
+        repeated = _overlap(text, chunk)
+        text += chunk[repeated:] if repeated else f"\n{chunk}"
+    return text
 
 
 def without_huge_lines(text: str) -> str:
@@ -44,7 +52,19 @@ def _chunks(text: str) -> Iterator[str]:
         is_cut_off = chunk.startswith("|") and whole.endswith("|\n", 0, start)
         above = bisect_left(tops, start) if is_cut_off else 0
         header = tables[tops[above - 1]] if above else ""
-        yield f"{header}\n{chunk}" if 0 < len(header) <= 2 * OVERLAP_CHARACTERS else chunk
+        yield f"{header}\n{chunk}" if 0 < len(header) <= _LONGEST_HEADER else chunk
+
+
+def _last_header(text: str) -> str:
+    return str(["", *_TABLE_HEADER.findall(text)][-1])
+
+
+def _overlap(before: str, after: str) -> int:
+    """How many characters, in whole words, both end `before` and begin `after`."""
+    for size in range(min(OVERLAP_CHARACTERS, len(before) - 1, len(after) - 1), _LEAST_OVERLAP, -1):
+        if after[size].isspace() and before[-size - 1].isspace() and before.endswith(after[:size]):
+            return size
+    return 0
 
 
 def _broken_if_huge(line: str) -> str:

@@ -1,24 +1,29 @@
-"""Takes one document in: chunks it, embeds it, and swaps it for its earlier version at once."""
+"""Takes one document in: swaps it for its earlier version at once, and then embeds it."""
 
 import asyncio
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Literal
 
-from sqlmodel import Session, col, delete
+from sqlmodel import Session, col, delete, select
 
+from core.base.batching import batches
 from core.base.errors import CorvidError
 from core.files import Passage
-from core.files.chunking import embedding_text, split
+from core.files.chunking import split
 from core.knowledge.deps import KnowledgeDeps
-from core.search.embeddings import to_bytes
+from core.search.encoders import EmbeddingError
+from core.search.reindex import embed_rows, embed_soon
 from core.store import derivations, documents
 from core.store.derivations import Derivation
-from core.store.documents import Chunk, Document, Origin
+from core.store.documents import Chunk, Document, Origin, keywords_of
+from core.store.indexing import DOCUMENTS
 
 Outcome = Literal["added", "replaced", "unchanged"]
 
-# Other background work gets the embedder between one slice of a book and the next.
-_SLICE_CHUNKS = 128
+# About 60 pages. A longer document is found by keywords until the background job has embedded it.
+EMBEDDED_AT_ONCE = 128
+_SLICE_CHUNKS = 32
 
 
 async def take_in(
@@ -35,20 +40,14 @@ async def take_in(
     Erasing one of the refs in `made_from` erases the document.
     """
     earlier = await deps.db.call(documents.find, document.audience, document.location)
-    vectors: dict[str, bytes] = {}
-    model = deps.embedder.name
     if earlier:
         _carry_over(earlier, document)
         if _is_unchanged(earlier, document) and not again:
             return "unchanged"
-        # Editing one page of a handbook leaves most of its chunks, and their vectors, as they were.
-        vectors = await asyncio.to_thread(deps.db.run, _vectors_of, earlier, model)
     # A book has thousands of chunks, which neither the event loop nor `db.call` should wait for.
-    chunks = await asyncio.to_thread(_cut, document, read, model)
-    vectors |= await _embed(deps, [text for text, _ in chunks if text not in vectors], on_progress)
-    for text, chunk in chunks:
-        chunk.embedding = vectors[text]
-    await deps.db.call(_store, document, [chunk for _, chunk in chunks], made_from)
+    chunks = await asyncio.to_thread(_cut, document, read)
+    stored = await deps.db.call(_store, document, chunks, made_from)
+    await _embed(deps, stored, on_progress)
     return "replaced" if earlier else "added"
 
 
@@ -65,42 +64,40 @@ def _is_unchanged(earlier: Document, document: Document) -> bool:
     return earlier.model_dump(include=compared) == document.model_dump(include=compared)
 
 
-def _vectors_of(session: Session, document: Document, model: str) -> dict[str, bytes]:
-    return {
-        embedding_text(document.title, chunk.heading, chunk.text): chunk.embedding
-        for chunk in documents.chunks_of(session, document.id)
-        if chunk.embedding and chunk.embedding_model == model
-    }
-
-
-def _cut(
-    document: Document, read: Callable[[], list[Passage]], model: str
-) -> list[tuple[str, Chunk]]:
-    """Each chunk, after the text that is embedded for it."""
+def _cut(document: Document, read: Callable[[], list[Passage]]) -> list[Chunk]:
     return [
-        (
-            embedding_text(document.title, one.heading, one.text),
-            Chunk(page=one.page, heading=one.heading, text=one.text, embedding_model=model),
+        Chunk(
+            page=one.page,
+            heading=one.heading,
+            text=one.text,
+            **keywords_of(document.title, one.heading, one.text),
         )
         for one in split(read())
     ]
 
 
 async def _embed(
-    deps: KnowledgeDeps, texts: list[str], on_progress: Callable[[float], None]
-) -> dict[str, bytes]:
-    vectors: dict[str, bytes] = {}
-    for start in range(0, len(texts), _SLICE_CHUNKS):
-        on_progress(start / len(texts))
-        batch = texts[start : start + _SLICE_CHUNKS]
-        rows = await deps.embedder.embed(batch, background=True)
-        vectors.update(zip(batch, map(to_bytes, rows), strict=True))
-    return vectors
+    deps: KnowledgeDeps, document: Document, on_progress: Callable[[float], None]
+) -> None:
+    ids = await deps.db.call(_not_embedded, document.id, deps.embedder.name)
+    if len(ids) <= EMBEDDED_AT_ONCE:
+        slices = batches(ids, _SLICE_CHUNKS)
+        with suppress(EmbeddingError):  # the job tries again, and `doctor` names the cause
+            for done, some in enumerate(slices):
+                on_progress(done / len(slices))
+                await embed_rows(deps, DOCUMENTS, some)
+            return
+    await embed_soon(deps.work)
+
+
+def _not_embedded(session: Session, document_id: int, model: str) -> list[int]:
+    rows = select(Chunk.id, Chunk.embedding_model).where(Chunk.document_id == document_id)
+    return [chunk_id for chunk_id, by in session.exec(rows) if by != model]
 
 
 def _store(
     session: Session, document: Document, chunks: list[Chunk], made_from: Sequence[str]
-) -> None:
+) -> Document:
     if document.origin_id and not session.get(Origin, document.origin_id):
         raise CorvidError("Its folder or site was removed meanwhile.")
     stored = documents.write(session, document, chunks)
@@ -108,3 +105,4 @@ def _store(
     session.exec(delete(Derivation).where(col(Derivation.child) == stored.ref))
     if not derivations.link(session, stored.ref, made_from):
         raise CorvidError("The message that it came from was deleted.")
+    return stored

@@ -1,9 +1,8 @@
 """The search index: a copy of what SQL holds, which nobody has to write to."""
 
 import asyncio
-import importlib
 import logging
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime, timedelta
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -13,20 +12,24 @@ import numpy as np
 from core.base.batched_executor import BatchedExecutor
 from core.base.clock import Clock
 from core.base.errors import CorvidError
+from core.search.catalog import Catalog
+from core.search.embedded import EmbeddedVectors
 from core.search.embeddings import Embedder, Vectors
 from core.search.encoders import EmbeddingError
 from core.search.keywords import Scores
 from core.search.shelves import Entry, Shelf, Shelves, Source
+from core.search.vectors import Ids
 from core.settings import Settings
-from core.store import indexing
+from core.store import indexing, work
 from core.store.database import Database
+from core.store.indexing import Corpus
 
 if TYPE_CHECKING:
     from core.search.server import ServerVectors
 
-    pass
-
 logger = logging.getLogger(__name__)
+
+EMBED_JOB = "embed"
 
 _NEAREST = 200
 _EXPECT_SECONDS = 10
@@ -46,6 +49,8 @@ class Index:
         self._clock = clock
         self._settings = settings
         self._shelves: dict[str, Shelves[Any]] = {}
+        self.catalog = Catalog(db)
+        self.embedded = EmbeddedVectors(db, embedder.name)
         # For a turn's searches. With a server they wait for the network, so each goes alone.
         self.executor = BatchedExecutor(
             "search", threads=6, batch_size=1 if settings.qdrant_url else 32
@@ -67,8 +72,7 @@ class Index:
     def open(self, source: Source[Entry], names: Collection[str]) -> list[Shelf[Entry]]:
         """The named shelves that hold anything, up to date. Blocks."""
         if source.corpus.name not in self._shelves:
-            model = None if self._settings.qdrant_url else self._embedder.name
-            self._shelves.setdefault(source.corpus.name, Shelves(self._db, source, model))
+            self._shelves.setdefault(source.corpus.name, Shelves(self._db, source))
         return self._shelves[source.corpus.name].open(names)
 
     def expect(self, asker: str, text: str) -> None:
@@ -101,20 +105,40 @@ class Index:
 
         No other row on the shelves has any bearing on the result.
         """
-        wanted = set(ids)
         found: dict[int, float] = {}
-        if vector is not None:
-            for shelf in shelves:
-                found |= self._nearest(shelf, vector, wanted)
+        if vector is not None and shelves:
+            revisions = {shelf.name: shelf.revision for shelf in shelves}
+            wanted = np.sort(np.array(ids, np.int64))
+            found = self.nearest(shelves[0].corpus, revisions, wanted, vector, _NEAREST)
         if not found:
             return np.full(len(ids), np.nan)
         # Rows beyond the nearest are somewhat less close than the last of those.
         rest = min(found.values()) - 0.05 if len(found) >= _NEAREST else np.nan
         return self._embedder.closeness(np.array([found.get(key, rest) for key in ids]))
 
+    def nearest(
+        self, corpus: Corpus, shelves: Mapping[str, int], wanted: Ids, vector: Vectors, limit: int
+    ) -> dict[int, float]:
+        """The similarity of the `limit` nearest of the wanted rows. Blocks.
+
+        `shelves` names those that hold them, each with its revision.
+        """
+        if not len(wanted):
+            return {}
+        if self.server is None:
+            return self.embedded.nearest(corpus, shelves, wanted, vector, limit)
+        now = self._clock.now()
+        if self._retry_at and now < self._retry_at:
+            return {}
+        try:
+            return self.server.nearest(corpus, shelves, wanted, vector, limit)
+        except CorvidError as error:
+            logger.warning("Searching by keywords alone. %s", error)
+            self._retry_at = now + _RETRY_AFTER
+            return {}
+
     async def warm(self) -> None:
         """Do now the slow things that a first search would, and report what is amiss."""
-        await asyncio.to_thread(importlib.import_module, "qdrant_client")
         self._is_warm = True
         for _, ok, detail in await self.check():
             if not ok:
@@ -131,21 +155,7 @@ class Index:
     async def aclose(self) -> None:
         if server := self.__dict__.get("server"):
             server.close()
-
-    def _nearest(self, shelf: Shelf[Any], vector: Vectors, wanted: set[int]) -> dict[int, float]:
-        if self.server is None:
-            with shelf.lock:
-                return shelf.vectors.nearest(vector, _NEAREST, wanted)
-        excluded, now = shelf.entries.keys() - wanted, self._clock.now()
-        if len(excluded) == len(shelf.entries) or (self._retry_at and now < self._retry_at):
-            return {}
-        try:
-            self.server.catch_up(shelf.corpus, shelf.name, shelf.revision)
-            return self.server.nearest(shelf.corpus, shelf.name, vector, _NEAREST, excluded)
-        except CorvidError as error:
-            logger.warning("Searching by keywords alone. %s", error)
-            self._retry_at = now + _RETRY_AFTER
-            return {}
+        await asyncio.to_thread(self.embedded.close)
 
     def _check_model(self) -> tuple[str, bool, str]:
         embedder = self._embedder
@@ -153,7 +163,8 @@ class Index:
             embedder.embed_sync(["."])
         except EmbeddingError as error:
             return "embeddings", False, str(error)
-        warning = self._outdated()
+        if (warning := self._outdated()) and self._db.run(work.unfinished, EMBED_JOB):
+            return "embeddings", True, warning
         return "embeddings", not warning, warning or embedder.name
 
     def _check_vectors(self) -> tuple[str, bool, str]:

@@ -6,13 +6,14 @@ from collections.abc import Callable, Sequence
 from sqlmodel import Session, col, select
 
 from core.base.batching import batches
-from core.files.chunking import embedding_text
 from core.search.deps import SearchDeps
 from core.search.embeddings import to_bytes
-from core.store import indexing
-from core.store.documents import Chunk, Document
+from core.search.index import EMBED_JOB
+from core.store import indexing, work
+from core.store.documents import Chunk, Document, embedding_text
 from core.store.indexing import CORPORA, MEMORIES, Corpus
 from core.store.memories import Beacon, Memory
+from core.work.queue import WorkQueue
 
 Progress = Callable[[int, int], None]  # rows done, rows in all
 
@@ -33,19 +34,29 @@ async def embed_missing(deps: SearchDeps, limit: int) -> int:
     return await _embed(deps, deps.embedder.name, lambda _done, _total: None, limit)
 
 
+async def embed_soon(queue: WorkQueue) -> None:
+    """Have a background job embed every row that lacks an embedding."""
+    if not await queue.db.call(work.is_queued, EMBED_JOB):
+        await queue.enqueue(EMBED_JOB, {}, order=EMBED_JOB)
+
+
+async def embed_rows(deps: SearchDeps, corpus: Corpus, ids: Sequence[int]) -> None:
+    texts = await deps.db.call(_texts, corpus, ids)
+    embeddings = await _embeddings(deps, texts)
+    await deps.db.call(_store, corpus, texts, embeddings, deps.embedder.name)
+
+
 async def _embed(
     deps: SearchDeps, unless_by: str | None, progress: Progress, limit: int | None = None
 ) -> int:
     pending = {
-        corpus: (await deps.db.call(indexing.ids_to_embed, corpus, unless_by))[:limit]
+        corpus: await deps.db.call(indexing.ids_to_embed, corpus, unless_by, limit)
         for corpus in CORPORA
     }
     done, total = 0, sum(map(len, pending.values()))
     for corpus, ids in pending.items():
         for batch in batches(ids, _BATCH_SIZE):
-            texts = await deps.db.call(_texts, corpus, batch)
-            embeddings = await _embeddings(deps, texts)
-            await deps.db.call(_store, corpus, texts, embeddings, deps.embedder.name)
+            await embed_rows(deps, corpus, batch)
             done += len(batch)
             progress(done, total)
     names = await deps.db.call(_beacon_names, unless_by)

@@ -5,8 +5,9 @@ can bring it up to date.
 """
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from urllib.parse import urlsplit
 
 from qdrant_client import QdrantClient, models
 from qdrant_client.common.client_exceptions import QdrantException
@@ -16,12 +17,14 @@ from sqlalchemy.exc import IntegrityError
 from core.base.batching import batches
 from core.base.errors import CorvidError
 from core.search.embeddings import Embedder, Vectors, from_bytes
+from core.search.vectors import Ids, nearest_among, point_of, row_of
 from core.store import indexing
 from core.store.database import Database
 from core.store.indexing import CORPORA, Corpus
 
 _PREFIX = "corvid-"
 _TENANT = "shelf"
+_PLAIN_PORT = 6333
 _TIMEOUT_SECONDS = 3
 _UPLOAD_SIZE = 128
 _PAGE_SIZE = 5000
@@ -36,7 +39,12 @@ class ServerVectors:
 
     def __init__(self, url: str, api_key: str | None, db: Database, embedder: Embedder) -> None:
         self._client = QdrantClient(
-            url=url, api_key=api_key, timeout=_TIMEOUT_SECONDS, check_compatibility=False
+            url=url,
+            # For a URL that names none. The client would add Qdrant's own to https too.
+            port=None if urlsplit(url).scheme == "https" else _PLAIN_PORT,
+            api_key=api_key,
+            timeout=_TIMEOUT_SECONDS,
+            check_compatibility=False,
         )
         self._db = db
         self._embedder = embedder
@@ -44,48 +52,32 @@ class ServerVectors:
         self._prepared = False
 
     def nearest(
-        self, corpus: Corpus, shelf: str, vector: Vectors, limit: int, excluded: Collection[int]
+        self, corpus: Corpus, shelves: Mapping[str, int], wanted: Ids, vector: Vectors, limit: int
     ) -> dict[int, float]:
-        only = _on_shelf(corpus, shelf)
-        if excluded:
-            points = [_point_id(corpus, row_id) for row_id in excluded]
-            only.must_not = [models.HasIdCondition(has_id=list(points))]
-        with self._reaching():
+        def top(count: int, among: list[int] | None) -> list[tuple[int, float]]:
+            only = _on_shelves(corpus, shelves, among)
             reply = self._client.query_points(
-                self._collection, vector, query_filter=only, limit=limit, with_payload=False
+                self._collection, vector, query_filter=only, limit=count, with_payload=False
             )
-        return {_row_id(point.id): point.score for point in reply.points}
+            return [(int(point.id), point.score) for point in reply.points]
 
-    def catch_up(self, corpus: Corpus, shelf: str, revision: int) -> None:
-        """Send what changed on a shelf, and delete what was erased from it."""
-        key, model = corpus.key(shelf), self._embedder.name
         with self._reaching():
-            mark = self._db.run(indexing.mark_of, self._collection, key)
-            if mark >= revision:
-                return
-            changed = self._db.run(indexing.embeddings_since, corpus, shelf, mark, model)
-            self._upload(corpus, shelf, changed)
-            self._reconcile(corpus, shelf)
-        # Two workers may mark a new shelf at once, and either mark will do.
-        with suppress(IntegrityError):
-            self._db.run(indexing.set_mark, self._collection, key, revision)
+            self._catch_up(corpus, shelves)
+            return nearest_among(top, corpus, wanted, limit)
 
     def catch_up_all(self) -> int:
         """Return how many shelves were behind."""
         self.ping()
-        behind = [
-            (corpus, shelf, revision)
-            for corpus in CORPORA
-            for shelf, revision in self._db.run(
-                indexing.shelves_behind, corpus, self._collection
-            ).items()
-        ]
-        for corpus, shelf, revision in behind:
-            self.catch_up(corpus, shelf, revision)
-        return len(behind)
+        behind = 0
+        with self._reaching():
+            for corpus in CORPORA:
+                shelves = self._db.run(indexing.shelves_behind, corpus, self._collection)
+                self._catch_up(corpus, shelves)
+                behind += len(shelves)
+        return behind
 
     def ping(self) -> None:
-        """Check that the server answers, and create the collection if it has lost it."""
+        """Check that the server answers, and make again what it lacks of the collection."""
         self._prepared = False
         with self._reaching():
             pass
@@ -115,8 +107,14 @@ class ServerVectors:
             raise QdrantAway(f"The Qdrant server at CORVID_QDRANT_URL {problem}.") from error
 
     def _prepare(self) -> None:
-        if self._client.collection_exists(self._collection):
-            return
+        if not self._client.collection_exists(self._collection):
+            self._create()
+        # Also when an earlier start was cut off between the two steps, or someone deleted it.
+        if _TENANT not in self._client.get_collection(self._collection).payload_schema:
+            tenant = models.KeywordIndexParams(type=models.KeywordIndexType.KEYWORD, is_tenant=True)
+            self._client.create_payload_index(self._collection, _TENANT, tenant)
+
+    def _create(self) -> None:
         dimensions = self._embedder.embed_sync(["."]).shape[1]
         self._db.run(indexing.clear_marks, self._collection)
         self._client.create_collection(
@@ -125,52 +123,60 @@ class ServerVectors:
             # Every search names its tenant, so a graph across tenants would never be used.
             hnsw_config=models.HnswConfigDiff(m=0, payload_m=16),
         )
-        tenant = models.KeywordIndexParams(type=models.KeywordIndexType.KEYWORD, is_tenant=True)
-        self._client.create_payload_index(self._collection, _TENANT, tenant)
 
-    def _upload(self, corpus: Corpus, shelf: str, embeddings: Mapping[int, bytes]) -> None:
-        for ids in batches(list(embeddings), _UPLOAD_SIZE):
+    def _catch_up(self, corpus: Corpus, shelves: Mapping[str, int]) -> None:
+        """Send what changed on these shelves, and delete what was erased from them."""
+        marks = self._db.run(indexing.marks, self._collection, list(map(corpus.key, shelves)))
+        for shelf, revision in shelves.items():
+            key = corpus.key(shelf)
+            if marks[key] < revision:
+                changed = self._db.run(indexing.ids_since, corpus, shelf, marks[key])
+                self._upload(corpus, shelf, changed)
+                self._reconcile(corpus, shelf)
+                # Two workers may mark a new shelf at once, and either mark will do.
+                with suppress(IntegrityError):
+                    self._db.run(indexing.set_mark, self._collection, key, revision)
+
+    def _upload(self, corpus: Corpus, shelf: str, ids: Sequence[int]) -> None:
+        for some in batches(ids, _UPLOAD_SIZE):
+            embeddings = self._db.run(indexing.embeddings_of, corpus, some, self._embedder.name)
+            if not embeddings:
+                continue
             batch = models.Batch(
-                ids=[_point_id(corpus, row_id) for row_id in ids],
-                vectors=from_bytes([embeddings[row_id] for row_id in ids]).tolist(),
-                payloads=[{_TENANT: corpus.key(shelf)} for _ in ids],
+                ids=[point_of(corpus, row_id) for row_id in embeddings],
+                vectors=from_bytes(list(embeddings.values())).tolist(),
+                payloads=[{_TENANT: corpus.key(shelf)} for _ in embeddings],
             )
             self._client.upsert(self._collection, batch)
 
     def _reconcile(self, corpus: Corpus, shelf: str) -> None:
         model = self._embedder.name
-        count = self._client.count(self._collection, _on_shelf(corpus, shelf)).count
+        count = self._client.count(self._collection, _on_shelves(corpus, [shelf])).count
         if count == len(self._db.run(indexing.row_ids, corpus, shelf, model)):
             return
         # The server is read first, so a point that another worker adds now is not taken as erased.
         held = set(self._held(corpus, shelf))
         wanted = self._db.run(indexing.row_ids, corpus, shelf, model)
-        if erased := [_point_id(corpus, row_id) for row_id in held - wanted]:
+        if erased := [point_of(corpus, row_id) for row_id in held - wanted]:
             self._client.delete(self._collection, list(erased))
-        if wanted - held:
-            stored = self._db.run(indexing.embeddings_since, corpus, shelf, 0, model)
-            self._upload(corpus, shelf, {key: stored[key] for key in stored.keys() - held})
+        self._upload(corpus, shelf, sorted(wanted - held))
 
     def _held(self, corpus: Corpus, shelf: str) -> Iterator[int]:
-        only, offset = _on_shelf(corpus, shelf), None
+        only, offset = _on_shelves(corpus, [shelf]), None
         while True:
             points, offset = self._client.scroll(
                 self._collection, only, limit=_PAGE_SIZE, offset=offset, with_payload=False
             )
-            yield from (_row_id(point.id) for point in points)
+            yield from (row_of(int(point.id)) for point in points)
             if offset is None:
                 return
 
 
-def _on_shelf(corpus: Corpus, shelf: str) -> models.Filter:
-    match = models.MatchValue(value=corpus.key(shelf))
-    return models.Filter(must=[models.FieldCondition(key=_TENANT, match=match)])
-
-
-def _point_id(corpus: Corpus, row_id: int) -> int:
-    """Memories and chunks are numbered apart, and share the collection."""
-    return row_id * len(CORPORA) + CORPORA.index(corpus)
-
-
-def _row_id(point_id: models.ExtendedPointId) -> int:
-    return int(point_id) // len(CORPORA)
+def _on_shelves(
+    corpus: Corpus, shelves: Collection[str], points: list[int] | None = None
+) -> models.Filter:
+    match = models.MatchAny(any=[corpus.key(shelf) for shelf in shelves])
+    must: list[models.Condition] = [models.FieldCondition(key=_TENANT, match=match)]
+    if points is not None:
+        must.append(models.HasIdCondition(has_id=list(points)))
+    return models.Filter(must=must)

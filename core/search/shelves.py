@@ -1,6 +1,6 @@
 """A bounded cache of what ranking needs to know about rows, which follows SQL by revision.
 
-A shelf holds one owner's memories or one audience's chunks, without their text.
+A shelf holds one owner's memories, without their text.
 """
 
 import threading
@@ -11,7 +11,6 @@ from typing import Any, Generic, TypeVar
 
 from sqlmodel import Session
 
-from core.search.vectors import LocalVectors
 from core.store import indexing, revisions
 from core.store.database import Database
 from core.store.indexing import Corpus
@@ -32,7 +31,6 @@ class Source(Generic[Entry]):
     corpus: Corpus
     changed_since: Callable[[Session, str, int], list[Any]]  # a shelf's rows, each with an `id`
     describe: Callable[[Any], Entry]
-    group: Callable[[Entry], Hashable]  # the same for entries that are searched together
 
 
 @dataclass(eq=False)
@@ -41,7 +39,6 @@ class Shelf(Generic[Entry]):
     name: str
     revision: int = 0
     entries: dict[int, Entry] = field(default_factory=dict)  # replaced whole, never changed
-    vectors: LocalVectors = field(default_factory=LocalVectors)
     lock: threading.Lock = field(default_factory=threading.Lock)
     _view: tuple[Hashable, Any] | None = None
 
@@ -57,11 +54,9 @@ class Shelf(Generic[Entry]):
 class Shelves(Generic[Entry]):
     """The most recently searched shelves of one source. Safe across threads."""
 
-    def __init__(self, db: Database, source: Source[Entry], model: str | None) -> None:
-        """Vectors by `model` are kept too; with None, a server has them."""
+    def __init__(self, db: Database, source: Source[Entry]) -> None:
         self._db = db
         self._source = source
-        self._model = model
         self._cached: OrderedDict[str, Shelf[Entry]] = OrderedDict()
         self._lock = threading.Lock()
 
@@ -87,32 +82,20 @@ class Shelves(Generic[Entry]):
         return shelf
 
     def _refresh(self, shelf: Shelf[Entry]) -> None:
-        rows, embeddings, gone = self._db.run(self._changes, shelf)
+        rows, gone = self._db.run(self._changes, shelf)
         entries = shelf.entries | {row.id: self._source.describe(row) for row in rows}
-        groups: dict[Hashable, dict[int, bytes]] = {}
-        for row_id in embeddings.keys() & entries.keys():
-            groups.setdefault(self._source.group(entries[row_id]), {})[row_id] = embeddings[row_id]
-        for group, members in groups.items():
-            shelf.vectors.put(group, members)
         for row_id in gone:
             del entries[row_id]
-        lost_embedding = {row.id for row in rows if row.id in shelf.entries} - embeddings.keys()
-        shelf.vectors.drop(gone | lost_embedding)
         shelf.entries = entries
 
-    def _changes(
-        self, session: Session, shelf: Shelf[Entry]
-    ) -> tuple[list[Any], dict[int, bytes], set[int]]:
+    def _changes(self, session: Session, shelf: Shelf[Entry]) -> tuple[list[Any], set[int]]:
         corpus, name, since = shelf.corpus, shelf.name, shelf.revision
         rows = self._source.changed_since(session, name, since)
-        embeddings = {}
-        if self._model is not None:
-            embeddings = indexing.embeddings_since(session, corpus, name, since, self._model)
         # Ids are never reused, so equal counts mean that nothing was deleted.
         known = shelf.entries.keys() | {row.id for row in rows}
         if not since or indexing.row_count(session, corpus, name) == len(known):
-            return rows, embeddings, set()
-        return rows, embeddings, known - indexing.row_ids(session, corpus, name)
+            return rows, set()
+        return rows, known - indexing.row_ids(session, corpus, name)
 
     def _evict(self, keep: Collection[str]) -> None:
         with self._lock:

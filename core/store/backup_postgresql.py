@@ -8,7 +8,7 @@ from sqlalchemy import JSON, Connection, Engine, MetaData, inspect, text
 
 from core.base.errors import CorvidError
 from core.settings import Settings
-from core.store import migrations
+from core.store import full_text, migrations
 from core.store.backup import back_up, new_name
 from core.store.encryption import key_of
 from core.store.engine import open_engine, open_sqlite
@@ -73,7 +73,8 @@ def _be_patient(server: Connection) -> None:
 
 def _schema_of(server: Connection, file: Connection) -> MetaData:
     """The tables as the server has them, since a backup is also made before a migration."""
-    names = [name for name in inspect(file).get_table_names() if name != "alembic_version"]
+    not_copied = ("alembic_version", full_text.NAME)
+    names = [name for name in inspect(file).get_table_names() if not name.startswith(not_copied)]
     (schema := MetaData()).reflect(server, only=names)
     for table in schema.tables.values():
         table.dialect_options["sqlite"]["autoincrement"] = True  # so its counter is copied too

@@ -1,16 +1,22 @@
 """Documents, their chunks, and the folders and sites that they are synced from."""
 
-from collections.abc import Collection, Sequence
+import re
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
+from typing import Any, Literal
 
-from sqlalchemy import JSON, Index, UniqueConstraint
+from sqlalchemy import JSON, Index, String, UniqueConstraint
 from sqlmodel import Field, Session, SQLModel, col, delete, insert, select
 
-from core.store import revisions
+from core.base.batching import sql_batches
+from core.store import full_text, revisions
+from core.text.words import terms
 from core.types.audience import TEAM
 
 # A correction's `location` is this, and the id of the turn that it corrects.
 CORRECTION_OF = "correction:"
+
+Kind = Literal["document", "chat", "note"]
 
 
 class Origin(SQLModel, table=True):
@@ -32,6 +38,7 @@ class Document(SQLModel, table=True):
     __table_args__ = (UniqueConstraint("audience", "location"), {"sqlite_autoincrement": True})
 
     id: int = Field(default=None, primary_key=True)
+    kind: Kind = Field(default="document", sa_type=String, index=True)
     audience: str
     location: str  # what makes it the same document again: a path, a URL or an upload's name
     source: str = Field(index=True)  # what a citation shows: a file name or a URL
@@ -53,7 +60,12 @@ class Document(SQLModel, table=True):
 
 class Chunk(SQLModel, table=True):
     __table_args__ = (
-        Index("ix_chunk_audience_revision", "audience", "revision"),
+        # Wide, so that a search can list an audience's chunks without reading their text.
+        Index(
+            "ix_chunk_catalog",
+            *("audience", "revision", "embedding_model", "document_id"),
+            *("page", "length", "at", "last_at"),
+        ),
         {"sqlite_autoincrement": True},
     )
 
@@ -64,8 +76,29 @@ class Chunk(SQLModel, table=True):
     page: int | None = None
     heading: str | None = None  # for a correction, the question that it answers
     text: str
+    author: str = ""
+    link: str = ""
+    at: datetime | None = None  # of its first message, if it is chat
+    last_at: datetime | None = None
+    terms: str = ""  # what keyword search matches on, joined by spaces
+    length: int = 0  # in terms
     embedding: bytes | None = None
     embedding_model: str = Field(default="", index=True)
+
+
+Draft = tuple[Document, Sequence[Chunk]]
+
+
+def embedding_text(title: str, heading: str | None, text: str) -> str:
+    """A chunk with what it is about, since "it lasts 30 days" says little alone."""
+    topic = re.sub(r"\.[A-Za-z]{2,8}$", "", title).replace("_", " ").replace("-", " ")
+    return f"{topic}: {heading}\n{text}" if heading else f"{topic}\n{text}"
+
+
+def keywords_of(title: str, heading: str | None, text: str) -> dict[str, Any]:
+    """The values of a chunk's `terms` and `length`."""
+    found = [term[: full_text.LONGEST_TERM] for term in terms(embedding_text(title, heading, text))]
+    return {"terms": " ".join(found), "length": len(found)}
 
 
 def revision_key(audience: str) -> str:
@@ -87,8 +120,13 @@ def free_name(session: Session, path: str, name: str) -> str:
     return name
 
 
-def listing(session: Session, audiences: Collection[str] | None = None) -> list[Document]:
-    query = select(Document).order_by(col(Document.source), col(Document.id))
+def listing(
+    session: Session,
+    audiences: Collection[str] | None = None,
+    kinds: Collection[Kind] = ("document",),
+) -> list[Document]:
+    query = select(Document).where(col(Document.kind).in_(kinds))
+    query = query.order_by(col(Document.source), col(Document.id))
     if audiences is not None:
         query = query.where(col(Document.audience).in_(audiences))
     return list(session.exec(query))
@@ -101,25 +139,93 @@ def chunks_of(session: Session, document_id: int) -> list[Chunk]:
 
 def write(session: Session, document: Document, chunks: Sequence[Chunk]) -> Document:
     """Store a document in place of any earlier version, whose id it keeps."""
-    revision = revisions.bump(session, revision_key(document.audience))
-    if earlier := find(session, document.audience, document.location):
-        document.id = earlier.id
-        session.exec(delete(Chunk).where(col(Chunk.document_id) == earlier.id))
-    document.chunk_count = len(chunks)
-    stored = session.merge(document)
+    return write_many(session, [(document, chunks)])[0]
+
+
+def write_many(session: Session, drafts: Sequence[Draft]) -> list[Document]:
+    """`write` each, in a few statements. A chunk whose text is unchanged keeps its embedding."""
+    latest = {(draft[0].audience, draft[0].location): draft for draft in drafts}
+    revision_of = _bump(session, {audience for audience, _ in latest})
+    earlier = _find_all(session, latest)
+    replaced = _take_chunks(session, {one.id: one.title for one in earlier.values()})
+    stored = {}
+    with session.no_autoflush:
+        for key, (document, chunks) in latest.items():
+            if key in earlier:
+                document.id = earlier[key].id
+            document.chunk_count = len(chunks)
+            stored[key] = session.merge(document)
     session.flush()
-    stamp = {"document_id": stored.id, "audience": stored.audience, "revision": revision}
-    rows = [chunk.model_dump(exclude={"id"}) | stamp for chunk in chunks]
-    session.exec(insert(Chunk), params=rows)
-    return stored
+    rows = []
+    for key, (_, chunks) in latest.items():
+        document, old = stored[key], replaced.get(stored[key].id, {})
+        new = [_row(document, chunk, revision_of[document.audience], old) for chunk in chunks]
+        if old and _loses_terms(old.values(), new):
+            full_text.note_deletion(session)
+        rows += new
+    if rows:
+        session.connection().execute(insert(Chunk), rows)
+    return [stored[document.audience, document.location] for document, _ in drafts]
 
 
 def erase(session: Session, ids: Sequence[str]) -> None:
-    for document_id in map(int, ids):
-        if document := session.get(Document, document_id):
-            revisions.bump(session, revision_key(document.audience))
-            session.exec(delete(Chunk).where(col(Chunk.document_id) == document_id))
-            session.delete(document)
+    for batch in sql_batches(map(int, ids)):
+        unwanted = col(Document.id).in_(batch)
+        if _bump(session, set(session.exec(select(Document.audience).where(unwanted)))):
+            session.exec(delete(Chunk).where(col(Chunk.document_id).in_(batch)))
+            session.exec(delete(Document).where(unwanted))
+            full_text.note_deletion(session)
+
+
+def _bump(session: Session, audiences: Collection[str]) -> dict[str, int]:
+    return {name: revisions.bump(session, revision_key(name)) for name in sorted(audiences)}
+
+
+def _find_all(
+    session: Session, keys: Collection[tuple[str, str]]
+) -> dict[tuple[str, str], Document]:
+    locations: dict[str, list[str]] = {}
+    for audience, location in keys:
+        locations.setdefault(audience, []).append(location)
+    return {
+        (audience, document.location): document
+        for audience, wanted in locations.items()
+        for batch in sql_batches(wanted)
+        for document in session.exec(
+            select(Document).where(Document.audience == audience, col(Document.location).in_(batch))
+        )
+    }
+
+
+def _take_chunks(session: Session, titles: Mapping[int, str]) -> dict[int, dict[str, Chunk]]:
+    """Delete these documents' chunks, and return each one's by the text that was embedded."""
+    taken: dict[int, dict[str, Chunk]] = {}
+    for batch in sql_batches(titles):
+        theirs = col(Chunk.document_id).in_(batch)
+        for chunk in session.exec(select(Chunk).where(theirs)).all():
+            text = embedding_text(titles[chunk.document_id], chunk.heading, chunk.text)
+            taken.setdefault(chunk.document_id, {})[text] = chunk
+        session.exec(delete(Chunk).where(theirs))
+    return taken
+
+
+def _row(
+    document: Document, chunk: Chunk, revision: int, replaced: Mapping[str, Chunk]
+) -> dict[str, Any]:
+    row = chunk.model_dump(exclude={"id"})
+    row |= {"document_id": document.id, "audience": document.audience, "revision": revision}
+    if not chunk.terms:
+        row |= keywords_of(document.title, chunk.heading, chunk.text)
+    same = replaced and replaced.get(embedding_text(document.title, chunk.heading, chunk.text))
+    if same and not chunk.embedding:
+        row |= {"embedding": same.embedding, "embedding_model": same.embedding_model}
+    return row
+
+
+def _loses_terms(old: Collection[Chunk], new: Sequence[Mapping[str, Any]]) -> bool:
+    """A thread that only grew loses none, and so needs no rewrite of the full-text index."""
+    kept = {term for row in new for term in row["terms"].split()}
+    return not all(kept.issuperset(chunk.terms.split()) for chunk in old)
 
 
 def origins(session: Session) -> list[Origin]:

@@ -1,6 +1,6 @@
 """What the search index reads from the two tables that hold embeddings."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import bindparam
 from sqlmodel import Field, Session, SQLModel, col, delete, func, or_, select
 
+from core.base.batching import sql_batches
 from core.store import documents, memories, revisions
 from core.store.documents import Chunk
 from core.store.engine import Prepared
@@ -27,6 +28,8 @@ class Corpus:
 MEMORIES = Corpus("memories", Memory, col(Memory.owner), memories.revision_key)
 DOCUMENTS = Corpus("documents", Chunk, col(Chunk.audience), documents.revision_key)
 CORPORA = (MEMORIES, DOCUMENTS)
+
+_PAGE_ROWS = 2048
 
 
 class IndexMark(SQLModel, table=True):
@@ -52,22 +55,40 @@ def row_ids(session: Session, corpus: Corpus, shelf: str, model: str | None = No
     return {row_id for row_id, by in session.exec(query) if model in (None, by)}
 
 
+def ids_since(session: Session, corpus: Corpus, shelf: str, revision: int) -> Sequence[int]:
+    changed = (corpus.shelf == shelf, col(corpus.table.revision) > revision)
+    return session.exec(select(corpus.table.id).where(*changed)).all()
+
+
 @cache
-def _embeddings(corpus: Corpus) -> Prepared:
+def _embeddings(corpus: Corpus, by_id: bool) -> Prepared:
     table = corpus.table
-    return Prepared(
-        lambda _: select(table.id, table.embedding, table.embedding_model).where(
-            corpus.shelf == bindparam("shelf"), col(table.revision) > bindparam("since")
-        )
-    )
+    named = col(table.id).in_(bindparam("ids"))
+    changed = (corpus.shelf == bindparam("shelf")) & (col(table.revision) > bindparam("since"))
+    # The model is compared later, or the database might pick its index and read every shelf.
+    rows = select(table.id, table.embedding, table.embedding_model)
+    return Prepared(lambda _: rows.where(named if by_id else changed))
+
+
+def embeddings_of(
+    session: Session, corpus: Corpus, ids: Collection[int], model: str
+) -> dict[int, bytes]:
+    """Of these rows, those that `model` embedded."""
+    return {
+        row_id: embedding
+        for batch in sql_batches(ids)
+        for row_id, embedding, by in _embeddings(corpus, True)(session, ids=batch).all()
+        if embedding and by == model
+    }
 
 
 def embeddings_since(
     session: Session, corpus: Corpus, shelf: str, revision: int, model: str
-) -> dict[int, bytes]:
-    # The model is compared here, or the database might pick its index and read every shelf.
-    rows: Sequence[Any] = _embeddings(corpus)(session, shelf=shelf, since=revision).all()
-    return {row_id: embedding for row_id, embedding, by in rows if embedding and by == model}
+) -> Iterator[dict[int, bytes | None]]:
+    """The rows that changed, a page at a time. One that `model` did not embed has None."""
+    rows = _embeddings(corpus, False)(session, shelf=shelf, since=revision)
+    for page in rows.partitions(_PAGE_ROWS):
+        yield {row_id: embedding if by == model else None for row_id, embedding, by in page}
 
 
 def count_not_embedded_by(session: Session, model: str) -> int:
@@ -77,12 +98,14 @@ def count_not_embedded_by(session: Session, model: str) -> int:
     )
 
 
-def ids_to_embed(session: Session, corpus: Corpus, model: str | None) -> Sequence[int]:
+def ids_to_embed(
+    session: Session, corpus: Corpus, model: str | None, limit: int | None = None
+) -> Sequence[int]:
     """The rows that `model` has not embedded, or with None every row, newest first."""
     query = select(corpus.table.id)
     if model is not None:
         query = query.where(_not_embedded_by(corpus, model))
-    return sorted(session.exec(query), reverse=True)
+    return sorted(session.exec(query), reverse=True)[:limit]
 
 
 def store_embeddings(
@@ -101,9 +124,11 @@ def store_embeddings(
             row.embedding, row.embedding_model, row.revision = embeddings[row.id], model, revision
 
 
-def mark_of(session: Session, collection: str, key: str) -> int:
-    mark = session.get(IndexMark, (collection, key))
-    return mark.revision if mark else 0
+def marks(session: Session, collection: str, keys: Collection[str]) -> dict[str, int]:
+    rows = select(IndexMark.key, IndexMark.revision).where(
+        IndexMark.collection == collection, col(IndexMark.key).in_(keys)
+    )
+    return dict.fromkeys(keys, 0) | dict(session.exec(rows).all())
 
 
 def set_mark(session: Session, collection: str, key: str, revision: int) -> None:

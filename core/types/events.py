@@ -27,6 +27,8 @@ class Evidence(BaseModel):
     title: str = ""  # a heading or a page's title
     page: int | None = None
     date: str = ""  # YYYY-MM-DD
+    author: str = ""  # of a chat message or a note
+    link: str = ""  # to that message
     score: float | None = None
     ref: str = ""  # its row in the derivation table, such as "memory:12"
 

@@ -22,6 +22,7 @@ class QdrantServer(LoopbackServer):
                 f"{one}/exists",
                 lambda name, _: {"exists": self.engine.collection_exists(name)},
             ),
+            ("GET", one, self._describe),
             ("PUT", one, self._create),
             ("DELETE", one, lambda name, _: self.engine.delete_collection(name)),
             ("PUT", f"{one}/index", self._index),
@@ -48,7 +49,12 @@ class QdrantServer(LoopbackServer):
 
         return respond
 
+    def _describe(self, name, _body):
+        schema = {one["field_name"]: {"data_type": "keyword", "points": 0} for one in self.indexes}
+        return self.engine.get_collection(name).model_dump() | {"payload_schema": schema}
+
     def _create(self, name, body):
+        self.indexes.clear()
         return self.engine.create_collection(name, models.VectorParams(**body["vectors"]))
 
     def _index(self, _name, body):

@@ -4,7 +4,6 @@ import re
 from collections import namedtuple
 from dataclasses import dataclass
 from functools import lru_cache
-from operator import attrgetter
 
 from sqlalchemy import bindparam
 from sqlmodel import Session, col
@@ -154,4 +153,4 @@ def _standing(memory: _Row) -> float:
     )
 
 
-SOURCE = Source(MEMORIES, _changed_since, _describe, attrgetter("audience", "shared", "is_hidden"))
+SOURCE = Source(MEMORIES, _changed_since, _describe)

@@ -2,7 +2,6 @@ import os
 import random
 from dataclasses import replace
 
-import numpy as np
 import pytest
 from qdrant_client import QdrantClient
 
@@ -10,9 +9,8 @@ from core.admin.index_job import feature
 from core.memory.recall import search
 from core.memory.recall.entries import SOURCE
 from core.search import shelves
-from core.search.embeddings import from_bytes, to_bytes
+from core.search.embedded import SCAN_LIMIT
 from core.search.reindex import embed_missing, reindex
-from core.search.vectors import SCAN_LIMIT, LocalVectors
 from core.store import memories
 from core.store.work import Work
 from core.work.job import Job
@@ -118,19 +116,6 @@ def test_a_crowd_of_small_shelves_is_bounded_and_spares_a_large_one(services, mo
     assert services.index.open(SOURCE, [small.name])[0] is not small
 
 
-def test_the_nearest_across_groups_are_those_of_a_plain_scan():
-    chance = np.random.default_rng(0)
-    stored = {row: to_bytes(chance.normal(size=16)) for row in range(3 * SCAN_LIMIT + 10)}
-    vectors = LocalVectors()
-    for group, rows in enumerate(np.split(list(stored), [10, SCAN_LIMIT + 20])):
-        vectors.put(group, {row: stored[row] for row in rows.tolist()})
-    for _ in range(10):
-        query = chance.normal(size=16).astype(np.float32)
-        wanted = {row for row in stored if chance.random() < 0.9}
-        order = np.argsort(-from_bytes(list(stored.values())) @ query).tolist()
-        assert list(vectors.nearest(query, 20, wanted)) == [r for r in order if r in wanted][:20]
-
-
 async def test_with_qdrant_away_keywords_answer_and_it_catches_up(make_services, clock):
     server = QdrantServer()
     with server:
@@ -168,6 +153,29 @@ async def test_a_server_that_lost_its_data_is_filled_again(make_services, qdrant
     qdrant.engine = QdrantClient(":memory:")
     await run_index_job(services)
     assert await recalled(services, BY_MEANING) == [CAR]
+
+
+async def test_a_missing_tenant_index_is_made_again(make_services, qdrant):
+    services = make_services(qdrant_url=qdrant.url)
+    await run_index_job(services)
+    await run_index_job(services)
+    assert len(qdrant.indexes) == 1
+    qdrant.indexes.clear()
+    await run_index_job(services)
+    assert [index["field_name"] for index in qdrant.indexes] == ["shelf"]
+
+
+@pytest.mark.parametrize(
+    ("url", "address"),
+    [
+        ("https://qdrant.example", "https://qdrant.example"),
+        ("https://qdrant.example:6333", "https://qdrant.example:6333"),
+        ("http://qdrant.example", "http://qdrant.example:6333"),
+    ],
+)
+def test_only_plain_http_gets_qdrants_own_port(make_services, url, address):
+    client = make_services(qdrant_url=url).index.server._client  # it connects at its first call
+    assert client._client.rest_uri == address
 
 
 async def test_a_change_of_model_is_detected_and_mended(make_services, qdrant_url):

@@ -8,7 +8,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from core.knowledge.search import search
-from core.store import turns
+from core.store import full_text, turns
 from core.store.memories import Memory
 from core.store.people import Identity
 from core.store.restore import restore
@@ -21,9 +21,15 @@ from tests.waiting import until
 FIRST_FORMAT = Path(__file__).parents[2] / "fixtures" / "format-0001.db"
 
 
+def _is_declared(name, _kind, _parents):
+    """The full-text index differs by database, so only its migration describes it."""
+    return not (name or "").startswith(full_text.NAME)
+
+
 def test_the_migrations_make_exactly_the_tables(services):
     with services.db.engine.connect() as connection:
-        context = MigrationContext.configure(connection, opts={"compare_type": True})
+        options = {"compare_type": True, "include_name": _is_declared}
+        context = MigrationContext.configure(connection, opts=options)
         assert compare_metadata(context, METADATA) == [], "a change of tables needs a migration"
         if services.db.is_sqlite:  # Alembic does not compare this, and batch mode can drop it
             counting = "SELECT name FROM sqlite_master WHERE sql LIKE '%AUTOINCREMENT%'"
