@@ -13,7 +13,7 @@ from core.files import Passage
 from core.files.chunking import split
 from core.knowledge.deps import KnowledgeDeps
 from core.search.encoders import EmbeddingError
-from core.search.reindex import embed_rows, embed_soon
+from core.search.reindex import embed_rows, queue_embedding
 from core.store import derivations, documents
 from core.store.derivations import Derivation
 from core.store.documents import Chunk, Document, Origin, keywords_of
@@ -87,7 +87,7 @@ async def _embed(
                 on_progress(done / len(slices))
                 await embed_rows(deps, DOCUMENTS, some)
             return
-    await embed_soon(deps.work)
+    await deps.db.call(queue_embedding, deps.clock.now())
 
 
 def _not_embedded(session: Session, document_id: int, model: str) -> list[int]:

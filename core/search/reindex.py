@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from datetime import datetime
 
 from sqlmodel import Session, col, select
 
@@ -36,8 +37,13 @@ async def embed_missing(deps: SearchDeps, limit: int) -> int:
 
 async def embed_soon(queue: WorkQueue) -> None:
     """Have a background job embed every row that lacks an embedding."""
-    if not await queue.db.call(work.is_queued, EMBED_JOB):
-        await queue.enqueue(EMBED_JOB, {}, order=EMBED_JOB)
+    await queue.db.call(queue_embedding, queue.clock.now())
+    queue.wake()
+
+
+def queue_embedding(session: Session, now: datetime) -> None:
+    if not work.is_queued(session, EMBED_JOB):
+        work.add(session, EMBED_JOB, {}, now, order=EMBED_JOB)
 
 
 async def embed_rows(deps: SearchDeps, corpus: Corpus, ids: Sequence[int]) -> None:

@@ -235,7 +235,8 @@ def check_index(services):
     for shelf in services.index.open(SOURCE, {memory.owner for memory in stored}):
         own = {memory.id for memory in stored if memory.owner == shelf.name}
         anything = services.embedder.embed_sync(["case"])[0]
-        assert shelf.entries.keys() == own == shelf.vectors.nearest(anything, 1000, own).keys()
+        assert shelf.entries.keys() == own
+        assert all(services.index.closeness([shelf], list(own), anything) > -1)  # none is NaN
     assert services.db.run(indexing.count_not_embedded_by, services.embedder.name) == 0
     with services.db.engine.connect() as connection:
         assert connection.exec_driver_sql("PRAGMA integrity_check").scalar() == "ok"

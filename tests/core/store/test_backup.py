@@ -168,7 +168,7 @@ async def test_qdrant_is_compared_afresh_after_a_restore(services, make_services
     back_up(services.settings, backup)
     await services.aclose()
     restore(services.settings, backup)
-    assert make_services().db.run(indexing.mark_of, "collection", "shelf") == 0
+    assert make_services().db.run(indexing.marks, "collection", ["shelf"]) == {"shelf": 0}
 
 
 @pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
