@@ -12,6 +12,7 @@ from sqlmodel import Session
 
 from core.base.batched_executor import BatchedExecutor
 from core.settings import Settings
+from core.store import full_text
 from core.store.encryption import key_of
 from core.store.engine import open_engine, sqlite_file
 from core.store.faults import DatabaseUnavailable as DatabaseUnavailable
@@ -100,9 +101,10 @@ class Database:
             await asyncio.sleep(_RETRY_SECONDS)
 
     def scrub(self) -> bool:
-        """Empty SQLite's log, which keeps deleted text. False if a reader was in the way."""
+        """Clear deleted text from SQLite's index and log. False if a reader was in the way."""
         if not self.is_sqlite:
             return True
+        self.run(full_text.purge)
         with explained(), self.engine.connect() as connection:
             return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]
 
