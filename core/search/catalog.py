@@ -35,7 +35,7 @@ class Listing:
         return [getattr(self, one.name) for one in fields(self)]
 
     def pick(self, rows: Flags | NDArray[np.intp]) -> "Listing":
-        return Listing(*(column[rows] for column in self.columns()))  # type: ignore[arg-type]
+        return Listing(*(column[rows] for column in self.columns()))
 
     def rows_of(self, ids: NDArray[np.int64]) -> NDArray[np.intp]:
         """Where these chunks are. Those that are not listed are left out."""

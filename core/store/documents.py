@@ -123,7 +123,7 @@ def free_name(session: Session, path: str, name: str) -> str:
 def listing(
     session: Session,
     audiences: Collection[str] | None = None,
-    kinds: Collection[Kind] = ("document",),
+    kinds: Sequence[Kind] = ("document",),
 ) -> list[Document]:
     query = select(Document).where(col(Document.kind).in_(kinds))
     query = query.order_by(col(Document.source), col(Document.id))
