@@ -1,5 +1,6 @@
 """`corvid doctor`."""
 
+import asyncio
 from collections.abc import AsyncIterator, Sequence
 
 import typer
@@ -10,6 +11,7 @@ from bots.cli.platforms import document_readers
 from bots.connector import Finding
 from core.app.services import Services
 from core.base.errors import CorvidError
+from core.llm.checks import check_role
 from core.web import binding
 
 
@@ -37,7 +39,7 @@ async def _findings(services: Services) -> AsyncIterator[Finding]:
         "settings": _settings,
         "database": _database,
         "index": lambda services: services.index.check(),
-        "models": lambda services: services.models.check(),
+        "models": _models,
         "discord": _discord,
         "slack": _slack,
         "documents": _documents,
@@ -64,6 +66,11 @@ async def _database(services: Services) -> Sequence[Finding]:
     if verdict != "ok":
         return [("database", False, "The file is damaged. Use `corvid restore` with a backup.")]
     return [("database", True, f"SQLite, at {db.engine.url.database}.")]
+
+
+async def _models(services: Services) -> Sequence[Finding]:
+    models = services.models
+    return await asyncio.gather(*(check_role(models, role) for role in models.distinct_roles))
 
 
 async def _discord(services: Services) -> Sequence[Finding]:

@@ -1,6 +1,5 @@
 """Gets one model's reply to one request, through whatever a retry can cure."""
 
-import json
 import math
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import aclosing
@@ -11,7 +10,7 @@ from core.llm.engine import Call, Fault, Permit, Schema
 from core.llm.model_state import ModelState
 from core.llm.replies import ReplyBuilder
 from core.llm.retries import MOST_RETRIES, Retries
-from core.llm.schemas import json_objects
+from core.llm.written_calls import read_calls
 from core.types.llm import Completion, Request, TextChunk
 
 MOST_REWRITES = 3
@@ -102,9 +101,11 @@ class Attempts:
                         self.state.limiter.spend(item.completion_tokens - item.exempt_tokens)
                     yield item
         except Fault as fault:
+            if fault.discarded:
+                await self.record(fault.discarded)
             if fault.kind != "bad_generation" or not (message := self._salvage(call, fault)):
                 raise
-            reply = ReplyBuilder(call)
+            reply = ReplyBuilder(call, is_json=bool(self.schema))
             reply.add({"choices": [{"message": message}]})
             yield reply.finish()[-1]
 
@@ -112,16 +113,12 @@ class Attempts:
         """What Groq refused, as a reply: our own checks tell the model what was wrong with it."""
         if self.schema:
             return {"content": fault.generation}
-        attempted = next(json_objects(fault.generation), {})
-        if not call.tools or not isinstance(attempted.get("name"), str):
-            return None
-        arguments = attempted.get("arguments", attempted.get("parameters", {}))
-        text = arguments if isinstance(arguments, str) else json.dumps(arguments)
-        name = attempted["name"].removeprefix("functions.").partition("<|")[0]
-        return {"tool_calls": [{"function": {"name": name, "arguments": text}}]}
+        calls = read_calls(fault.generation, call.tools) if call.tools else []
+        functions = [{"function": {"name": name, "arguments": text}} for name, text in calls]
+        return {"tool_calls": functions} if functions else None
 
     def _rewrite(self, call: Call, fault: Fault) -> bool:
-        """Change the request if the fault calls for that. It is never sent again as it was."""
+        """Change the request if the fault calls for that, and say whether to send it again."""
         if self._rewrites == MOST_REWRITES:
             return False
         if fault.kind == "too_large":
@@ -130,7 +127,7 @@ class Attempts:
             self.draft.shrink_after_overflow(call, fault)
         elif fault.kind == "bad_generation":
             self.draft.correct_tool_use()
-        else:
+        elif fault.kind != "garbled":
             return False
         self._rewrites += 1
-        return self.draft.call() != call
+        return fault.kind == "garbled" or self.draft.call() != call

@@ -5,7 +5,9 @@ import json
 import re
 from typing import Any
 
-from core.llm.engine import Call, Schema
+from core.llm import responses_api
+from core.llm.engine import Call, Fault, Schema
+from core.llm.faults import RESPONSES_API
 from core.llm.replies import CALL_FIELDS
 from core.llm.schemas import json_objects, strict
 from core.llm.targets import Target
@@ -24,13 +26,16 @@ _OPTIONS = (
     "stream",
 )
 _DEMAND = re.compile(r"missing|must be (passed|provided|included|sent)|required", re.I)
+# The least thinking that a model may accept, in the order in which they are tried.
+_EFFORTS = ("none", "minimal", "low")
+_MUST_THINK = re.compile(r"\b(?:thinking|budget|reasoning|invalid argument|none|minimal)\b", re.I)
 # Google's documented stand-in, for a tool call that another model made.
 _NO_SIGNATURE = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 
 
 class Dialect:
     def __init__(self, target: Target) -> None:
-        self._provider = target.endpoint.provider
+        self.thinks_first = False  # its reasoning comes with no opening marker
         self._preset = target.endpoint.preset
         self._model = target.model
         self._origin = target.origin
@@ -39,9 +44,41 @@ class Dialect:
         self._demanded: set[str] = set()
         self._must_alternate = False
         self._needs_signatures = self._preset.needs_signatures
-        self._tools_forbid_reasoning = self._provider == "openai" and "gpt-5.6" in self._model
+        self._refused_efforts: set[str] = set()
+        self._tools_forbid_reasoning = False
+        self._uses_responses: bool | None = None  # None until the server has asked for it
 
-    def body(self, call: Call, schema: Schema | None) -> Json:
+    def request(self, call: Call, schema: Schema | None) -> tuple[str, Json]:
+        """The path to post to, and the body."""
+        body = self._body(call, schema)
+        if self._uses_responses:
+            return responses_api.PATH, responses_api.request_body(body)
+        for message in body["messages"]:
+            message.pop(responses_api.OUTPUT_FIELD, None)
+        return "/chat/completions", body
+
+    def learn(self, fault: Fault, path: str, body: Json) -> None:
+        """Change later requests, if the fault names something to leave out, add or change."""
+        complaint = fault.detail
+        if path == responses_api.PATH:
+            if fault.kind == "missing":  # A gateway passed the advice on, and lacks the API.
+                self._uses_responses, self._tools_forbid_reasoning = False, True
+            elif "encrypted" in complaint:  # It was written for another organisation's key.
+                self._refused.add(responses_api.OUTPUT_FIELD)
+            else:
+                self._learn_option(*responses_api.in_chat_terms(complaint, body))
+        elif fault.kind == "refused":
+            against_tools = "tools" in body and "tools" in complaint and "reasoning" in complaint
+            if against_tools or re.search(RESPONSES_API, complaint):
+                self._uses_responses = self._uses_responses is not False
+            elif not self._learn_messages(complaint, body):
+                self._learn_option(complaint, body)
+
+    def gave_up(self) -> None:
+        """No effort cured the refusal, so the effort was not its cause."""
+        self._refused_efforts.clear()
+
+    def _body(self, call: Call, schema: Schema | None) -> Json:
         """No `tool_choice` is ever sent: Ollama lacks it, and `none` makes Groq fail calls."""
         messages = _alternating(call.messages) if self._must_alternate else call.messages
         body: Json = {"model": self._model, "messages": list(map(self._message, messages))}
@@ -66,10 +103,16 @@ class Dialect:
             body["tools"] = [{"type": "function", "function": t.model_dump()} for t in call.tools]
             if self._tools_forbid_reasoning:
                 body["reasoning_effort"] = "none"
+        return self._without_refused(body)
+
+    def _without_refused(self, body: Json) -> Json:
+        if body.get("reasoning_effort") in self._refused_efforts:
+            del body["reasoning_effort"]
+            if left := [effort for effort in _EFFORTS if effort not in self._refused_efforts]:
+                body["reasoning_effort"] = left[0]
         return {name: value for name, value in body.items() if name not in self._refused}
 
-    def learn(self, complaint: str, body: Json) -> None:
-        """Change later bodies, if the complaint names something that can be left out or added."""
+    def _learn_messages(self, complaint: str, body: Json) -> bool:
         named = set(re.findall(r"\w+", complaint))
         replayed = {name for message in body["messages"] for name in message}
         replayed -= {"role", "content", "tool_calls", "tool_call_id"}
@@ -83,13 +126,22 @@ class Dialect:
             self._demanded.add(max(wanted, key=len))
         elif named & replayed:
             self._refused |= named & replayed
-        elif "reasoning_effort" in named and "tools" in body and "reasoning_effort" not in body:
-            self._tools_forbid_reasoning = True
+        else:
+            return False
+        return True
+
+    def _learn_option(self, complaint: str, body: Json) -> None:
+        named = set(re.findall(r"\w+", complaint))
+        named |= {"response_format"} if "json_schema" in named else set()
+        options = [name for name in _OPTIONS if name in named & body.keys()]
+        effort = body.get("reasoning_effort")
+        names_a_value = options == ["reasoning_effort"] and named & {*_EFFORTS, "medium"}
+        if effort and (names_a_value or (not options and _MUST_THINK.search(complaint))):
+            self._refused_efforts.update(_EFFORTS[: _EFFORTS.index(effort) + 1])
         elif {"max_tokens", "max_completion_tokens"} <= named and "max_tokens" in body:
             self._cap_field = "max_completion_tokens"
         else:
-            named |= {"response_format"} if "json_schema" in named else set()
-            self._refused.update([name for name in _OPTIONS if name in named & body.keys()][:1])
+            self._refused.update(options[:1])
 
     def _thinking(self, wanted: bool | None) -> Json:
         if "gpt-oss" in self._model:

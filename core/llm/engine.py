@@ -16,7 +16,8 @@ FaultKind = Literal[
     "overflow",  # more than the context window
     "bad_key",
     "missing",  # the model does not exist, or cannot be loaded
-    "bad_generation",  # the provider refused its own model's tool call or JSON
+    "bad_generation",  # a tool call or JSON that the provider refused, or that cannot be read
+    "garbled",  # the provider could not parse its model's output, which is a matter of chance
     "refused",  # anything else that trying again would not change
 ]
 
@@ -32,6 +33,7 @@ class Fault(Exception):
     limit: int | None = None  # the token limit that the server named
     requested: int | None = None  # and what it counted against that limit
     generation: str = ""
+    discarded: Completion | None = None  # an unusable reply, whose tokens still count
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ class Permit(Protocol):
 
 
 class Engine(Protocol):
-    """Failures are raised as `Fault`."""
+    """It is built from an `Endpoint`. Failures are raised as `Fault`."""
 
     def stream(self, call: Call, permit: Permit) -> AsyncGenerator[TextChunk | Completion, None]:
         """The reply's text as it comes, and then the whole reply."""
@@ -74,6 +76,9 @@ class Engine(Protocol):
 
     async def check(self, target: Target) -> str:
         """Say why the model looks usable, at the least possible cost."""
+
+    async def warm_up(self) -> None:
+        """Do the slow imports ahead of the first call. Calls nothing, and loads no model."""
 
     async def aclose(self) -> None: ...
 

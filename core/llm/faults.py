@@ -1,5 +1,6 @@
 """Reads a provider's error response as a `Fault`."""
 
+import json
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -17,7 +18,15 @@ _OVERFLOW = re.compile(
     re.I,
 )
 _WINDOW = re.compile(r"(?:context length is|context size \(|tokens >|allowed \() ?(\d+)", re.I)
-_NO_TOOLS = re.compile(r"enable-auto-tool-choice|does not support tools")
+RESPONSES_API = r"(?i)(?:use|in) (?:the )?(?:/?v1/responses|responses (?:API|endpoint))"
+# These come with any status: llama.cpp gives a template's complaint a 500, and OpenAI a 404.
+_REFUSALS = {
+    "enable-auto-tool-choice|does not support tools|requires --jinja": (
+        "is not set up for tool calls with this model"
+    ),
+    "must alternate": "refused the order of the messages",
+    RESPONSES_API: "wants its Responses API for this model",
+}
 
 
 def read_error(
@@ -29,15 +38,48 @@ def read_error(
         named = error.get("status_code") or error.get("code")
         status = named if isinstance(named, int) else None
     text = f"{error.get('message', '')} {error.get('code') or ''}".strip()
-    fault = _classify(endpoint.preset.label, status, text)
+    quotas, hint = _google_details(error)
+    fault = _classify(endpoint.preset.label, status, f"{text} {quotas}")
     for key in endpoint.keys:
         text = text if key == "none" else text.replace(key, "[key]")
     fault.detail = f"{status or 'In the stream'}: {text[:DETAIL_CHARACTERS]}"
     if fault.kind == "bad_key":
         fault.detail = "Check the key in the settings."  # Servers quote part of it.
-    fault.retry_after = retry_after(headers, text)
+    # Gemini hints at a retry within the minute even when the day's quota is gone.
+    if "PerDay" not in f"{text} {quotas}":
+        fault.retry_after = retry_after(headers, f"{text} {hint}")
     fault.generation = str(error.get("failed_generation") or "")
     return fault
+
+
+def connection_fault(endpoint: Endpoint, error: BaseException) -> Fault:
+    """The SDKs call a refused or dropped connection a timeout, so aiohttp's own error decides."""
+    import aiohttp
+
+    causes = [error]
+    while cause := causes[-1].__cause__:
+        causes.append(cause)
+
+    def caused_by(kind: type[BaseException]) -> bool:
+        return any(isinstance(cause, kind) for cause in causes)
+
+    label, address = endpoint.preset.label, endpoint.address
+    unreachable = f"{label} cannot be reached right now."
+    if caused_by(aiohttp.ConnectionTimeoutError):
+        return Fault("silent", unreachable, f"No connection to {address} could be made in time.")
+    if caused_by(TimeoutError):
+        detail = f"{address} stayed silent; see llm.timeout_seconds."
+        return Fault("silent", f"{label} did not answer in time.", detail)
+    if caused_by(aiohttp.ClientSSLError):
+        detail = f"TLS with {address} failed. Check its certificate, and that it speaks https."
+        return Fault("missing", unreachable, detail)
+    if caused_by(aiohttp.ClientConnectorDNSError):
+        return Fault("down", unreachable, f"The host name in {address} was not found.")
+    if caused_by(ConnectionRefusedError):
+        detail = f"{address} refused the connection. Is the server running, and listening there?"
+        return Fault("down", f"{label} refused the connection.", detail)
+    detail = f"The connection to {address} failed. Is the server up?"
+    return Fault("down", f"{label} is not answering right now.", detail)
 
 
 def _error_object(body: object) -> dict[str, Any]:
@@ -51,9 +93,19 @@ def _error_object(body: object) -> dict[str, Any]:
     return {"message": str(body.get("detail", ""))} | body
 
 
+def _google_details(error: dict[str, Any]) -> tuple[str, str]:
+    """The ids of the quotas that were passed, and the hint of when to retry."""
+    details = json.dumps(error.get("details"))
+    delays = re.findall(r'"retryDelay": "([^"]+)"', details)
+    quotas = re.findall(r'"quotaId": "([^"]+)"', details)
+    return " ".join(quotas), "".join(f"retry in {delay}" for delay in delays[:1])
+
+
 def _classify(label: str, status: int | None, text: str) -> Fault:
     if "tool_use_failed" in text or "json_validate_failed" in text:
         return Fault("bad_generation", "The model kept writing replies that could not be used.")
+    if "output_parse_failed" in text:
+        return Fault("garbled", "The model kept writing replies that could not be used.")
     if status == 401 or (status in (400, 403) and re.search(r"api.?key", text, re.I)):
         return Fault("bad_key", f"{label} refused the API key.")
     if fault := _limit_fault(label, status, text):
@@ -62,10 +114,8 @@ def _classify(label: str, status: int | None, text: str) -> Fault:
         window = _WINDOW.search(text)
         sentence = "The message is too long for the model's context window."
         return Fault("overflow", sentence, limit=int(window[1]) if window else None)
-    if _NO_TOOLS.search(text):
-        return Fault("refused", f"{label} is not set up for tool calls with this model.")
-    if "must alternate" in text:  # llama.cpp reports a template's complaint as a 500.
-        return Fault("refused", f"{label} refused the order of the messages.")
+    if refusal := next((said for sign, said in _REFUSALS.items() if re.search(sign, text)), None):
+        return Fault("refused", f"{label} {refusal}.")
     if status is None or status >= 500 or status in (408, 409, 498):
         return Fault("down", f"{label} is not answering right now.")
     if status == 404 and "model" not in text.lower():

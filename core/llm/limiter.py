@@ -55,7 +55,7 @@ class Limiter:
 
     def __init__(self, endpoint: Endpoint) -> None:
         self._label = endpoint.preset.label
-        self._one_at_a_time = endpoint.preset.client == "embedded"
+        self._one_at_a_time = endpoint.preset.one_at_a_time
         self._keys = {key: KeyState() for key in endpoint.keys}
         self._queue: list[Ticket] = []
         self._running: set[Ticket] = set()

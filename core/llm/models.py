@@ -10,8 +10,8 @@ from functools import partial
 
 from core.llm.attempts import Attempts
 from core.llm.draft import Draft, prompt_limit
-from core.llm.embedded.engine import EmbeddedEngine
-from core.llm.engine import Engine, Fault, Schema, last_of
+from core.llm.engine import Fault, Schema, last_of
+from core.llm.engine_pool import EnginePool
 from core.llm.model_state import ModelState
 from core.llm.remote import RemoteEngine
 from core.llm.retries import Retries
@@ -39,13 +39,34 @@ SMALL_BILLIONS = 3
 
 class Models:
     def __init__(self, settings: LlmSettings, record: Recorder | None = None) -> None:
-        self._settings = settings
         self._recorder = record
-        self._roles = resolve_roles(settings)
-        self._voice = transcription_endpoint(settings, self._roles)
-        self._servers: dict[Endpoint, RemoteEngine] = {}
-        self._embedded = EmbeddedEngine()
-        self._states: dict[Endpoint, dict[str, ModelState]] = {}
+        self._pool = EnginePool(self._adopt(settings))
+
+    async def apply(self, settings: LlmSettings) -> None:
+        """Use these settings from the next call on. Running calls end as they began.
+
+        Incomplete settings raise a `CorvidError`, and change nothing.
+        """
+        await self._pool.configure(self._adopt(settings))
+
+    @property
+    def roles(self) -> list[Role]:
+        """The three main roles, and `vision` and `fallback` if they are set."""
+        return list(self._roles)
+
+    @property
+    def distinct_roles(self) -> list[Role]:
+        """One role for each model."""
+        return [role for role in self._roles if self.roles_sharing(role)[0] == role]
+
+    def roles_sharing(self, role: Role) -> list[Role]:
+        """The roles that use this role's model."""
+        own = self._target(role)
+        return [
+            other
+            for other, target in self._roles.items()
+            if (target.endpoint, target.model) == (own.endpoint, own.model)
+        ] or [role]
 
     @property
     def can_see(self) -> bool:
@@ -79,30 +100,34 @@ class Models:
             raise InvalidReply(sentence, str(error)) from None
 
     async def transcribe(self, name: str, data: bytes) -> str:
-        if self._voice is None:
+        if (endpoint := self._voice) is None:
             raise ModelUnavailable("Voice messages need a Groq key, and none is set.")
-        name, model = upload_name(name, data), self._settings.transcription_model
-        limiter = self._state(self._voice, model).limiter
-        retries = Retries(limiter)
+        name, model = upload_name(name, data), self._transcription_model
+        state = self._pool.state(endpoint, model)
+        assert isinstance(state.engine, RemoteEngine)
+        retries = Retries(state.limiter)
         try:
-            while True:
-                async with limiter.admit(0, "waiting", "") as ticket:
-                    try:
-                        return await self._server(self._voice).transcribe(model, name, data, ticket)
-                    except Fault as fault:
-                        await retries.recover(fault, ticket.key)
+            async with self._pool.using(endpoint):
+                while True:
+                    async with state.limiter.admit(0, "waiting", "") as ticket:
+                        try:
+                            return await state.engine.transcribe(model, name, data, ticket)
+                        except Fault as fault:
+                            await retries.recover(fault, ticket.key)
         except Fault as fault:
             raise _unavailable([fault]) from None
 
     async def measure(self, role: Role = "action", model: str | None = None) -> Profile:
         """The profile, after asking the server for the model's context window."""
-        await self._measured(self._target(role, model))
+        target = self._target(role, model)
+        async with self._pool.using(target.endpoint):
+            await self._measured(target)
         return self.profile(role, model)
 
     def profile(self, role: Role = "action", model: str | None = None) -> Profile:
         """What is known of the role's model, or of `model` in its place. Makes no call."""
         target = self._target(role, model)
-        state = self._state(target.endpoint, target.model)
+        state = self._pool.state(target.endpoint, target.model)
         ceiling = state.token_ceiling(target)
         return Profile(
             name=target.model,
@@ -117,41 +142,67 @@ class Models:
     def quota_left(self, role: Role = "action") -> float:
         """The share of the day's allowance that is left, as far as the provider has told."""
         target = self._target(role)
-        return self._state(target.endpoint, target.model).limiter.quota_left()
+        return self._pool.state(target.endpoint, target.model).limiter.quota_left()
 
     def health(self) -> tuple[bool, str]:
         """Whether the answering model or its fallback worked when last called. Makes no call."""
         main, *others = self._chain(Request([]))
-        fault = self._state(main.endpoint, main.model).fault
+        fault = self._pool.state(main.endpoint, main.model).fault
         if fault is None:
             return True, f"{main.model} ({main.endpoint.provider})"
         for other in others:
-            if self._state(other.endpoint, other.model).fault is None:
+            if self._pool.state(other.endpoint, other.model).fault is None:
                 return True, f"{other.model} stands in. {fault.sentence}"
         return False, fault.sentence
 
     async def check(self) -> list[tuple[str, bool, str]]:
-        """The name, state and details of each model in use."""
-        uses: dict[str, tuple[Target, list[str]]] = {}
-        for role, target in self._roles.items():
-            uses.setdefault(target.origin, (target, []))[1].append(role)
-        return list(await asyncio.gather(*(self._check(*use) for use in uses.values())))
+        """`check_access` for each model in use."""
+        return list(await asyncio.gather(*map(self.check_access, self.distinct_roles)))
+
+    async def check_access(self, role: Role) -> tuple[str, bool, str]:
+        """The model's name, whether its keys are taken and it exists, and the detail or the fix."""
+        try:
+            target = self._target(role)
+        except ModelUnavailable as error:
+            return role, False, str(error)
+        name = f"{target.model} ({', '.join(self.roles_sharing(role))})"
+        try:
+            async with self._pool.using(target.endpoint):
+                return name, True, await self._pool.engine(target.endpoint).check(target)
+        except Fault as fault:
+            return name, False, f"{fault.sentence} {fault.detail}".strip()
 
     async def warm_up(self) -> None:
         """Import the SDK before the first message needs it. Calls nothing, loads no model."""
         endpoint = self._roles["action"].endpoint
-        if endpoint.provider != "embedded":
-            await self._server(endpoint).open()
+        async with self._pool.using(endpoint):
+            await self._pool.engine(endpoint).warm_up()
 
     async def aclose(self) -> None:
-        engines: list[Engine] = [self._embedded, *self._servers.values()]
-        for engine in engines:
-            await engine.aclose()
+        await self._pool.aclose()
+
+    def _adopt(self, settings: LlmSettings) -> list[Endpoint]:
+        roles = resolve_roles(settings)
+        voice = transcription_endpoint(settings, roles)
+        self._roles, self._voice = roles, voice
+        self._transcription_model = settings.transcription_model
+        return [*(target.endpoint for target in roles.values()), *filter(None, [voice])]
 
     async def _reply(
         self, request: Request, schema: Schema | None, problem: str = ""
     ) -> AsyncGenerator[TextChunk | Completion, None]:
-        chain, faults, shown = self._chain(request), [], False
+        chain = self._chain(request)
+        async with (
+            self._pool.using(*(target.endpoint for target in chain)),
+            aclosing(self._first_answer(chain, request, schema, problem)) as items,
+        ):
+            async for item in items:
+                yield item
+
+    async def _first_answer(
+        self, chain: list[Target], request: Request, schema: Schema | None, problem: str
+    ) -> AsyncGenerator[TextChunk | Completion, None]:
+        faults, shown = [], False
         for position, target in enumerate(chain):
             state = await self._measured(target)
             attempts = Attempts(
@@ -188,7 +239,7 @@ class Models:
         if request.role == "fallback":  # asked for to spare the main model, not to rule it out
             main = self._roles["action"]
             fallback = None if main.origin == target.origin else main
-        return [target, fallback] if fallback else [target]
+        return [target, fallback] if fallback and request.may_fall_back else [target]
 
     def _target(self, role: Role, model: str | None = None) -> Target:
         if model and role != "vision":
@@ -199,20 +250,8 @@ class Models:
             raise ModelUnavailable("Images need a vision model, and none is set (llm.vision).")
         return self._roles[role]
 
-    def _server(self, endpoint: Endpoint) -> RemoteEngine:
-        if endpoint not in self._servers:
-            self._servers[endpoint] = RemoteEngine(endpoint)
-        return self._servers[endpoint]
-
-    def _state(self, endpoint: Endpoint, model: str) -> ModelState:
-        states = self._states.setdefault(endpoint, {})
-        if model not in states:
-            engine = self._embedded if endpoint.provider == "embedded" else self._server(endpoint)
-            states[model] = ModelState(endpoint, model, engine, states.values())
-        return states[model]
-
     async def _measured(self, target: Target) -> ModelState:
-        state = self._state(target.endpoint, target.model)
+        state = self._pool.state(target.endpoint, target.model)
         if target.context_limit is None:
             await state.ask_window()
         return state
@@ -220,14 +259,6 @@ class Models:
     async def _record(self, request: Request, completion: Completion) -> None:
         if self._recorder:
             await self._recorder(request, completion)
-
-    async def _check(self, target: Target, roles: list[str]) -> tuple[str, bool, str]:
-        name = f"{target.model} ({', '.join(roles)})"
-        engine = self._state(target.endpoint, target.model).engine
-        try:
-            return name, True, await engine.check(target)
-        except Fault as fault:
-            return name, False, f"{fault.sentence} {fault.detail}".strip()
 
 
 def _unavailable(faults: list[Fault]) -> ModelUnavailable:

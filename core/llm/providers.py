@@ -1,6 +1,7 @@
 """What differs from one provider to the next.
 
-A new provider is an entry in `PRESETS`, and its name in `core.settings.llm.Provider`.
+A new provider is an entry in `PRESETS`, and its name in `core.settings.llm.Provider`. One that does
+not speak OpenAI's protocol also names its own `Engine`.
 """
 
 from collections.abc import Mapping
@@ -29,8 +30,11 @@ class Preset:
     label: str
     base_url: str = ""
     model: str = ""
+    light_model: str = ""  # the default for reflection, and the default fallback
     needs_key: bool = True
-    client: Literal["openai", "groq", "embedded"] = "openai"
+    engine: str = "core.llm.remote:RemoteEngine"
+    client: Literal["openai", "groq"] = "openai"
+    one_at_a_time: bool = False
     timeout_seconds: float = 60
     lists_models: bool = True
 
@@ -73,6 +77,8 @@ PRESETS: dict[Provider, Preset] = {
         "Groq",
         "https://api.groq.com",
         GROQ_LARGE,
+        # Its limits are by model, so the second one has an allowance of its own.
+        light_model=GROQ_SMALL,
         client="groq",
         timeout_seconds=20,
         context_limit=131_072,
@@ -129,7 +135,8 @@ PRESETS: dict[Provider, Preset] = {
         "The embedded model",
         model="HuggingFaceTB/SmolLM2-1.7B-Instruct",
         needs_key=False,
-        client="embedded",
+        engine="core.llm.embedded.engine:EmbeddedEngine",
+        one_at_a_time=True,
         context_limit=4096,
     ),
 }

@@ -10,17 +10,18 @@ from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing, contextmanager, suppress
 from typing import Any
 
+from core.llm import responses_api
 from core.llm.clients import Sdk, open_sdk
 from core.llm.context_window import ask_window
 from core.llm.dialect import Dialect
 from core.llm.engine import Call, Fault, Permit, Schema, last_of
-from core.llm.faults import read_error
+from core.llm.faults import connection_fault, read_error
 from core.llm.payloads import read_payloads
 from core.llm.replies import ReplyBuilder
 from core.llm.targets import Endpoint, Target
 from core.types.llm import ChatMessage, Completion, TextChunk
 
-MOST_ADAPTATIONS = 4
+MOST_ADAPTATIONS = 6
 MOST_MODELS_NAMED = 8
 LOOKUP_SECONDS = 5.0
 
@@ -55,24 +56,26 @@ class RemoteEngine:
         return None
 
     async def check(self, target: Target) -> str:
-        """Tries every key on the list of models, which costs no tokens."""
+        """Tries every key on the list of models, which costs no tokens, or else on a greeting."""
         keys, listed = self._endpoint.keys, None
         for number, key in enumerate(keys, 1):
             try:
-                listed = await self._list_models(key)
+                if not (listed := await self._list_models(key)):
+                    await self._ping(target, key)
             except Fault as fault:
                 if fault.kind == "bad_key" and len(keys) > 1:
                     fault.detail = f"Check key {number} of {len(keys)} in the settings."
-                if fault.kind not in ("refused", "missing"):
-                    raise
+                raise
         if not listed:
-            await self._ping(target)
-            return f"{self._endpoint.address} answers, but does not list its models"
+            return f"answers at {self._endpoint.address}"
         if not {target.model, f"{target.model}:latest", f"models/{target.model}"} & set(listed):
             choices = ", ".join(sorted(listed)[:MOST_MODELS_NAMED])
             sentence = f"{self._label} does not list {target.model}."
             raise Fault("missing", sentence, f"Set the model to one that it has: {choices}.")
         return f"served at {self._endpoint.address}"
+
+    async def warm_up(self) -> None:
+        await self.open()
 
     async def open(self) -> Sdk:
         async with self._opening:
@@ -98,65 +101,82 @@ class RemoteEngine:
         return None
 
     async def _list_models(self, key: str) -> list[str]:
+        if not self._endpoint.preset.lists_models:
+            return []
         sdk = await self.open()
-        with self._as_faults(sdk):
-            options = {"headers": _bearer(key)}
-            page = await sdk.client.get(f"{sdk.root}/models", cast_to=object, options=options)
-            return [model["id"] for model in page.get("data") or []]
+        try:
+            with self._as_faults(sdk):
+                options = {"headers": _bearer(key)}
+                page = await sdk.client.get(f"{sdk.root}/models", cast_to=object, options=options)
+                return [model["id"] for model in page.get("data") or []]
+        except Fault as fault:
+            if fault.kind not in ("refused", "missing"):
+                raise
+            return []
 
-    async def _ping(self, target: Target) -> None:
+    async def _ping(self, target: Target, key: str) -> None:
         call = Call(target, [ChatMessage(role="user", content="hi")], [], 1, None, None)
-        response = await self._send(await self.open(), call, None, self._endpoint.keys[0])
+        _, response = await self._send(await self.open(), call, None, key)
         await response.aclose()
 
     async def _exchange(
         self, call: Call, schema: Schema | None, permit: Permit
     ) -> AsyncGenerator[TextChunk | Completion, None]:
-        sdk = await self.open()
-        response = await self._send(sdk, call, schema, permit.key)
+        sdk, dialect = await self.open(), self._dialect(call.target)
+        path, response = await self._send(sdk, call, schema, permit.key)
         permit.observe(response.headers)
-        reply, ended = ReplyBuilder(call), False
+        reply = ReplyBuilder(call, is_json=bool(schema), thinks_first=dialect.thinks_first)
+        as_chunk = responses_api.Events().as_chunk if path == responses_api.PATH else dict
+        ended = False
         with self._as_faults(sdk):
             payloads = read_payloads(response.aiter_bytes())
             async with aclosing(response), aclosing(payloads):
                 async for payload in payloads:
-                    if payload is None:
-                        ended = True
-                    elif error := payload.get("error") or (payload.get("x_groq") or {}).get(
-                        "error"
-                    ):
+                    ended = payload is None
+                    chunk = as_chunk(payload or {})
+                    if error := chunk.get("error") or (chunk.get("x_groq") or {}).get("error"):
                         raise read_error(self._endpoint, None, error, {})
-                    elif text := reply.add(payload):
+                    if text := reply.add(chunk):
                         yield text
             if not reply.has_choice or not (ended or reply.finish_reason):
                 raise self._down("The reply ended early.")
             items = reply.finish()
+        if not schema:
+            dialect.thinks_first = reply.content.had_lone_end
         for item in items:
             yield item
 
-    async def _send(self, sdk: Sdk, call: Call, schema: Schema | None, key: str) -> Any:
-        """Post the call, again if the server names a field that it refuses or wants."""
-        if (dialect := self._dialects.get(call.target.model)) is None:
-            dialect = self._dialects[call.target.model] = Dialect(call.target)
-        sent: list[dict[str, Any]] = []
-        body = dialect.body(call, schema)
+    def _dialect(self, target: Target) -> Dialect:
+        if target.model not in self._dialects:
+            self._dialects[target.model] = Dialect(target)
+        return self._dialects[target.model]
+
+    async def _send(self, sdk: Sdk, call: Call, schema: Schema | None, key: str) -> tuple[str, Any]:
+        """Post the call, again if the server names something that it refuses or wants.
+
+        Gives the path that took it, and the response.
+        """
+        dialect = self._dialect(call.target)
+        sent = [dialect.request(call, schema)]
         while True:
+            path, body = sent[-1]
             try:
                 with self._as_faults(sdk):
-                    return await sdk.client.post(
-                        f"{sdk.root}/chat/completions",
+                    return path, await sdk.client.post(
+                        f"{sdk.root}{path}",
                         cast_to=sdk.http.Response,
                         content=json.dumps(body, ensure_ascii=False).encode(errors="replace"),
                         options={"headers": _bearer(key)},
                         stream=True,
                     )
             except Fault as fault:
-                if fault.kind != "refused" or len(sent) == MOST_ADAPTATIONS:
+                if fault.kind not in ("refused", "missing") or len(sent) > MOST_ADAPTATIONS:
                     raise
-                sent.append(body)
-                dialect.learn(fault.detail, body)
-                if (body := dialect.body(call, schema)) in sent:
+                dialect.learn(fault, path, body)
+                if (changed := dialect.request(call, schema)) in sent:
+                    dialect.gave_up()
                     raise
+                sent.append(changed)
 
     @contextmanager
     def _as_faults(self, sdk: Sdk) -> Iterator[None]:
@@ -166,12 +186,8 @@ class RemoteEngine:
         except sdk.module.APIStatusError as error:
             headers = error.response.headers
             raise read_error(self._endpoint, error.status_code, error.body, headers) from None
-        except (sdk.module.APITimeoutError, sdk.http.TimeoutException):
-            detail = f"{self._endpoint.address} stayed silent; see llm.timeout_seconds."
-            raise Fault("silent", f"{self._label} did not answer in time.", detail) from None
-        except (sdk.module.APIConnectionError, sdk.http.HTTPError, OSError):
-            address = self._endpoint.address
-            raise self._down(f"The connection to {address} failed. Is the server up?") from None
+        except (sdk.module.APIConnectionError, sdk.http.HTTPError, OSError) as error:
+            raise connection_fault(self._endpoint, error) from None
         except (ValueError, AttributeError, TypeError, LookupError):
             address = self._endpoint.address
             raise self._down(f"{address} did not answer as a model server does.") from None

@@ -5,17 +5,17 @@ import secrets
 from dataclasses import dataclass, field
 from typing import Any
 
+from core.llm.call_filter import CallFilter
 from core.llm.engine import Call, Fault
-from core.llm.schemas import json_objects
 from core.llm.thinking import ThinkFilter
 from core.llm.tokens import estimate, message_tokens, prompt_tokens, tool_tokens
+from core.llm.written_calls import read_calls
 from core.types.llm import ChatMessage, Completion, TextChunk, ToolCall
 
 Json = dict[str, Any]
 
 # In `provider_fields`: the provider's own fields of each tool call, by the call's id.
 CALL_FIELDS = "tool_calls"
-CALL_START, CALL_END = "<tool_call>", "</tool_call>"
 _STANDARD_FIELDS = {"role", "content", "tool_calls", "function_call", "refusal", "annotations"}
 _STANDARD_CALL_FIELDS = {"index", "id", "type", "function"}
 
@@ -30,15 +30,16 @@ class _PartialCall:
 
 
 class ReplyBuilder:
-    def __init__(self, call: Call) -> None:
+    def __init__(self, call: Call, *, is_json: bool = False, thinks_first: bool = False) -> None:
+        """`thinks_first`: the model's reasoning is known to come with no opening marker."""
         self.finish_reason = ""
         self.has_choice = False
+        self.content = ThinkFilter(thinks_first)
         self._call = call
-        self._content = ThinkFilter()
+        self._written = None if is_json else CallFilter(call.tools)
         self._calls: list[_PartialCall] = []
         self._fields: Json = {}
         self._usage: Json = {}
-        self._holding = bool(call.tools)  # the text may yet turn out to be a tool call
 
     def add(self, chunk: Json) -> TextChunk | None:
         """Take a chunk or a whole response, and give any new text to show."""
@@ -54,28 +55,39 @@ class ReplyBuilder:
         for name in delta.keys() - _STANDARD_FIELDS:
             self._add_field(name, delta[name])
         text = _text_of(delta.get("content") or delta.get("refusal") or "")
-        new = self._content.feed(text) if text else None
-        if not (new and self._holding):
-            return new
-        self._holding = CALL_START.startswith(self._content.text.lstrip()[: len(CALL_START)])
-        return None if self._holding else TextChunk(self._content.text)
+        return self._without_calls(self.content.feed(text)) if text else None
 
     def finish(self) -> list[TextChunk | Completion]:
         """Any text that was held back, and then the whole reply."""
-        rest = self._content.finish()
-        if self._holding:
-            self._read_written_calls()
-            rest = TextChunk(self._content.text) if self._content.text else None
+        held = [self._without_calls(self.content.finish())]
+        held += [self._written.finish()] if self._written else []
+        markup = self._written.markup if self._written else ""
+        # The last value of a call that was cut off would pass for a whole one.
+        if markup and not self._calls and self._call.tools and self.finish_reason != "length":
+            written = read_calls(markup, self._call.tools)
+            self._calls = [_PartialCall(None, "", *call) for call in written]
+        completion = self._completion()
+        if markup and not self._calls:
+            sentence = "The model kept writing tool calls that could not be used."
+            raise Fault("bad_generation", sentence, discarded=completion)
+        return [*filter(None, held), completion]
+
+    def _without_calls(self, chunk: TextChunk | None) -> TextChunk | None:
+        return self._written.feed(chunk) if chunk and self._written else chunk
+
+    def _completion(self) -> Completion:
         message = self._message()
         given = self._fields.get("reasoning_content") or self._fields.get("reasoning") or ""
-        reasoning = f"{given}{self._content.reasoning}".strip()
+        reasoning = f"{given}{self.content.reasoning}".strip()
         call, usage = self._call, self._usage
         asked = usage.get("prompt_tokens") or prompt_tokens(call.messages) + tool_tokens(call.tools)
         written = usage.get("completion_tokens") or message_tokens(message) + estimate(reasoning)
+        # Gemini charges for thinking, and has it in the total alone.
+        written = max(written, (usage.get("total_tokens") or 0) - asked)
         details = usage.get("prompt_tokens_details") or {}
         cached = min(details.get("cached_tokens") or 0, asked)
         stored = details.get("cache_write_tokens") or 0
-        completion = Completion(
+        return Completion(
             message,
             call.target.model,
             prompt=call.messages,
@@ -88,21 +100,6 @@ class ReplyBuilder:
             trimmed_tokens=call.trimmed_tokens,
             cut_short=self.finish_reason == "length",
         )
-        return [rest, completion] if rest else [completion]
-
-    def _read_written_calls(self) -> None:
-        """The embedded model, and a server with no tool parser, leave calls in the text."""
-        text = self._content.text.lstrip()
-        if not text.startswith(CALL_START):
-            return
-        self._content.text = ""
-        for written in json_objects(text):
-            arguments = json.dumps(written.get("arguments", {}))
-            call = _PartialCall(None, name=str(written.get("name", "")), arguments=arguments)
-            if call not in self._calls:
-                self._calls.append(call)
-        if not self._calls:
-            raise Fault("bad_generation", "The model could not finish its tool call.")
 
     def _message(self) -> ChatMessage:
         calls: list[ToolCall] = []
@@ -113,8 +110,9 @@ class ReplyBuilder:
             calls.append(ToolCall(id=call_id, name=part.name, arguments=part.arguments or "{}"))
             if part.fields:
                 call_fields[call_id] = part.fields
+        text = (self._written or self.content).text
         # A server can split an emoji's surrogate pair between two chunks.
-        text = self._content.text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
         return ChatMessage(
             role="assistant",
             content=text,
@@ -154,5 +152,5 @@ class ReplyBuilder:
 
 def _text_of(content: Any) -> str:
     if isinstance(content, list):
-        return "".join(part.get("text") or "" for part in content)
+        return "".join(p.get("text") or "" for p in content if p.get("type", "text") == "text")
     return str(content)

@@ -1,16 +1,18 @@
 """Turns the settings into the model that each role calls."""
 
+import re
 from dataclasses import dataclass, field, replace
 from urllib.parse import urlsplit
 
 from pydantic import SecretStr
 
 from core.base.errors import CorvidError
-from core.llm.providers import GROQ_LARGE, GROQ_SMALL, PRESETS, Preset, provider_at
+from core.llm.providers import PRESETS, Preset, provider_at
 from core.settings.llm import LlmSettings, ModelSettings, Provider
 from core.types.llm import Role
 
 CACHE_WRITE_SURCHARGE = 0.25
+_LOCALHOST = re.compile(r"^(https?://(?:[^/]*@)?)localhost(?=[:/]|$)")
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class Endpoint:
     timeout_seconds: float
     keys: tuple[str, ...] = field(repr=False)
     headers: tuple[tuple[str, str], ...] = field(repr=False)
+    weights: str = ""  # each embedded model has its own engine, which frees it on closing
 
     @property
     def preset(self) -> Preset:
@@ -75,9 +78,9 @@ def resolve_roles(settings: LlmSettings) -> dict[Role, Target]:
 def fallback_for(target: Target, roles: dict[Role, Target]) -> Target | None:
     if chosen := roles.get("fallback"):
         return None if chosen.origin == target.origin else chosen
-    if target.endpoint.provider == "groq":
-        # Groq's limits are per model, so its other model has an allowance of its own.
-        return target.with_model(GROQ_LARGE if target.model == GROQ_SMALL else GROQ_SMALL)
+    preset = target.endpoint.preset
+    if light := preset.light_model:
+        return target.with_model(preset.model if target.model == light else light)
     return None
 
 
@@ -92,15 +95,15 @@ def _target(settings: LlmSettings, role: Role) -> Target:
     section = "llm" if own == ModelSettings() else f"llm.{role}"
     provider, chosen = _inherit(settings, own)
     preset = PRESETS[provider]
-    model = chosen.model or preset.model
-    if provider == "groq" and not chosen.model and role in ("reflection", "fallback"):
-        model = GROQ_SMALL
+    light = preset.light_model if role in ("reflection", "fallback") else ""
+    model = chosen.model or light or preset.model
     if not model:
         hint = " (CORVID_LLM_MODEL)" if section == "llm" else ""
         raise CorvidError(f"Set {section}.model{hint} to the name of the model to use.")
     priced = chosen.input_price is not None or chosen.output_price is not None
+    endpoint = _endpoint(settings, provider, chosen, section)
     return Target(
-        _endpoint(settings, provider, chosen, section),
+        replace(endpoint, weights=model) if provider == "embedded" else endpoint,
         model,
         chosen.context_limit,
         thinking=settings.thinking if own.thinking is None else own.thinking,
@@ -140,6 +143,7 @@ def _endpoint(
         base_url += "/v1"
     elif provider == "compatible" and not base_url:
         raise CorvidError(f"Set {section}.base_url to the address of the model server.")
+    base_url = _LOCALHOST.sub(lambda found: found[1] + settings.localhost, base_url)
     keys = _keys(settings, provider, chosen.api_key)
     if preset.needs_key and not keys:
         variable = "GROQ_API_KEY" if provider == "groq" else f"CREDENTIAL_{provider.upper()}"

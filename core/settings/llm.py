@@ -79,6 +79,12 @@ class LlmSettings(ModelSettings):
         description="How long a server may stay silent. Unset: 20 for Groq, 60 for other services, "
         "120 for your own server.",
     )
+    localhost: str = Field(
+        "localhost",
+        pattern=r"^[\w.-]+$",
+        description="The host that `localhost` means in a model's address. The compose file sets "
+        "`host.docker.internal`.",
+    )
     transcription_model: str = Field(
         "whisper-large-v3-turbo", description="Groq's model for voice messages."
     )

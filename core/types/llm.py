@@ -74,6 +74,7 @@ class Request:
     model: str | None = None  # in place of the role's model
     identity: str = ""  # whose budget pays
     may_trim: bool = True  # if not, a prompt that does not fit raises `PromptTooLong`
+    may_fall_back: bool = True
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from itertools import count
 
 from aiohttp import web
 
+from tests.servers import llm_responses as responses
 from tests.servers import llm_rules as rules
 from tests.servers.base import LoopbackServer
 from tests.servers.llm_limits import Metered, PrefixCache, listed_window, native_window
@@ -45,6 +46,8 @@ class ModelServer(Metered, LoopbackServer):
         self.transcript = "Hello from a voice message."
         self.models = ["openai/gpt-oss-120b", "openai/gpt-oss-20b", "test-model"]
         self.valid_keys = None  # None accepts any key
+        self.lists_to_bearer = True  # Anthropic's list of models wants the key in another header
+        self.has_responses_api = True
         self.refuse = lambda body: None  # one more rule, giving a Failure or None
         self.plain = False  # a minimal server: no streaming, usage or rate-limit headers
         self.obeys_cap = False  # whether a scripted reply is cut at the request's own cap
@@ -55,6 +58,7 @@ class ModelServer(Metered, LoopbackServer):
         self.cache = PrefixCache()
         self.usages = []
         self.requests = []  # the body of every chat request, refused ones too
+        self.responses_requests = []  # those to the Responses API, before translation
         self.keys = []  # the key that each of them carried
         self.refusals = []
         self.uploads = []  # (filename, bytes) sent for transcription
@@ -95,6 +99,7 @@ class ModelServer(Metered, LoopbackServer):
             app.router.add_post(f"{prefix}/audio/transcriptions", self._transcribe)
             app.router.add_post(f"{prefix}/embeddings", self._embed)
             app.router.add_get(f"{prefix}/models", self._list_models)
+        app.router.add_post("/v1/responses", self._respond)
         for path in ("/props", "/api/ps", "/api/v1/models"):
             app.router.add_get(path, self._tell_window)
         app.router.add_post("/api/generate", self._load)
@@ -110,19 +115,39 @@ class ModelServer(Metered, LoopbackServer):
         reply = json.dumps(reply) if isinstance(reply, dict) else reply
         return Reply(reply) if isinstance(reply, str) else reply
 
-    async def _chat(self, request):
-        body = await request.json()
-        groq = request.path.startswith("/openai")
+    def _answer(self, request, body, on_responses=False):
         self.requests.append(body)
         self.keys.append(_key_of(request))
-        reply = (
+        return (
             self._refuse_key(request)
             or rules.refuse_broken_history(body)
-            or (groq and rules.refuse_as_groq(body))
+            or (request.path.startswith("/openai") and rules.refuse_as_groq(body))
+            or rules.refuse_as_openai(body, on_responses)
+            or rules.refuse_as_gemini(body)
             or self.refuse(body)
             or self._refuse_size(body)
             or self._next_reply(body)
         )
+
+    async def _respond(self, request):
+        if not self.has_responses_api:
+            raise web.HTTPNotFound
+        self.responses_requests.append(sent := await request.json())
+        reply = responses.refuse(sent) or self._answer(
+            request, body := responses.as_chat(sent), True
+        )
+        if isinstance(reply, Failure):
+            return self._fail(reply)
+        if self.obeys_cap and rules.answer_cap(body):
+            reply = _cut_at(reply, rules.answer_cap(body))
+        usage, headers = self._meter(body, reply, groq=False)
+        await asyncio.sleep(reply.delay)
+        return await responses.send(request, sent, reply, self._calls(reply), usage, headers)
+
+    async def _chat(self, request):
+        body = await request.json()
+        groq = request.path.startswith("/openai")
+        reply = self._answer(request, body)
         if groq and isinstance(reply, Reply):
             reply = rules.refuse_tool_calls(body, reply.calls) or reply
         if isinstance(reply, Failure):
@@ -219,11 +244,14 @@ class ModelServer(Metered, LoopbackServer):
         error = {"message": failure.message, "type": "invalid_request_error", "code": failure.code}
         headers = {} if failure.retry_after is None else {"retry-after": str(failure.retry_after)}
         body = {"error": error | failure.details}
+        body = [body] if failure.listed else body
         return web.json_response(body, status=failure.status, headers=headers)
 
     async def _list_models(self, request):
         if failure := self._refuse_key(request):
             return self._fail(failure)
+        if not self.lists_to_bearer:
+            return self._fail(Failure(401, "Invalid bearer token"))
         api = "groq" if request.path.startswith("/openai") else self.window_api
         window = listed_window(api, self.context_limit)
         listed = [{"id": name, "object": "model", "created": 0, **window} for name in self.models]

@@ -19,6 +19,7 @@ class Failure:
     code: str | None = None
     retry_after: float | None = None
     details: dict = field(default_factory=dict)
+    listed: bool = False  # the body is a list of one, as Gemini's are
 
 
 def count_tokens(value):
@@ -82,6 +83,63 @@ def refuse_as_groq(body):
     if wanted and wanted.get("strict") and not _is_strict(wanted["schema"]):
         return Failure(400, "invalid JSON schema for response_format: `required` is incomplete")
     return None
+
+
+def refuse_as_openai(body, on_responses):
+    """The rules of its reasoning models. `body` is in the terms of Chat Completions."""
+    model, effort = body["model"], body.get("reasoning_effort")
+    if not model.startswith(("gpt-5", "gpt-6")):
+        return None
+    if model.endswith("-pro") and not on_responses:
+        text = "This model is only supported in v1/responses and not in v1/chat/completions."
+        return Failure(404, text)
+    if "max_tokens" in body:
+        return Failure(400, "'max_tokens' is not supported. Use 'max_completion_tokens' instead.")
+    if model == "gpt-6-astra" and effort in ("none", "minimal"):
+        name = "" if on_responses else "'reasoning_effort' does not support "
+        return Failure(400, f"Unsupported value: {name}'{effort}'. Supported: 'low', 'medium'.")
+    if body.get("tools") and effort != "none" and not on_responses:
+        return Failure(
+            400,
+            f"Function tools with reasoning_effort are not supported for {model} in "
+            "/v1/chat/completions. To use function tools, use /v1/responses or set "
+            "reasoning_effort to 'none'.",
+        )
+    if effort != "none" and body.get("temperature", 1) != 1:
+        return Failure(
+            400, "Unsupported parameter: 'temperature' is not supported with this model."
+        )
+    return None
+
+
+def refuse_as_gemini(body):
+    model, effort = body["model"], body.get("reasoning_effort")
+    if not model.startswith("gemini"):
+        return None
+    if "pro" in model and effort == "none":
+        text = "Budget 0 is invalid. This model only works in thinking mode."
+    elif model.startswith("gemini-3") and "pro" in model and effort == "minimal":
+        text = "Thinking level MINIMAL is not supported for this model."
+    elif model.startswith("gemini-3") and any(
+        "extra_content" not in message["tool_calls"][0]
+        for message in body["messages"]
+        if message.get("tool_calls")
+    ):
+        text = "Function call is missing a thought_signature in functionCall parts."
+    else:
+        return None
+    return Failure(400, text, details={"code": 400, "status": "INVALID_ARGUMENT"}, listed=True)
+
+
+def gemini_quota(period, retry_seconds):
+    """Its message and its hint are the same for the "Day" and the "Minute"."""
+    quota = {"quotaId": f"GenerateRequestsPer{period}PerProjectPerModel-FreeTier"}
+    details = [
+        {"@type": "type.googleapis.com/google.rpc.QuotaFailure", "violations": [quota]},
+        {"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": f"{retry_seconds}s"},
+    ]
+    fields = {"code": 429, "status": "RESOURCE_EXHAUSTED", "details": details}
+    return Failure(429, "You exceeded your current quota.", details=fields, listed=True)
 
 
 def _is_strict(node):

@@ -8,12 +8,12 @@ from core.llm.embedded.process import ModelProcess
 from core.llm.embedded.requests import build_request
 from core.llm.engine import Call, Permit, Schema, last_of
 from core.llm.replies import ReplyBuilder
-from core.llm.targets import Target
+from core.llm.targets import Endpoint, Target
 from core.types.llm import Completion, TextChunk
 
 
 class EmbeddedEngine:
-    def __init__(self) -> None:
+    def __init__(self, endpoint: Endpoint) -> None:
         self._processes: dict[str, ModelProcess] = {}
 
     def stream(self, call: Call, permit: Permit) -> AsyncGenerator[TextChunk | Completion, None]:
@@ -30,6 +30,9 @@ class EmbeddedEngine:
             return f"embedded, ready in {weights.folder_of(target.model)}"
         return "embedded; it is downloaded and quantised on first use, which needs the network"
 
+    async def warm_up(self) -> None:
+        """Nothing is imported in this process."""
+
     async def aclose(self) -> None:
         for process in self._processes.values():
             await process.aclose()
@@ -39,7 +42,7 @@ class EmbeddedEngine:
     ) -> AsyncGenerator[TextChunk | Completion, None]:
         model = call.target.model
         process = self._processes.setdefault(model, ModelProcess(model))
-        reply = ReplyBuilder(call)
+        reply = ReplyBuilder(call, is_json=bool(schema))
         async with aclosing(process.generate(build_request(call, schema))) as chunks:
             async for chunk in chunks:
                 if text := reply.add(chunk):

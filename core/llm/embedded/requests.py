@@ -8,13 +8,13 @@ import json
 from typing import Any
 
 from core.llm.engine import Call, Schema
-from core.llm.replies import CALL_END, CALL_START
 from core.llm.schemas import closed
 from core.text.prompts import render
 from core.types.llm import ChatMessage, ToolSpec
 
 Json = dict[str, Any]
 
+CALL_START, CALL_END = "<tool_call>", "</tool_call>"
 ANSWER_TOKENS = 512
 TEMPERATURE = 0.2
 MOST_CALLS = 3

@@ -29,7 +29,8 @@ def tiny(make_models):
 
 
 def child_of(models):
-    return models._embedded._processes[TINY]._child
+    [engine] = models._pool._engines.values()
+    return engine._processes[TINY]._child
 
 
 @pytest.mark.model
