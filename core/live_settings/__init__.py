@@ -1,0 +1,1 @@
+"""Settings that admins change without a restart. The environment and corvid.toml outrank them."""

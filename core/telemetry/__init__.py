@@ -1,0 +1,1 @@
+"""OpenTelemetry traces and Prometheus metrics. Neither holds anyone's words."""
