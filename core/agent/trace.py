@@ -18,6 +18,7 @@ class Trace:
     def __init__(self, deps: AgentDeps, turn_id: str, began: datetime, state: TurnState) -> None:
         self.draft = ""  # the text streamed so far
         self.is_erased = False
+        self.events: list[Event] = []  # all that this process has recorded
         self.listeners: list[Callable[[Event], None]] = []
         self._deps = deps
         self._id = turn_id
@@ -41,6 +42,7 @@ class Trace:
         if isinstance(event, TextDelta):
             self.draft = event.text if event.restart else self.draft + event.text
         else:
+            self.events.append(event)
             self._unsaved.append(event)
 
     def announce(self, event: Event) -> None:

@@ -85,6 +85,7 @@ class TracedModel:
             emit(
                 done.prompt or request.messages,
                 model=done.model,
+                provider=done.provider,
                 reply=done.message.content,
                 reasoning=done.reasoning,
                 tool_calls=[call.model_dump() for call in done.message.tool_calls],
@@ -99,11 +100,11 @@ class TracedModel:
         try:
             yield trace
         except CorvidError as error:
-            name = self.models.profile(request.role, request.model).name
+            asked = self.models.profile(request.role, request.model)
             if request.purpose == "answer" or not self.tally.llm_calls:
-                self.tally.model = name  # a failed turn counts against the model that failed it
+                self.tally.model = asked.name  # a failed turn counts against the model
             cause = f"{error} {getattr(error, 'detail', '')}".strip()
-            emit(request.messages, model=name, error=cause)
+            emit(request.messages, model=asked.name, provider=asked.provider, error=cause)
             raise
 
     def _count(self, completion: Completion) -> None:

@@ -90,6 +90,7 @@ class ReplyBuilder:
         return Completion(
             message,
             call.target.model,
+            call.target.endpoint.provider,
             prompt=call.messages,
             reasoning=reasoning,
             prompt_tokens=asked,

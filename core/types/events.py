@@ -115,6 +115,7 @@ class ModelCalled(_Event):
     type: Literal["model_called"] = "model_called"
     purpose: str
     model: str = ""
+    provider: str = ""
     messages: list[dict[str, Any]] = []
     tools: list[dict[str, Any]] = []
     reply: str = ""
@@ -122,6 +123,9 @@ class ModelCalled(_Event):
     tool_calls: list[dict[str, Any]] = []
     prompt_tokens: int = 0
     completion_tokens: int = 0
+    cached_tokens: int = 0  # among the prompt's
+    trimmed_tokens: int = 0  # left out of the prompt, to make it fit
+    cut_short: bool = False
     cost_usd: float = 0
     error: str | None = None
 

@@ -87,6 +87,7 @@ class TextChunk:
 class Completion:
     message: ChatMessage
     model: str
+    provider: str = ""
     prompt: list[ChatMessage] = field(default_factory=list)  # as sent, after any trimming
     reasoning: str = ""
     prompt_tokens: int = 0
