@@ -8,9 +8,11 @@ from bots.discord.access import PRIVILEGED_INTENTS, granted_intents, intent_advi
 from bots.discord.gateway import Backoff, Gateway, IntentsRefused
 from bots.discord.interactions import register
 from bots.discord.listener import Listener
+from bots.discord.missed import MissedOnDiscord
 from bots.discord.outlet import DiscordOutlet
 from bots.discord.rest import CALL_FAILURES, describe_failure, log_in
 from core.base.errors import CorvidError
+from core.chat.intake.catching_up import CatchUp
 
 if TYPE_CHECKING:
     from core.app.assistant import Assistant
@@ -27,10 +29,12 @@ class DiscordBot:
         outlet = services.outlets.setdefault("discord", DiscordOutlet(self._settings))
         assert isinstance(outlet, DiscordOutlet)
         self._outlet = outlet
+        self._catch_up = CatchUp(services, "discord")
         self._intents = set(PRIVILEGED_INTENTS)
         self._health.report("discord", False, "Connecting.")
 
     async def run(self) -> None:
+        await self._catch_up.note_gap()  # work that was left waiting starts before the gateway does
         try:
             while True:
                 listener = await self._log_in()
@@ -45,7 +49,7 @@ class DiscordBot:
     async def _log_in(self) -> Listener:
         backoff = Backoff()
         while True:
-            listener = Listener(self._assistant, self._outlet, self._intents)
+            listener = Listener(self._assistant, self._outlet, self._catch_up, self._intents)
             try:
                 await log_in(listener, self._settings)
                 return listener
@@ -60,12 +64,18 @@ class DiscordBot:
             self._outlet.lookups.gateway = None if problem else listener
             self._health.report("discord", not problem, problem or self._advice)
 
+        def catch_up() -> None:
+            self._catch_up.begin(
+                MissedOnDiscord(self._assistant.services, listener, self._catch_up)
+            )
+
         registering = asyncio.create_task(register(listener, self._assistant.commands.values()))
         try:
-            await Gateway(listener, self._settings.gateway_url, report).run()
+            await Gateway(listener, self._settings.gateway_url, report, catch_up).run()
         finally:
             self._outlet.lookups.gateway = None
             registering.cancel()
+            self._catch_up.stop()
             await listener.close()
 
     def _ask_for_less(self, granted: set[str]) -> None:

@@ -55,11 +55,19 @@ class Backoff:
 
 
 class Gateway:
-    """Feeds a logged-in client. `report` hears None when it is up, and otherwise the reason."""
+    """Feeds a logged-in client. `report` hears None when it is up, and otherwise the reason.
+
+    `on_new_session` is called before the first event of a session that resumes no earlier one.
+    """
 
     def __init__(
-        self, client: discord.Client, url: str, report: Callable[[str | None], None]
+        self,
+        client: discord.Client,
+        url: str,
+        report: Callable[[str | None], None],
+        on_new_session: Callable[[], None],
     ) -> None:
+        self._on_new_session = on_new_session
         self._client = client
         self._url = yarl.URL(url)
         self._report = report
@@ -103,8 +111,8 @@ class Gateway:
     async def _serve(self, socket: DiscordWebSocket) -> NoReturn:
         self._client.ws = socket
         self._is_up, self._heard_at = False, time.monotonic()
-        for event in ("READY", "RESUMED"):
-            socket.wait_for(event, self._mark_up)
+        socket.wait_for("READY", self._begin_session)
+        socket.wait_for("RESUMED", self._mark_up)
         tasks = [asyncio.create_task(job(socket)) for job in (self._read, self._watch)]
         try:
             done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
@@ -118,6 +126,10 @@ class Gateway:
             with suppress(*CALL_FAILURES):
                 async with asyncio.timeout(CLOSE_SECONDS):
                     await socket.close(RESUMABLE_CLOSE)
+
+    def _begin_session(self, data: object) -> bool:
+        self._on_new_session()
+        return self._mark_up(data)
 
     def _mark_up(self, _: object) -> bool:
         self._is_up = True

@@ -4,7 +4,7 @@ import discord
 
 from bots.discord.lookup import DiscordLookup
 from bots.discord.places import channel_id_of
-from bots.discord.rest import CALL_FAILURES, Rest, is_final
+from bots.discord.rest import CALL_FAILURES, Rest, unless_refused
 from bots.discord.text import SPOKEN, remark_of
 from core.types.messages import Place, Remark
 
@@ -39,11 +39,8 @@ async def fetch_root(client: discord.Client, place: Place) -> discord.Message | 
     if place.parent:  # a private thread hangs from no message
         return None
     for channel_id in (place.channel, place.thread):
-        try:
+        with unless_refused():
             return await _source(client, place, int(channel_id)).fetch_message(int(place.thread))
-        except discord.HTTPException as error:
-            if not is_final(error):
-                raise
     return None
 
 

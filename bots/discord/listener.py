@@ -20,6 +20,7 @@ from bots.discord.servers import ServerWatch
 from bots.discord.text import SPOKEN
 from bots.discord.translate import Translator, guild_id_of, optional
 from core.base.errors import CorvidError
+from core.chat.intake.catching_up import CatchUp
 from core.types.messages import Message
 from core.types.outlet import Reply
 
@@ -34,7 +35,9 @@ HANDLED = (discord.InteractionType.application_command, discord.InteractionType.
 
 
 class Listener(discord.Client):
-    def __init__(self, assistant: "Assistant", outlet: DiscordOutlet, privileged: set[str]) -> None:
+    def __init__(
+        self, assistant: "Assistant", outlet: DiscordOutlet, catch_up: CatchUp, privileged: set[str]
+    ) -> None:
         intents = discord.Intents(guilds=True, messages=True, **dict.fromkeys(privileged, True))
         super().__init__(
             intents=intents,
@@ -45,6 +48,7 @@ class Listener(discord.Client):
         )
         self._assistant = assistant
         self._outlet = outlet
+        self._catch_up = catch_up
         self._servers = assistant.services.directory.servers
         self._watch = ServerWatch(self, self._servers)
         self._locks: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
@@ -62,7 +66,7 @@ class Listener(discord.Client):
         parsers["GUILD_MEMBER_UPDATE"] = parse_and_report
 
     @cached_property
-    def _translator(self) -> Translator:
+    def translator(self) -> Translator:
         assert self.user
         return Translator(self._outlet.lookups, self.user.id)
 
@@ -93,19 +97,23 @@ class Listener(discord.Client):
         self._assistant.services.work.wake()
 
     async def on_message(self, source: discord.Message) -> None:
-        if not _is_from_a_person(source):
+        if not is_from_a_person(source):
             return
-        accepted = False
         async with self._in_order(source.channel.id):
-            message = await self._translator.message(source)
-            # Without the Message Content intent, what is not meant for the bot arrives blank.
-            if message.called or message.text or message.attachments:
-                async with self._owning_up(message):
-                    await self._watch.meet(guild_id_of(source))
-                    message = await self._into_new_thread(source, message)
-                    accepted = await self._assistant.accept(message)
+            message = await self.translator.message(source)
+            await self._catch_up.before_event(message.place, message.called)
+            accepted = await self.take(source, message)
         if accepted:
-            await optional("typing", self._show_typing(channel_id_of(message.place)))
+            await optional("typing", self._show_typing(channel_id_of(accepted.place)))
+
+    async def take(self, source: discord.Message, message: Message) -> Message | None:
+        # Without the Message Content intent, what is not meant for the bot arrives blank.
+        if message.called or message.text or message.attachments:
+            async with self._owning_up(message):
+                await self._watch.meet(guild_id_of(source))
+                message = await self._into_new_thread(source, message)
+                return message if await self._assistant.accept(message) else None
+        return None
 
     async def _show_typing(self, channel_id: int) -> None:
         async with self._outlet.rest.client() as client:
@@ -135,16 +143,20 @@ class Listener(discord.Client):
             return
         request = Request(interaction, self._assistant.commands)
         await request.acknowledge()
-        message = await request.message(self._translator)
+        message = await request.message(self.translator)
+        await self._catch_up.before_event(message.place, False)
         async with self._owning_up(message):
             await self._watch.meet(interaction.guild_id)
             await request.hand_to(self._assistant, message)
 
     async def on_raw_message_edit(self, event: discord.RawMessageUpdateEvent) -> None:
         # A link's preview arrives as an update too, with no time of editing.
-        if _is_from_a_person(event.message) and event.message.edited_at:
+        if is_from_a_person(event.message) and event.message.edited_at:
             async with self._in_order(event.channel_id):
-                await self._assistant.message_edited(await self._translator.message(event.message))
+                message = await self.translator.message(event.message)
+                await self._assistant.message_edited(message)
+                if await self._assistant.calls_anew(message):
+                    await self.take(event.message, message)
 
     async def on_raw_message_delete(self, event: discord.RawMessageDeleteEvent) -> None:
         await self._report_deleted(event.guild_id, event.channel_id, [event.message_id])
@@ -156,9 +168,9 @@ class Listener(discord.Client):
         self, guild_id: int | None, channel_id: int, message_ids: Iterable[int]
     ) -> None:
         async with self._in_order(channel_id):
-            place = await self._translator.place(guild_id, channel_id)
-            for message_id in message_ids:
-                await self._assistant.message_deleted(place, str(message_id))
+            place = await self.translator.place(guild_id, channel_id)
+            await self._catch_up.before_event(place, True)
+            await self._assistant.messages_deleted(place, map(str, message_ids))
 
     async def on_guild_channel_update(self, _: object, channel: discord.abc.GuildChannel) -> None:
         await self._assistant.place_changed(Room(channel).place)
@@ -202,5 +214,5 @@ class Listener(discord.Client):
         await self._assistant.person_left("discord", str(event.user.id), str(event.guild_id))
 
 
-def _is_from_a_person(message: discord.Message) -> bool:
+def is_from_a_person(message: discord.Message) -> bool:
     return not (message.author.bot or message.webhook_id) and message.type in SPOKEN

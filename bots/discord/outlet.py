@@ -2,7 +2,7 @@
 
 import hashlib
 import logging
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import datetime
@@ -18,12 +18,13 @@ from bots.discord.history import read_history
 from bots.discord.lookup import DiscordLookup
 from bots.discord.places import channel_id_of
 from bots.discord.reader import DiscordReader
+from bots.discord.rereading import reread
 from bots.discord.rest import CALL_FAILURES, REQUEST_TIMEOUT, Rest, is_final
 from bots.downloads import read_within
 from bots.markdown import for_discord
 from core.base.errors import CorvidError
 from core.settings.discord import DiscordSettings
-from core.types.messages import Address, Attachment, Place, Remark, Sender
+from core.types.messages import Address, Attachment, Message, Place, Remark, Sender
 from core.types.outlet import Reply, Undeliverable
 
 log = logging.getLogger(__name__)
@@ -88,6 +89,12 @@ class DiscordOutlet:
     async def history(self, place: Place, limit: int) -> list[Remark]:
         with _explaining_refusals(place, "read_message_history"):
             return await read_history(self.rest, self.lookups, place, limit)
+
+    async def reread(
+        self, place: Place, versions: Mapping[str, datetime]
+    ) -> dict[str, Message | None]:
+        with _explaining_refusals(place, "read_message_history"):
+            return await reread(self.rest, self.lookups, place, versions)
 
     async def download(self, attachment: Attachment, max_bytes: int) -> bytes:
         name = attachment.name

@@ -24,6 +24,10 @@ class Room:
         return self.thread is not None and self.thread.is_private()
 
     @property
+    def is_forum(self) -> bool:
+        return isinstance(self.channel, discord.ForumChannel)
+
+    @property
     def place(self) -> Place:
         channel, thread = self.channel, self.thread
         everyone = channel.guild.get_role(channel.guild.id)

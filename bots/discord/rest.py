@@ -3,8 +3,8 @@
 import asyncio
 import logging
 import re
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from typing import Any
 
 import aiohttp
@@ -65,6 +65,16 @@ async def log_in(client: discord.Client, settings: DiscordSettings) -> None:
 def is_final(error: discord.HTTPException) -> bool:
     """Whether the same call would only be refused again."""
     return 400 <= error.status < 500 and error.status not in (401, 408, 429)
+
+
+@contextmanager
+def unless_refused() -> Iterator[None]:
+    """Go on without whatever Discord refuses for good."""
+    try:
+        yield
+    except discord.HTTPException as error:
+        if not is_final(error):
+            raise
 
 
 def describe_failure(error: BaseException) -> str:

@@ -66,6 +66,8 @@ class Translator:
             opens_post=bool(heading),
             solved=bool(room and room.solved),
             sees_history=not (room and room.hides_history_from(source.author)),
+            sent_at=source.created_at,
+            edited_at=source.edited_at,
         )
 
     async def place(self, guild_id: int | None, channel_id: int) -> Place:

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import re
+from functools import partial
 from itertools import count
 
 from slack_bolt.adapter.starlette.async_handler import to_starlette_response
@@ -16,11 +17,13 @@ from starlette.responses import PlainTextResponse, Response
 from bots.slack.errors import Unavailable
 from bots.slack.install import NO_WAY_IN, missing_scopes
 from bots.slack.listeners import Listeners
+from bots.slack.missed import MissedOnSlack
 from bots.slack.outlet import SlackOutlet
 from bots.slack.socket_mode import SocketMode, pause_seconds
 from bots.slack.web import LIBRARY_LOG
 from core.app.assistant import Assistant
 from core.base.errors import CorvidError
+from core.chat.intake.catching_up import CatchUp
 
 log = logging.getLogger(__name__)
 
@@ -35,20 +38,29 @@ class SlackBot:
         self._outlet = outlet
         self._settings = services.settings.slack
         self._health = services.health
-        self._app = self._bolt_app(Listeners(assistant, outlet))
+        self._catch_up = CatchUp(services, "slack")
+        listeners = Listeners(assistant, outlet, self._catch_up)
+        self._missed = MissedOnSlack(outlet.web, listeners)
+        self._app = self._bolt_app(listeners)
 
     async def run(self) -> None:
         app_token = self._settings.app_token
         if not app_token and not self._settings.over_http:
             raise CorvidError(NO_WAY_IN)
         self._report(False, "Connecting.")
+        await self._catch_up.note_gap()  # work that was left waiting starts before Slack answers
         await self._sign_in()
-        if app_token:
-            token = app_token.get_secret_value()
-            await SocketMode(self._app, self._outlet.web, token, self._report).run()
-        else:
-            self._report(True, "")
-            await asyncio.Event().wait()  # requests come through `handle`
+        catch_up = partial(self._catch_up.begin, self._missed)
+        try:
+            if app_token:
+                token = app_token.get_secret_value()
+                await SocketMode(self._app, self._outlet.web, token, self._report, catch_up).run()
+            else:
+                catch_up()
+                self._report(True, "")
+                await asyncio.Event().wait()  # requests come through `handle`
+        finally:
+            self._catch_up.stop()
 
     async def handle(self, request: Request) -> Response:
         """Serve one request from Slack: an event, a command or a button press."""

@@ -61,6 +61,10 @@ async def _of_thread(web: WebApi, place: Place, limit: int) -> list[Json]:
     return [*root, *replies]
 
 
+def spoken_at(message: Json) -> datetime:
+    return datetime.fromtimestamp(float(message["ts"]), UTC)
+
+
 def _app_name(message: Json) -> str:
     return str(message.get("username") or (message.get("bot_profile") or {}).get("name") or "")
 
@@ -79,5 +83,5 @@ def _remark(
         text=said,
         is_own=me.wrote(message),
         link=link,
-        sent_at=datetime.fromtimestamp(float(ts), UTC),
+        sent_at=spoken_at(message),
     )

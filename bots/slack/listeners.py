@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Coroutine
-from typing import Any, Literal
+from typing import Any
 from weakref import WeakValueDictionary
 
 from cachetools import TTLCache
@@ -14,11 +14,12 @@ from bots.slack.commands import invocation_of
 from bots.slack.errors import BOT_TOKEN_FIX
 from bots.slack.history import SPOKEN_SUBTYPES
 from bots.slack.outlet import SlackOutlet
-from bots.slack.translate import Translator, privately
+from bots.slack.translate import edited_at, privately
 from bots.slack.web import Json
 from core.app.assistant import Assistant
 from core.chat.commands.admin import names_a_person
-from core.types.messages import Place
+from core.chat.intake.catching_up import CatchUp
+from core.types.messages import Message, Place
 
 log = logging.getLogger(__name__)
 
@@ -29,10 +30,11 @@ _NOT_TAKEN = "Something went wrong, and I couldn't take that. Please try again i
 
 
 class Listeners:
-    def __init__(self, assistant: Assistant, outlet: SlackOutlet) -> None:
+    def __init__(self, assistant: Assistant, outlet: SlackOutlet, catch_up: CatchUp) -> None:
         self._assistant = assistant
         self._workspace = outlet.workspace
-        self._translator = Translator(outlet.web, outlet.workspace)
+        self._translator = outlet.translator
+        self._catch_up = catch_up
         self._channel_locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         # The core stores a mention's twin events once, but when it cannot store anything it
         # would apologise for each.
@@ -61,6 +63,13 @@ class Listeners:
             case "app_uninstalled":
                 detail = f"The Slack app was uninstalled. Install it again. {BOT_TOKEN_FIX}"
                 self._assistant.services.health.report("slack", False, detail)
+
+    async def on_missed(self, found: Json) -> None:
+        """A message that was read back from its channel."""
+        if await self._is_human(found):
+            message = await self._translator.message(found, {})
+            if await self._catch_up.is_missed(message):
+                await self._take(message)
 
     async def on_command(self, ack: AsyncAck, body: Json) -> None:
         deadline = asyncio.get_running_loop().time() + _ACK_SECONDS
@@ -113,18 +122,22 @@ class Listeners:
         translation = asyncio.create_task(self._translator.message(event, body))
         async with self._lock(event["channel"]):
             message = await translation
-            twin_key = (message.ref, message.called)
+            await self._catch_up.before_event(whole_channel(event["channel"]), message.called)
             if is_edit:
                 await self._assistant.message_edited(message)
-            elif twin_key not in self._taken:
-                await self._assistant.accept(message)
-                self._taken[twin_key] = True
+            if not is_edit or await self._assistant.calls_anew(message):
+                await self._take(message)
+
+    async def _take(self, message: Message) -> None:
+        twin_key = (message.ref, message.called)
+        if twin_key not in self._taken:
+            await self._assistant.accept(self._catch_up.dated(message))
+            self._taken[twin_key] = True
 
     async def _on_deletion(self, event: Json, ts: str) -> None:
-        channel = event["channel"]
-        async with self._lock(channel):
-            kind: Literal["dm", "channel"] = "dm" if channel.startswith("D") else "channel"
-            place = Place(platform="slack", kind=kind, channel=channel)
+        place = whole_channel(event["channel"])
+        async with self._lock(place.channel):
+            await self._catch_up.before_event(place, True)
             await self._assistant.message_deleted(place, ts)
 
     async def _on_channel_change(self, event: Json) -> None:
@@ -155,12 +168,18 @@ class Listeners:
         return self._channel_locks.setdefault(channel_id, asyncio.Lock())
 
 
+def whole_channel(channel_id: str) -> Place:
+    """As much of a place as its id tells."""
+    is_dm = channel_id.startswith("D")
+    return Place(platform="slack", kind="dm" if is_dm else "channel", channel=channel_id)
+
+
 def _was_rewritten(event: Json) -> bool:
     """Slack also reports a link's preview, and a thread's new reply, as a change."""
     now, before = event["message"], event.get("previous_message")
     if before is None:
         return "edited" in now
-    return bool(now.get("text") != before.get("text"))
+    return bool(now.get("text") != before.get("text") or edited_at(now) != edited_at(before))
 
 
 async def _succeeds(work: Coroutine[Any, Any, object]) -> bool:

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
@@ -13,11 +14,13 @@ from bots.markdown import for_slack
 from bots.slack import blocks, files, history
 from bots.slack.errors import Refused
 from bots.slack.reader import SlackReader
+from bots.slack.rereading import reread
 from bots.slack.responder import Responder, has_response_url, needs_response_url
+from bots.slack.translate import Translator
 from bots.slack.web import PAGE_SIZE, Json, WebApi, unreachable
 from bots.slack.workspace import Workspace
 from core.settings.slack import SlackSettings
-from core.types.messages import Address, Attachment, Place, Remark, Sender
+from core.types.messages import Address, Attachment, Message, Place, Remark, Sender
 from core.types.outlet import File, Reply
 
 log = logging.getLogger(__name__)
@@ -42,6 +45,7 @@ class SlackOutlet:
         self.web = WebApi(settings)
         self.workspace = Workspace(self.web)
         self.reader = SlackReader(self.web, self.workspace)
+        self.translator = Translator(self.web, self.workspace)
         self._responder = Responder(self.web)
 
     def split(self, markdown: str, *, draft: bool = False) -> list[str]:
@@ -91,6 +95,11 @@ class SlackOutlet:
 
     async def history(self, place: Place, limit: int) -> list[Remark]:
         return await history.remarks(self.web, self.workspace, place, limit)
+
+    async def reread(
+        self, place: Place, versions: Mapping[str, datetime]
+    ) -> dict[str, Message | None]:
+        return await reread(self.web, self.translator, place, versions)
 
     async def download(self, attachment: Attachment, max_bytes: int) -> bytes:
         return await files.download(self.web, attachment, max_bytes)

@@ -36,9 +36,18 @@ class _Connection(SocketModeClient):
 
 
 class SocketMode:
+    """`after_gap` is called as a connection opens, unless Slack asked for it to replace one."""
+
     def __init__(
-        self, app: AsyncApp, web: WebApi, app_token: str, report: Callable[[bool, str], None]
+        self,
+        app: AsyncApp,
+        web: WebApi,
+        app_token: str,
+        report: Callable[[bool, str], None],
+        after_gap: Callable[[], None],
     ) -> None:
+        self._after_gap = after_gap
+        self._has_gap = True
         self._app = app
         self._web = web
         self._app_token = app_token
@@ -53,6 +62,7 @@ class SocketMode:
                 failures = 0
                 await asyncio.sleep(started + 1 - monotonic())  # however often Slack asks
             except Unavailable as error:
+                self._has_gap = True
                 failures = 1 if monotonic() - started > _STEADY_SECONDS else failures + 1
                 self._report(False, f"{error} Reconnecting.")
                 await asyncio.sleep(pause_seconds(failures))
@@ -68,6 +78,9 @@ class SocketMode:
         try:
             async with asyncio.timeout(_CONNECT_SECONDS):
                 await connection.connect()  # type: ignore[no-untyped-call]
+            if self._has_gap:
+                self._has_gap = False
+                self._after_gap()
             self._report(True, "")
             while await connection.is_connected():
                 await asyncio.sleep(_POLL_SECONDS)

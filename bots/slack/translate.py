@@ -3,10 +3,12 @@
 import asyncio
 import json
 from contextlib import suppress
+from datetime import datetime, timedelta
 from hashlib import sha256
 
 from bots.slack import text
 from bots.slack.files import attachment_of
+from bots.slack.history import spoken_at
 from bots.slack.responder import response_fields
 from bots.slack.web import Json, WebApi
 from bots.slack.workspace import NOW, RECENT, Channel, Workspace
@@ -33,7 +35,9 @@ class Translator:
         # Most messages are not for Corvid, and asking afresh for each would hit rate limits.
         max_age = NOW if called else RECENT
         sender, place, said, attachments = await asyncio.gather(
-            self._workspace.sender(event["user"], _home_team(event), max_age),
+            self._workspace.sender(
+                event.get("user") or event["bot_id"], _home_team(event), max_age
+            ),
             self._place(event, envelope, max_age),
             self._decoded(text.without_mention(written, me.user_id)),
             asyncio.gather(*map(self._attachment, event.get("files") or [])),
@@ -50,6 +54,8 @@ class Translator:
             called=called,
             to_others=bool(mentioned - {me.user_id}) or "<!" in written.replace("<!date", ""),
             replied_to=replied_to,
+            sent_at=spoken_at(event),
+            edited_at=edited_at(event),
         )
 
     async def command(self, body: Json) -> Message:
@@ -135,6 +141,14 @@ class Translator:
 def privately(message: Message) -> Message:
     address = message.address.model_copy(update={"private": True})
     return message.model_copy(update={"address": address})
+
+
+def edited_at(message: Json) -> datetime | None:
+    """Deleting a message's file leaves no time of editing, so each counts as a moment later."""
+    deleted = sum(file.get("mode") == "tombstone" for file in message.get("files") or [])
+    if not (deleted or message.get("edited")):
+        return None
+    return spoken_at(message.get("edited") or message) + timedelta(microseconds=deleted)
 
 
 def _is_dm(event: Json) -> bool:

@@ -98,6 +98,9 @@ async def paged(
         page = await method(cursor=cursor, limit=PAGE_SIZE, **arguments)
         for item in page.get(field) or []:
             yield item
-        cursor = (page.get("response_metadata") or {}).get("next_cursor")
-        if not cursor:
+        if not (cursor := next_cursor(page)):
             return
+
+
+def next_cursor(page: AsyncSlackResponse) -> str | None:
+    return (page.get("response_metadata") or {}).get("next_cursor") or None

@@ -10,7 +10,7 @@ from sqlmodel import Session, col, delete, func, literal, select
 
 from core.admin.deps import AdminDeps
 from core.plugin.feature import Feature
-from core.store import audit, dashboard, posts, turns, work
+from core.store import audit, dashboard, posts, seen_messages, turns, work
 from core.store.controls import Control
 from core.store.dashboard import ChatTurn, Upload
 from core.store.derivations import Derivation
@@ -34,6 +34,7 @@ async def delete_old_traces(deps: AdminDeps, job: Job) -> dict[str, Any]:
     await db.call(_delete_leftovers)
     await db.call(_delete_dashboard_leftovers, now - _KEEP_UPLOAD_OUTCOMES)
     await db.call(work.delete_finished, now - _KEEP_WORK)
+    await db.call(seen_messages.delete_unused, now - _KEEP_WORK)
     await deps.erasure.scrub()
     return {"turns_deleted": deleted}
 

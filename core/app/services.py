@@ -1,7 +1,7 @@
 """Builds and wires the parts, each on first use so that short commands start quickly."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -135,6 +135,11 @@ class Services:
         from core.chat.intake.admission import queue_turn
 
         return await queue_turn(self, message)
+
+    async def recheck(self, refs: Collection[str]) -> bool:
+        from core.chat.intake.recheck import of_sources
+
+        return await of_sources(self, refs)
 
     async def recall(self, scope: "Scope", query: str, limit: int) -> list["Evidence"]:
         from core.memory.recall import recall

@@ -3,7 +3,9 @@
 from typing import Protocol
 
 from core.agent.deps import AgentDeps
+from core.work.health import Health
 
 
 class ChatDeps(AgentDeps, Protocol):
-    """All that the agent uses."""
+    @property
+    def health(self) -> Health: ...

@@ -1,6 +1,7 @@
 """Posting a finished reply."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from datetime import timedelta
 from typing import NamedTuple
 
@@ -12,10 +13,16 @@ from core.store import posts
 from core.store.database import Database
 from core.store.posts import Notice, Post
 from core.store.turns import TurnRecord
-from core.types.messages import CHAT_PLATFORMS, Address, Attachment
+from core.types.messages import CHAT_PLATFORMS, Address, Attachment, Message
 from core.types.outlet import Outlet, Reply, Undeliverable
 
 KEEP_TRYING_FOR = timedelta(days=1)  # through a platform's outage
+
+_LATE = "Sorry this is late: I was offline when you wrote."
+
+
+def as_answer_to(message: Message, reply: Reply) -> Reply:
+    return replace(reply, note=f"{_LATE} {reply.note}".strip()) if message.late else reply
 
 
 class Amended(NamedTuple):

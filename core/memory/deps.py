@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import TYPE_CHECKING, Protocol
 
 from core.search.deps import SearchDeps
@@ -34,3 +35,6 @@ class MemoryDeps(SearchDeps, Protocol):
     def models(self) -> Models: ...
     @property
     def delivery(self) -> Delivery: ...
+
+    async def recheck(self, refs: Collection[str]) -> bool:
+        """Look for missed deletions and edits of their messages. On True, read them again."""

@@ -49,6 +49,8 @@ async def extract(deps: MemoryDeps, job: Job) -> dict[str, Any]:
 async def _read_all(group: Group) -> None:
     db = group.deps.db
     while unread := await db.call(memories.unread, group.owner, group.audience, _MESSAGES_A_CALL):
+        if await group.deps.recheck([message.ref for message in unread]):
+            raise ModelUnavailable("Some of these messages may have changed.")
         batch = _fitting(unread)
         lessons = await _propose(group, batch)
         await group.embed([lesson.fact for lesson in lessons])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import TYPE_CHECKING, Protocol
 
 if TYPE_CHECKING:
@@ -30,3 +31,6 @@ class ReminderDeps(Protocol):
 
     async def queue_turn(self, message: Message) -> str | None:
         """Commit a turn. Returns its id, or None if the message is a duplicate."""
+
+    async def recheck(self, refs: Collection[str]) -> bool:
+        """Look for missed deletions and edits of their messages. On True, read them again."""

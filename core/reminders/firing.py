@@ -33,6 +33,8 @@ class _Paused(Exception):
 async def fire(deps: ReminderDeps, job: Job) -> dict[str, str]:
     now = deps.clock.now()
     reminder = await deps.db.call(reminders.get, job.payload["reminder"])
+    if reminder and await deps.recheck([reminder.ref]):
+        reminder = await deps.db.call(reminders.get, reminder.id)
     if reminder is None or reminder.occurrence != job.payload["occurrence"]:
         return {"outcome": "gone"}
     platform = reminder.sender["platform"]

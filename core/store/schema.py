@@ -20,6 +20,7 @@ _MODULES = (
     "posts",
     "reminders",
     "revisions",
+    "seen_messages",
     "turns",
     "usage",
     "work",

@@ -81,7 +81,7 @@ class Remark(Frozen):
     text: str
     is_own: bool = False  # Corvid wrote it
     link: str = ""
-    sent_at: datetime | None = None
+    sent_at: datetime | None = None  # none for a forward, which is a copy from elsewhere
     attachments: tuple[Attachment, ...] = ()
 
 
@@ -97,6 +97,10 @@ class Message(Frozen):
     opens_post: bool = False  # the first message of a forum post
     solved: bool = False  # its forum post is marked solved
     sees_history: bool = True  # the sender may read what was written here before
+    # By the platform's clock. A slash command or a press has none, being no message there.
+    sent_at: datetime | None = None
+    edited_at: datetime | None = None
+    late: bool = False  # it was sent while Corvid was not listening
     scheduled: bool = False  # a saved prompt, not something said just now
     covers_from: datetime | None = None  # when a repeating prompt last ran
     context: tuple[str, ...] = ()  # facts that an API caller supplies for this turn alone

@@ -1,12 +1,13 @@
 """What the core asks of a platform. An outlet uses REST calls alone, so any process can deliver."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Protocol
 
 from core.base.errors import CorvidError
 from core.types.history import ChatReader
-from core.types.messages import Address, Attachment, Place, Remark, Sender
+from core.types.messages import Address, Attachment, Message, Place, Remark, Sender
 
 
 class Undeliverable(CorvidError):
@@ -70,6 +71,14 @@ class Outlet(Protocol):
 
     async def history(self, place: Place, limit: int) -> list[Remark]:
         """The newest messages, oldest first. A thread's root always comes first."""
+
+    async def reread(
+        self, place: Place, versions: Mapping[str, datetime]
+    ) -> dict[str, Message | None]:
+        """Those of these messages, by id, that were edited after the time given, or deleted (None).
+
+        A deletion erases for good, so a message that merely cannot be read is left out.
+        """
 
     async def download(self, attachment: Attachment, max_bytes: int) -> bytes: ...
 

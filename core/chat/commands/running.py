@@ -10,7 +10,8 @@ from pydantic import TypeAdapter
 from core.access.directory import DEPARTED
 from core.base.errors import CorvidError
 from core.chat.deps import ChatDeps
-from core.delivery.sending import KEEP_TRYING_FOR
+from core.chat.intake import recheck
+from core.delivery.sending import KEEP_TRYING_FOR, as_answer_to
 from core.plugin.feature import Call, Command, Handler
 from core.store import derivations
 from core.store.database import DatabaseUnavailable
@@ -92,7 +93,8 @@ async def handle(deps: ChatDeps, job: Job) -> None:
     """Run a queued command, press or ready-made notice, and post its reply."""
     message = Message.model_validate(job.payload["message"])
     await deps.db.call(derivations.link, f"work:{job.id}", [message.ref])
-    await _deliver(deps, job, message, await _reply_to(deps, job, message))
+    reply = await _reply_to(deps, job, message)
+    await _deliver(deps, job, message, as_answer_to(message, reply))
 
 
 async def _reply_to(deps: ChatDeps, job: Job, message: Message) -> Reply:
@@ -102,6 +104,7 @@ async def _reply_to(deps: ChatDeps, job: Job, message: Message) -> Reply:
         return Reply(payload["notice"])
     if job.state:
         return _REPLY.validate_python(job.state)
+    await recheck.before_answering(deps, job)
     if "action" in payload:
         reply = await run_press(deps, payload["action"], message)
     else:

@@ -10,7 +10,7 @@ from core.access.directory import note_place_of_message
 from core.chat.deps import ChatDeps
 from core.chat.intake import attention, limits
 from core.settings.redaction import without_passwords
-from core.store import derivations, turns, work
+from core.store import derivations, seen_messages, turns, work
 from core.types.audience import audience_of
 from core.types.messages import Message, conversation_of
 from core.types.turn import TurnOptions, TurnRequest
@@ -67,6 +67,7 @@ async def queue_command(
         if key is None:
             limits.check_backlog(session, "command", message)
         work.add(session, "command", stored, now, key=key or message.ref, owner=owner)
+        seen_messages.note(session, message)
 
     await deps.db.call(add)
     deps.work.wake()
@@ -97,6 +98,7 @@ def _add(session: Session, deps: ChatDeps, request: TurnRequest, owners: list[st
         session.rollback()  # a late copy of a message that was deleted
         return False
     if not message.scheduled:
+        seen_messages.note(session, message)
         note_place_of_message(session, place)
         attention.note_answering(session, deps.settings, message)
     record = {

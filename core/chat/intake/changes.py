@@ -1,6 +1,8 @@
 """What follows when messages, channels and people change on a platform."""
 
 import asyncio
+from collections.abc import Iterable
+from datetime import timedelta
 
 from sqlmodel import Session, col, select
 
@@ -8,12 +10,15 @@ from core.access.directory import note_place
 from core.chat.deps import ChatDeps
 from core.chat.intake.admission import as_heard
 from core.memory.recording import store_edit
-from core.store import derivations, memories, people, turns, work
+from core.store import derivations, memories, people, seen_messages, turns, work
 from core.store.documents import Document
 from core.store.memories import Memory
 from core.store.turns import TurnRecord
 from core.types.audience import channel_audience
 from core.types.messages import Message, Place, message_ref
+
+# Within this time, the work table still tells whether a message was answered.
+_EDIT_CALLS_WITHIN = timedelta(days=13)
 
 
 class PlatformChanges:
@@ -21,19 +26,30 @@ class PlatformChanges:
         self.deps = deps
 
     async def message_deleted(self, place: Place, message_id: str) -> None:
-        ref = message_ref(place, message_id)
-        if await self.deps.db.call(derivations.children_of, [ref]):
-            await self.deps.erasure.erase([ref])
+        await self.messages_deleted(place, [message_id])
+
+    async def messages_deleted(self, place: Place, ids: Iterable[str]) -> None:
+        refs = [message_ref(place, message_id) for message_id in ids]
+        if used := await self.deps.db.call(_used_among, refs):
+            await self.deps.erasure.erase(used)
 
     async def message_edited(self, message: Message) -> None:
         """Forget what came from the old text. A turn that still waits answers the new one."""
         deps, message = self.deps, as_heard(self.deps, message)
         owner = message.sender.identity
         remembered = await deps.db.call(memories.by_external_id, owner, [message.ref])
-        if await deps.db.call(self._replace, message):
-            await deps.erasure.scrub()
+        if not await deps.db.call(self._replace, message):
+            return
+        await deps.erasure.scrub()
         for old in remembered.values():
             await store_edit(deps, old, message)
+
+    async def calls_anew(self, edited: Message) -> bool:
+        """Whether an edited message calls Corvid and has had no answer: the mention was added."""
+        is_recent = edited.sent_at and self.deps.clock.now() - edited.sent_at < _EDIT_CALLS_WITHIN
+        return bool(edited.called and is_recent) and not await self.deps.db.call(
+            work.by_key, edited.ref
+        )
 
     async def place_changed(self, place: Place) -> None:
         await self.deps.directory.live.changed()
@@ -67,6 +83,8 @@ class PlatformChanges:
         await self.deps.db.call(people.change, [f"{platform}:{user_id}"], {"left_at": None})
 
     def _replace(self, session: Session, message: Message) -> bool:
+        if not seen_messages.note_edit(session, message):
+            return False
         kept = {kind for feature in self.deps.features for kind in feature.outlive_edits}
         children = derivations.children_of(session, [message.ref])
         derived = {ref for ref in children if ref.partition(":")[0] not in kept}
@@ -79,6 +97,10 @@ class PlatformChanges:
             derived.discard(f"turn:{row.payload['turn_id']}")
         derivations.erase(session, derived, self.deps.erasure.erasers)
         return bool(row or derived)
+
+
+def _used_among(session: Session, refs: list[str]) -> list[str]:
+    return [ref for ref in refs if derivations.children_of(session, [ref])]
 
 
 def _refs_from(session: Session, place: Place) -> list[str]:

@@ -53,7 +53,7 @@ def check_pace(session: Session, deps: ChatDeps, message: Message, owners: list[
     """Counted from the work table, so that restarts and other machines share the count."""
     check_backlog(session, "turn", message)
     limit = deps.settings.limits.messages_per_minute
-    if not limit or message.scheduled or message.sender.platform == "terminal":
+    if not limit or message.scheduled or message.late or message.sender.platform == "terminal":
         return
     now = deps.clock.now()
     advisory_lock(session, f"pace:{min(owners)}")

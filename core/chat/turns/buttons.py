@@ -9,6 +9,7 @@ from core.agent.turn import Turn
 from core.base.errors import CorvidError
 from core.chat.deps import ChatDeps
 from core.chat.turns.why import explain
+from core.delivery.sending import as_answer_to
 from core.plugin.feature import Call
 from core.settings import Settings
 from core.store import audit, controls, posts, turns
@@ -35,7 +36,7 @@ def reply_for(turn: Turn, answer: Answer) -> Reply:
     if failed and _staff_role(turn.deps.settings, turn.message.address):
         buttons.append(_ask_a_human(turn.id))
     file = File("report.md", answer.report.encode()) if answer.report else None
-    return Reply(answer.response, turn.state.note, tuple(buttons), file)
+    return as_answer_to(turn.message, Reply(answer.response, turn.state.note, tuple(buttons), file))
 
 
 async def rate(deps: ChatDeps, call: Call, feedback: int) -> Reply:

@@ -107,6 +107,16 @@ def guild(server, call):
     return _guild(server, call).json()
 
 
+@route("GET", "/guilds/{guild}/members")
+def members(server, call):
+    guild = _guild(server, call)
+    if "members" not in server.intents:
+        raise Refusal(403, 50001, "Missing Access")
+    listed = sorted(guild.members, key=lambda user: int(user.id))
+    later = [user for user in listed if int(user.id) > int(call.query.get("after", 0))]
+    return [guild.member_json(user) for user in later[: int(call.query.get("limit", 1))]]
+
+
 @route("GET", "/guilds/{guild}/members/{user}")
 def member(server, call):
     guild, user = _guild(server, call), server.known.get(call.ids["user"])

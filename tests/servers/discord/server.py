@@ -176,6 +176,8 @@ class DiscordServer(State):
     @locked
     def edit(self, post, text):
         post.text = text
+        post.mentions = [self.known[id] for id in MENTION.findall(text) if id in self.known]
+        post.mentions += [post.reply_to.author] if post.reply_to else []
         self.publish(post)
 
     @locked

@@ -155,6 +155,7 @@ class Channel:
         if self.guild is None:
             return {**common, "recipients": [user.json() for user in self.members]}
         common |= {"guild_id": self.guild.id, "name": self.name}
+        common["last_message_id"] = self.posts[-1].id if self.posts else None
         return common | (self._thread_json() if self.parent else self._channel_json())
 
     def _channel_json(self):

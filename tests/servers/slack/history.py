@@ -16,6 +16,21 @@ class HistoryApi:
         ]
         return self._page("channels", channels, call)
 
+    def users_conversations(self, call):
+        slack, kinds = self._slack, call.get("types", "public_channel").split(",")
+        names = {
+            "channel": "public_channel",
+            "group": "private_channel",
+            "im": "im",
+            "mpim": "mpim",
+        }
+        joined = [
+            record
+            for channel, record in list(slack.channels.items())
+            if BOT in slack.members[channel] and names[slack.channel_type(channel)] in kinds
+        ]
+        return self._page("channels", joined, call)
+
     def users_list(self, call):
         return self._page("members", list(self._slack.users.values()), call)
 

@@ -44,6 +44,7 @@ class Link:
         self._deliveries = set()
         self.envelopes = {}
         self.connections = 0
+        self.loses_events = False  # as in an outage that outlasts Slack's three retries
 
     @property
     def is_connected(self):
@@ -55,8 +56,9 @@ class Link:
 
     def send(self, kind, payload):
         envelope = Envelope(kind, payload, uuid4().hex)
-        self.envelopes[envelope.id] = envelope
-        self._deliveries.add(self._soon(self._deliver(envelope)))
+        if not self.loses_events:
+            self.envelopes[envelope.id] = envelope
+            self._deliveries.add(self._soon(self._deliver(envelope)))
         return envelope
 
     def go_silent(self):

@@ -57,6 +57,8 @@ class People(Workspace):
         before = self.said[channel, ts]
         edited = {"edited": {"ts": self.new_ts()}} if "text" in changes else {}
         self.said[channel, ts] = now = before | changes | edited
+        if f"<@{BOT}>" in now["text"] and f"<@{BOT}>" not in before["text"]:
+            self.emit(now | {"type": "app_mention", "channel": channel})
         return self._notice(channel, "message_changed", message=now, previous_message=before)
 
     def delete(self, channel, ts):

@@ -54,6 +54,7 @@ class WebApi(HistoryApi):
         if not root:
             raise Refusal("thread_not_found")
         replies = [m for m in messages if m.get("thread_ts") == call["ts"] != m["ts"]]
+        replies = [m for m in replies if float(m["ts"]) > float(call.get("oldest") or 0)]
         page = self._page("messages", replies, call)
         return page | {"messages": root + page["messages"]}  # the root heads every page
 

@@ -1,0 +1,133 @@
+"""Finding the deletions and edits that Corvid missed, before their text is used again.
+
+After a gap in a platform's events, every message that Corvid holds text from is in doubt. The
+background checks them all in time. Whatever is about to use one has it checked at once.
+"""
+
+import asyncio
+import logging
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from datetime import timedelta
+
+from sqlmodel import Session, col, select
+
+from core.chat.deps import ChatDeps
+from core.chat.intake.changes import PlatformChanges
+from core.store import derivations, people, seen_messages
+from core.store.derivations import Derivation
+from core.store.seen_messages import SeenMessage, in_doubt, location_of
+from core.types.messages import Message, Place, message_ref
+from core.types.outlet import Undeliverable
+from core.work.job import Job, Later
+
+log = logging.getLogger(__name__)
+
+_BATCH = 100
+_LATEST_MESSAGES = 200
+_LATEST_PLACES = 8
+_AT_ONCE = 4
+_WAIT_OUT_FOR = timedelta(minutes=5)
+
+
+class Unchecked(Exception):
+    """The platform is failing, so it is not known whether a message is still there."""
+
+
+async def before_answering(deps: ChatDeps, job: Job) -> None:
+    """Check the conversation, the asker's latest messages, and those that added documents.
+
+    While the platform fails, the job waits.
+    """
+    if not await deps.db.call(seen_messages.any_in_doubt):
+        return
+    message = Message.model_validate(job.payload["message"])
+    rows = await deps.db.call(_likely_needed, message)
+    own = [row for row in rows if row.platform == message.place.platform]
+    await _check_or_log(deps, [row for row in rows if row.platform != message.place.platform])
+    now = deps.clock.now()
+    if await _check_or_log(deps, own) is None and now - job.created_at < _WAIT_OUT_FOR:
+        raise Later(now + timedelta(seconds=2))
+
+
+async def of_sources(deps: ChatDeps, refs: Collection[str]) -> bool:
+    """Check the messages that these came from. True if they may have changed: read them again."""
+    rows = await deps.db.call(_sources_in_doubt, refs) if refs else []
+    return bool(rows) and await _check_or_log(deps, rows) is not False
+
+
+def batches(rows: Iterable[SeenMessage]) -> list[list[SeenMessage]]:
+    """Each takes about one call to the platform."""
+    by_location: dict[str, dict[str, SeenMessage]] = defaultdict(dict)
+    for row in rows:
+        by_location[row.location][row.ref] = row
+    together = (list(found.values()) for found in by_location.values())
+    return [some[at : at + _BATCH] for some in together for at in range(0, len(some), _BATCH)]
+
+
+async def check(deps: ChatDeps, batch: list[SeenMessage]) -> bool:
+    """True if any of them has changed."""
+    place = Place.model_validate(batch[0].place)
+    if (outlet := deps.outlets.get(place.platform)) is None:
+        return False
+    try:
+        changed = await outlet.reread(place, {row.id: row.as_of for row in batch})
+    except Undeliverable as refusal:
+        log.info("Some messages can no longer be checked. %s", refusal)
+        changed = {}
+    except Exception as error:
+        raise Unchecked(type(error).__name__) from error
+    changes = PlatformChanges(deps)
+    await changes.messages_deleted(place, [id for id, now in changed.items() if now is None])
+    for edited in filter(None, changed.values()):
+        await changes.message_edited(edited)
+    await deps.db.call(seen_messages.settle, batch)
+    return bool(changed)
+
+
+async def _check_or_log(deps: ChatDeps, rows: list[SeenMessage]) -> bool | None:
+    """Whether any has changed. None if some could not be checked."""
+    room = asyncio.Semaphore(_AT_ONCE)
+
+    async def attempt(batch: list[SeenMessage]) -> bool | None:
+        try:
+            async with room:
+                return await check(deps, batch)
+        except Unchecked as error:
+            log.warning("Could not check for deleted messages (%s).", error)
+            return None
+
+    outcomes = await asyncio.gather(*map(attempt, batches(rows)))
+    return None if None in outcomes else any(outcomes)
+
+
+def _likely_needed(session: Session, message: Message) -> list[SeenMessage]:
+    here = col(SeenMessage.location) == location_of(message.place)
+    root = col(SeenMessage.ref) == message_ref(message.place, message.place.thread)
+    owners = [one.id for one in people.linked_identities(session, message.sender.identity)]
+    own = in_doubt(session, col(SeenMessage.author).in_(owners), limit=_LATEST_MESSAGES)
+    return [
+        *in_doubt(session, here | root, limit=_LATEST_MESSAGES),
+        *(row for batch in batches(own)[:_LATEST_PLACES] for row in batch),
+        *_behind_documents(session),
+    ]
+
+
+def _behind_documents(session: Session) -> list[SeenMessage]:
+    """They feed other people's answers."""
+    made_a_document = select(Derivation.child).where(
+        Derivation.source == SeenMessage.ref, col(Derivation.child).startswith("document:")
+    )
+    return in_doubt(session, made_a_document.exists(), limit=_LATEST_MESSAGES)
+
+
+def _sources_in_doubt(session: Session, refs: Collection[str]) -> list[SeenMessage]:
+    if not seen_messages.any_in_doubt(session):
+        return []
+    reached, found = set(refs), set(refs)
+    while found:
+        sources = derivations.sources_of(session, found) - reached
+        reached |= sources
+        # A turn's sources are all that it read, and would lead back through the whole history.
+        found = {ref for ref in sources if not ref.startswith("turn:")}
+    return seen_messages.in_doubt_among(session, reached)

@@ -1,0 +1,106 @@
+"""What happens on Slack while Corvid is away for longer than Slack keeps trying."""
+
+import time
+from contextlib import contextmanager
+
+import pytest
+
+from core.store import seen_messages, work
+from tests.bots.slack.helpers import answer, last_prompt, settle
+from tests.servers.llm import prompt_text
+from tests.servers.slack import BOT
+from tests.waiting import until
+
+
+@contextmanager
+def unheard(slack):
+    slack.link.loses_events = True
+    yield
+    slack.link.loses_events = False
+
+
+async def idle(services):
+    await until(lambda: not services.db.run(work.unfinished, "turn"))
+
+
+async def test_what_was_sent_meanwhile_is_answered_once_and_as_late(slack, running):
+    old_root = slack.say("UBEN", "CGENERAL", "An old topic")
+    async with running():
+        followed = slack.mention("UADA", "CGENERAL", "hi")
+        await answer(slack, "CGENERAL", followed)
+    with unheard(slack):
+        root = slack.mention("UADA", "CSECRET", "What is a rook?")
+        slack.mention("UBEN", "CGENERAL", "And a jay?", thread=old_root)
+        slack.say("UADA", "CGENERAL", "And a crow?", thread=followed)
+        slack.say_in_dm("UBEN", "My first message ever")
+        slack.say("UBEN", "CGENERAL", "Lunch?")
+    slack.say_in_dm("UADA", "Slack sends this one again")
+    places = [("CSECRET", root, 1), ("CGENERAL", old_root, 1), ("CGENERAL", followed, 2)]
+    places += [(slack.dm(user), None, 1) for user in ("UADA", "UBEN")]
+    for count in (1, 2):
+        async with running():
+            for place in places:
+                assert "late" in (await answer(slack, *place)).note
+            live = slack.mention("UADA", "CGENERAL", "hi")
+            assert not (await answer(slack, "CGENERAL", live)).note
+        assert len(slack.posts) == 6 + count
+
+
+async def test_a_lost_connection_is_made_up_for(slack, start):
+    await start()
+    slack.say_in_dm("UADA", "hi")
+    await answer(slack, slack.dm("UADA"))
+    with unheard(slack):
+        slack.say_in_dm("UADA", "What is a rook?")
+    slack.link.drop()
+    assert "late" in (await answer(slack, slack.dm("UADA"), nth=2)).note
+
+
+@pytest.mark.parametrize("where", ["dm", "root", "reply"])
+@pytest.mark.parametrize("change", ["deleted", "edited", "none"])
+async def test_a_change_is_learned_before_the_next_answer(slack, running, model, where, change):
+    channel = slack.dm("UADA") if where == "dm" else "CGENERAL"
+    thread = slack.say("UBEN", channel, "A topic") if where == "reply" else ""
+    async with running() as (_, services):
+        told = slack.mention("UADA", channel, "I live at 12 Heron Lane.", thread=thread)
+        await answer(slack, channel)
+        await idle(services)
+    with unheard(slack):
+        if change == "deleted":
+            slack.delete(channel, told)
+        elif change == "edited":
+            slack.edit(channel, told, text="I live at 9 Finch Road.")
+    slack.delays = {"conversations.history": 0.2, "conversations.replies": 0.2}
+    model.requests.clear()
+    async with running():
+        slack.say_in_dm("UADA", "Where do I live?")
+        await answer(slack, slack.dm("UADA"), nth=2 if where == "dm" else 1)
+    assert ("Heron" in "".join(map(prompt_text, model.requests))) == (change == "none")
+    assert ("Finch" in last_prompt(model)) == (change == "edited")
+
+
+async def test_what_the_free_plan_hides_is_not_taken_for_deleted(slack, running, model):
+    dm, ts = slack.dm("UADA"), f"{time.time() - 100 * 86400:.6f}"
+    async with running() as (_, services):
+        slack.say_in_dm("UADA", "I live at 12 Heron Lane.", ts=ts)
+        await answer(slack, dm)
+        await idle(services)
+    del slack.said[dm, ts]
+    async with running() as (_, services):
+        await until(lambda: not services.db.run(seen_messages.any_in_doubt))
+        slack.say_in_dm("UADA", "Where do I live?")
+        await answer(slack, dm, nth=2)
+    assert "Heron" in last_prompt(model)
+
+
+async def test_an_edit_that_adds_the_mention_is_answered_once_and_kept(slack, start, model):
+    services = await start()
+    root = slack.say("UADA", "CGENERAL", "What is a rook?")
+    slack.edit("CGENERAL", root, text=f"<@{BOT}> What is a rook?")
+    await answer(slack, "CGENERAL", root)
+    await settle(slack)
+    await idle(services)
+    slack.say("UADA", "CGENERAL", "Is it black?", thread=root)
+    await answer(slack, "CGENERAL", root, nth=2)
+    assert len(slack.posts) == 2
+    assert "Hello." in last_prompt(model)
