@@ -85,7 +85,14 @@ def _figures(turn: Turn, answer: Answer) -> dict[str, Any]:
         "grounding": state.grounding,
         "confidence": answer.confidence,
         "unanswered": state.unanswered,
+        "unsupported": answer.grounded is False and _is_held_to_evidence(turn, answer),
     }
+
+
+def _is_held_to_evidence(turn: Turn, answer: Answer) -> bool:
+    """One from the model's own knowledge is not held to the memories recalled beside it."""
+    read_a_file = any(one.kind in ("document", "attachment") for one in turn.evidence)
+    return read_a_file or answer.source != "model" or answer.confidence is not None
 
 
 def _scores(turn: Turn) -> dict[str, Any]:
