@@ -5,8 +5,9 @@ from typing import Any
 
 import streamlit as st
 
-from core.admin.insight import history, status
-from core.admin.insight.viewer import Viewer
+from core.admin.insight import history, memory, status
+from core.admin.insight.history import Entry
+from core.admin.insight.viewer import Viewer, memories_of
 from core.store.work import UNFINISHED, Work
 from dashboard import controls, text, visit, waiting
 
@@ -21,21 +22,31 @@ def show_log(viewer: Viewer, name: str, **which: Any) -> None:
     if not found.rows:
         text.empty("No entries", "Each change to a memory is recorded, and so is each reveal.")
         return
-    lines = [
-        (
-            text.span("nowrap", text.when(event.at)),
-            text.tag(event.action.replace("_", " ")),
-            text.joined(
-                [
-                    text.plain(event.detail, hidden),
-                    text.quiet(event.subject, event.owner, event.actor and f"by {event.actor}"),
-                ]
-            ),
-        )
-        for event, hidden in found.rows
-    ]
-    text.show(text.table((), lines))
+    with st.container(gap=None):
+        for entry in found.rows:
+            with controls.row(f"{name}-{entry.event.id}"):
+                _show_entry(viewer, entry, f"{name}_{entry.event.id}")
     controls.pager(name, found.pages)
+
+
+def _show_entry(viewer: Viewer, entry: Entry, key: str) -> None:
+    event, by = entry.event, entry.actor_name and f"by {entry.actor_name}"
+    facts = text.joined([text.when(event.at), event.subject, entry.owner_name, by], " · ")
+    text.show(
+        text.block("", text.tag(event.action.replace("_", " ")), text.span("quiet", facts)),
+        text.plain(event.detail, entry.hidden),
+    )
+    if entry.hidden and entry.person:
+        subject = memories_of(entry.person)
+        controls.reveal_button(viewer, subject, "Reveal", event.owner, "tertiary", f"reveal_{key}")
+    if entry.restorable:
+        restore_button(viewer, entry.restorable, key)
+
+
+def restore_button(viewer: Viewer, memory_id: int, key: object) -> None:
+    if st.button("Restore", f"restore_{key}", icon=":material/undo:", type="tertiary"):
+        visit.wait(memory.restore(viewer, memory_id))
+        controls.done("Restored.")
 
 
 def show_upkeep(viewer: Viewer) -> None:

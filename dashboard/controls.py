@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from core.admin.insight import activity
+from core.admin.insight import activity, evaluations
 from core.admin.insight.periods import Period
 from core.admin.insight.sql import MAX_SEARCH_CHARACTERS
 from core.admin.insight.turns import Filters
@@ -50,13 +50,20 @@ def choice(
     return chosen
 
 
+def with_linked(key: str, options: Sequence[str]) -> list[str]:
+    """The options, with the one that the address names. Streamlit would drop an unknown one."""
+    linked = (st.query_params.get(key), st.session_state.get(key))
+    return [*dict.fromkeys([*options, *(one for one in linked if one and one.isprintable())])]
+
+
 def heading_with_period(viewer: Viewer, title: str) -> tuple[Period, Filters]:
     kept = viewer.deps.settings.trace_retention_days
     periods = [name for name, days in _PERIODS.items() if days <= max(kept, 30)]
     with st.container(horizontal=True, vertical_alignment="center"):
         st.title(title, anchor=False)
         platform = choice("Platform", "on", get_args(Platform), "All platforms")
-        model = choice("Model", "model", viewer.db.run(activity.models_used), "All models")
+        models = {*viewer.db.run(activity.models_used), *viewer.db.run(evaluations.models_run)}
+        model = choice("Model", "model", with_linked("model", sorted(models)), "All models")
         name = switch("Period", "period", periods, "7 days")
     period = Period.last(_PERIODS[name], text.local(viewer.deps.clock.now()))
     return period, Filters(since=period.start, platform=platform, model=model)
@@ -88,14 +95,17 @@ def row(key: object) -> DeltaGenerator:
 
 def page_of(name: str, view: object = None) -> int:
     """The chosen page of a list. It is the first again whenever `view` changes."""
-    if st.session_state.get(f"{name}_view") != view:
-        st.session_state.update({f"{name}_view": view, f"{name}_page": 1})
-    return int(st.session_state.get(f"{name}_page", 1))
+    key = f"{name}_page"
+    if st.session_state.get(f"{name}_view", view) != view:
+        st.session_state[key] = 1
+    st.session_state[f"{name}_view"] = view
+    linked = st.query_params.get(key, "")
+    return int(st.session_state.get(key) or (linked.isdecimal() and int(linked[:6])) or 1)
 
 
 def pager(name: str, pages: int) -> None:
     if pages > 1:
-        st.pagination(pages, key=f"{name}_page")
+        st.pagination(pages, key=f"{name}_page", **IN_URL)
 
 
 def reveal_button(
@@ -104,10 +114,12 @@ def reveal_button(
     label: str,
     owner: str = "",
     kind: Literal["secondary", "tertiary"] = "secondary",
+    key: str | None = None,
 ) -> None:
     if subject not in viewer.revealed:
         st.button(
             label,
+            key,
             icon=":material/visibility:",
             type=kind,
             help="The audit log records this.",

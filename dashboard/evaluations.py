@@ -1,10 +1,12 @@
 """Evaluation runs, and the cases that were saved from traces."""
 
 import streamlit as st
+from markupsafe import Markup
 
 from core.admin.insight import evaluations
-from core.admin.insight.evaluations import ShownCase
+from core.admin.insight.evaluations import Failure, ShownCase
 from core.admin.insight.sql import Page
+from core.admin.insight.turns import Filters
 from core.admin.insight.viewer import ALL_TURNS, Viewer
 from core.evals.agent.summary import by_category, changes
 from core.store import evaluations as stored
@@ -12,16 +14,21 @@ from core.store.evaluations import EvalRun
 from dashboard import controls, text, visit
 
 
-def show(viewer: Viewer) -> None:
-    if runs := viewer.db.run(stored.runs):
+def show(viewer: Viewer, filters: Filters) -> None:
+    if runs := viewer.db.run(evaluations.runs, filters):
+        if filters.platform:
+            st.caption("A run has no platform, so that filter narrows only the saved cases.")
         _latest_by_model(viewer, runs)
         _history(viewer, runs)
+    elif viewer.db.run(stored.runs, 1):
+        text.empty("No run matches", "Choose a longer period, or another model.")
     else:
         advice = "Run {}, and its results appear here by model and category."
         text.empty("No evaluation runs yet", text.with_command(advice, "corvid eval agent"))
-    cases = viewer.db.run(evaluations.saved_cases, viewer, controls.page_of("cases"))
-    if cases.rows:
-        with st.card("Saved cases", caption="`corvid eval agent --saved` runs them."):
+    cases = viewer.db.run(evaluations.saved_cases, viewer, filters, controls.page_of("cases"))
+    if total := viewer.db.run(evaluations.saved_cases, viewer, Filters()).total:
+        count = f"{cases.total:,} of {total:,} match the filters. " * (cases.total < total)
+        with st.card("Saved cases", caption=f"{count}`corvid eval agent --saved` runs them all."):
             _cases(viewer, cases)
 
 
@@ -49,6 +56,24 @@ def _latest_by_model(viewer: Viewer, runs: list[EvalRun]) -> None:
         total = (text.strong("All"), *(_passed(run.passed, run.cases) for run in latest.values()))
         with st.card(text.literal(f"Suite: {suite}"), caption="Each model's latest run."):
             text.show(text.table(("Category", *latest), [*lines, total]))
+            for name, run in latest.items():
+                if run.passed < run.cases:
+                    text.show(text.strong(f"Failed on {name}"), _failures(viewer, run))
+
+
+def _failures(viewer: Viewer, run: EvalRun) -> Markup:
+    return text.joined(map(_failure, viewer.db.run(evaluations.failures, viewer, run.id)))
+
+
+def _failure(failure: Failure) -> Markup:
+    result, case = failure.result, failure.case
+    heading = text.block("", text.tag(result.case_id, "poor"), text.span("quiet", result.category))
+    if case:
+        question = text.plain(case.question or "", hidden=case.question is None)
+        facts = text.quiet(case.expects and f"expects {case.expects}", f"turn {case.turn_id}")
+        return text.block("entry", heading, question, facts)
+    answer = result.answer and text.folded(text.quiet("Its answer"), text.plain(result.answer))
+    return text.block("entry", heading, text.plain(result.problem), answer)
 
 
 def _passed(passed: int, cases: int) -> str:
@@ -74,7 +99,8 @@ def _changes(viewer: Viewer, run: EvalRun) -> str:
     if (earlier := viewer.db.run(stored.previous, run)) is None:
         return "–"
     found = changes(*(viewer.db.run(stored.results, one.id) for one in (earlier, run)))
-    return f"{len(found.fixed)} fixed, {len(found.broken)} broken"
+    counts = f"{len(found.fixed)} fixed, {len(found.broken)} broken"
+    return text.joined([counts, text.block("quiet poor", ", ".join(found.broken))])
 
 
 def _cases(viewer: Viewer, cases: Page[ShownCase]) -> None:
@@ -84,7 +110,10 @@ def _cases(viewer: Viewer, cases: Page[ShownCase]) -> None:
         for one in cases.rows:
             with controls.row(one.ref):
                 facts = text.quiet(
-                    text.when(one.created_at), one.turn_id, one.expects and f"expects {one.expects}"
+                    f"saved-{one.ref.removeprefix('case:')}",
+                    text.when(one.created_at),
+                    f"turn {one.turn_id}",
+                    one.expects and f"expects {one.expects}",
                 )
                 text.show(text.plain(one.question or "", hidden=one.question is None), facts)
                 if st.button("Remove", one.ref, icon=":material/delete:", type="tertiary"):

@@ -34,8 +34,10 @@ def tags(turn: TurnRecord) -> list[Markup]:
         found.append(text.tag(turn.status, "poor" if turn.status == "failed" else "accent"))
     if turn.unanswered:
         found.append(text.tag("unanswered", "fair"))
-    if turn.grounded is False and turn.confidence:
+    if turn.unsupported:
         found.append(text.tag("unsupported", "poor"))
+    if turn.corrected:
+        found.append(text.tag("corrected", "accent"))
     if turn.feedback:
         found.append(
             text.tag("liked", "good") if turn.feedback > 0 else text.tag("disliked", "poor")

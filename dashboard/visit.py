@@ -2,8 +2,10 @@
 
 import asyncio
 import threading
+from collections import deque
 from collections.abc import Coroutine
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import datetime
 from hashlib import sha256
 from secrets import token_urlsafe
 from typing import Any, TypeVar
@@ -15,6 +17,7 @@ from core.admin.insight.viewer import Admin, Viewer
 from core.app.services import Services
 from core.settings import Settings, load_settings
 from core.store import dashboard
+from core.types.outlet import Reply
 from core.web.binding import asks_sign_in
 from dashboard import oidc
 
@@ -28,12 +31,23 @@ _VISIT_SECONDS = 12 * 3600
 _SIGN_OUT_POLL_SECONDS = 1
 
 
+@dataclass(frozen=True)
+class CommandReply:
+    """It can list someone's memories, so it is never stored, where forgetting would miss it."""
+
+    chat_id: str
+    at: datetime
+    typed: str
+    reply: Reply
+
+
 @dataclass
 class Visit:
     """It begins at sign-in and outlives a reload, which Streamlit's session does not."""
 
     admin: Admin
     claims: oidc.Claims | None  # None without OpenID Connect
+    command_replies: deque[CommandReply] = field(default_factory=lambda: deque(maxlen=50))
 
 
 class _Process:

@@ -79,8 +79,8 @@ def show_revisions(trace: Trace) -> None:
 
 
 def _is_from_own_knowledge(trace: Trace) -> bool:
-    """Such an answer is not held to whatever happened to be recalled beside it."""
-    return not trace.turn.grounded and any(one.answer.source == "model" for one in trace.of(Done))
+    """Such an answer is not held to the memories that happened to be recalled beside it."""
+    return trace.turn.grounded is False and not trace.turn.unsupported
 
 
 def _issues(review: Critiqued | None, hidden: bool) -> Markup:

@@ -1,58 +1,66 @@
 """Chat: talk to Corvid, with each answer's trace beside it."""
 
-from pathlib import Path
+from datetime import datetime
+from operator import itemgetter
 
 import streamlit as st
 
-from core.admin.insight import activity, chat, traces, turns
+from core.admin.insight import chat, traces
+from core.admin.insight.conversations import Exchange, exchanges
 from core.admin.insight.traces import Trace
 from core.admin.insight.viewer import Viewer
-from core.llm.targets import resolve_roles
-from core.store.turns import TurnRecord
-from core.types.events import ToolStarted
-from dashboard import controls, rows, text, visit, waiting
+from dashboard import text, visit, waiting
+from dashboard.chat import composer, conversations, messages, welcome
 from dashboard.trace import checks, steps
+from dashboard.visit import CommandReply
 
-_BIRD = str(Path(__file__).parent.parent / "assets" / "icon.svg")
-_MOST_SHOWN = 30
-_STARTERS = {
-    "What is 15% of 2850?": "calculate",
-    "Convert 72 °F to Celsius": "swap_horiz",
-    "What time is it in Tokyo?": "schedule",
-    "I keep bees, and I live in Ghent.": "neurology",
-}
+_SHOWN_AT_FIRST = 30
 
 
 def show() -> None:
-    viewer, sent = visit.viewer(), st.session_state.setdefault("sent", [])
+    viewer, here = visit.viewer(), conversations.current()
+    most = st.session_state.get("turns_shown", _SHOWN_AT_FIRST)
+    said = viewer.db.run(exchanges, viewer, here, most + 1)
+    commands = [one for one in visit.required().command_replies if one.chat_id == here]
     with st.container(horizontal=True, vertical_alignment="center"):
         st.title("Chat", anchor=False)
-        if sent:
-            st.button("New chat", icon=":material/add:", type="tertiary", on_click=sent.clear)
+        if said or commands:
+            st.button(
+                "New chat", icon=":material/add:", type="tertiary", on_click=conversations.open_new
+            )
     waiting.warn_if_stopped(viewer, "messages wait for their answer")
     _notices(viewer)
-    if typed := st.chat_input("Message Corvid") or st.session_state.pop("starter", None):
-        with controls.reporting():
-            sent += filter(None, [visit.wait(chat.send(viewer, typed, afresh=not sent))])
-    said = [row.turn for row in viewer.db.run(turns.by_ids, viewer, sent[-_MOST_SHOWN:])]
-    if not said:
-        _welcome(viewer)
-        return
+    conversations.show_list(viewer, here)
+    composer.show()
+    if len(said) > most:
+        more = {"turns_shown": most + _SHOWN_AT_FIRST}
+        st.button("Show earlier", type="tertiary", on_click=st.session_state.update, args=(more,))
+    if said or commands:
+        _conversation(viewer, said[-most:], commands)
+    else:
+        welcome.show(viewer, composer.send)
+
+
+def _conversation(viewer: Viewer, said: list[Exchange], commands: list[CommandReply]) -> None:
     # Turns run in order, so the first that has not ended is the one being worked on.
-    watched = next((turn for turn in said if turn.status == "running"), said[-1])
-    trace = viewer.db.run(traces.trace, viewer, watched.id)
+    watched = ([one for one in said if one.turn.status == "running"] or said[::-1])[:1]
+    trace = viewer.db.run(traces.trace, viewer, watched[0].turn.id) if watched else None
+    if trace and trace.turn.status != watched[0].turn.status:
+        st.rerun()  # it ended between the two reads
+    timeline: list[tuple[datetime, Exchange | CommandReply]] = [
+        *((one.turn.created_at, one) for one in said),
+        *((one.at, one) for one in commands),
+    ]
     conversation, beside = st.columns([3, 2], gap="large")
     with conversation:
-        for turn in said:
-            if trace and turn is watched:
-                _exchange(viewer, trace.turn, trace)
+        for number, (_, one) in enumerate(sorted(timeline, key=itemgetter(0))):
+            if isinstance(one, Exchange):
+                messages.show_exchange(viewer, one, trace if one is watched[0] else None)
             else:
-                _exchange(viewer, turn, None)
-    if trace:
+                messages.show_command(one, number)
+    if trace and not trace.turn.erased:
         with beside, st.container(key="live"):
             _live_trace(trace)
-        if watched.status == "running":
-            _follow(viewer, trace)
 
 
 def _notices(viewer: Viewer) -> None:
@@ -60,86 +68,6 @@ def _notices(viewer: Viewer) -> None:
         with st.container(border=True, horizontal=True, vertical_alignment="center"):
             text.show(*map(text.prose, due))
             st.button("Dismiss", type="tertiary", on_click=chat.dismiss_notices, args=(viewer,))
-
-
-def _follow(viewer: Viewer, trace: Trace) -> None:
-    was_running = waiting.is_running(viewer)
-    waiting.redraw_when(
-        lambda: (
-            trace.turn.status != "running"
-            or viewer.db.run(traces.has_grown, trace)
-            or waiting.is_running(viewer) != was_running
-        )
-    )
-
-
-def _welcome(viewer: Viewer) -> None:
-    st.space("large")
-    with st.container(horizontal_alignment="center"):
-        st.image(_BIRD, width=56)
-        st.header("Ask Corvid something", anchor=False, text_alignment="center")
-        st.caption(
-            "It uses tools, reads your documents and remembers what you tell it. "
-            "You will see each step beside the answer.",
-            text_alignment="center",
-        )
-        with st.grid(2, width=620):
-            for question, icon in _STARTERS.items():
-                st.button(
-                    question,
-                    icon=f":material/{icon}:",
-                    width="stretch",
-                    on_click=st.session_state.update,
-                    kwargs={"starter": question},
-                )
-        if _is_embedded(viewer):
-            st.space("small")
-            st.caption(
-                "The embedded model is small and slow. `corvid setup` connects Groq for better "
-                "answers, and Discord or Slack.",
-                text_alignment="center",
-            )
-
-
-def _is_embedded(viewer: Viewer) -> bool:
-    return resolve_roles(viewer.deps.settings.llm)["action"].endpoint.provider == "embedded"
-
-
-def _exchange(viewer: Viewer, turn: TurnRecord, trace: Trace | None) -> None:
-    if turn.erased:
-        text.show(text.block("withheld", "This exchange is forgotten."))
-        return
-    with st.chat_message("user", avatar=":material/person:"):
-        text.show(text.plain(turn.question))
-    with st.chat_message("assistant", avatar=_BIRD):
-        if turn.status == "running":
-            text.show(text.block("pulse", _doing(viewer, trace)))
-            if st.button("Stop", f"stop_{turn.id}", type="tertiary", icon=":material/stop:"):
-                chat.stop(viewer, turn.id)
-        else:
-            text.show(text.prose(turn.answer), checks.report(trace) if trace else "")
-            _footer(viewer, turn)
-
-
-def _doing(viewer: Viewer, trace: Trace | None) -> str:
-    last = trace.events[-1] if trace and trace.events else None
-    if isinstance(last, ToolStarted):
-        return last.status or f"Using {last.name}…"
-    if last and _is_embedded(viewer) and not viewer.db.run(activity.models_used):
-        return "Thinking… On first use, the embedded model takes some minutes to download and load."
-    return "Thinking…"
-
-
-def _footer(viewer: Viewer, turn: TurnRecord) -> None:
-    key = f"thumb_{turn.id}"
-
-    def rate() -> None:
-        chat.rate(viewer, turn.id, {0: -1, 1: 1}.get(st.session_state[key]))
-
-    with st.container(horizontal=True, vertical_alignment="center"):
-        given = None if turn.feedback is None else int(turn.feedback > 0)
-        st.feedback(key=key, default=given, on_change=rate)
-        st.page_link(rows.TRACES, label=":small[Full trace]", query_params={"turn": turn.id})
 
 
 def _live_trace(trace: Trace) -> None:

@@ -5,9 +5,8 @@ import streamlit as st
 from core.admin.insight import documents
 from core.admin.insight.documents import ShownDocument
 from core.admin.insight.viewer import DOCUMENTS, Viewer
-from core.base.errors import CorvidError
 from core.store.documents import origins
-from dashboard import controls, text, visit
+from dashboard import controls, text, uploading, visit
 from dashboard.trace.steps import evidence_list
 
 
@@ -19,35 +18,11 @@ def show() -> None:
         why = f"{text.counted(hidden, 'document')} from DMs or private channels, not shown."
         controls.private_notice(viewer, why, DOCUMENTS)
     if tab == "Library":
-        _upload(viewer)
+        uploading.show(viewer)
         _listing(viewer)
         _origins(viewer)
     else:
         _search(viewer)
-
-
-def _upload(viewer: Viewer) -> None:
-    with st.form("upload", clear_on_submit=True):
-        label = "Add PDF, Word, Markdown, HTML, CSV or text files for the whole team"
-        files = st.file_uploader(label, accept_multiple_files=True)
-        with st.container(horizontal=True):
-            hint = "Document set (optional)"
-            collection = st.text_input(
-                hint, placeholder=hint, label_visibility="collapsed", width=240
-            )
-            submitted = st.form_submit_button("Add", type="primary")
-    if submitted and not files:
-        st.info("Choose a file first.")
-    for file in files if submitted else ():
-        try:
-            with st.spinner(text.literal(f"Reading {file.name}…")):
-                outcome = visit.wait(
-                    documents.upload(viewer, file.name, file.getvalue(), collection)
-                )
-        except CorvidError as error:
-            st.error(text.literal(str(error)))
-        else:
-            st.success(text.literal(f"{file.name}: {outcome}."))
 
 
 def _listing(viewer: Viewer) -> None:

@@ -70,7 +70,7 @@ def _charts(period: Period, found: Activity) -> None:
     with st.grid(2, min_column_width=340):
         charts.over_time("Turns", period, by_group(lambda one: one.turns), "bar", series=groups)
         latency = overall(p50=seconds(0.5), p95=seconds(0.95))
-        charts.over_time("Latency in seconds", period, latency, "line", "~g")
+        charts.over_time("Latency in seconds", period, latency, "line", ",~f")
         charts.over_time("Tokens", period, by_group(lambda one: one.tokens), "bar", series=groups)
         charts.over_time("Cost", period, by_group(lambda one: one.cost_usd), "bar", "$.2~r", groups)
     with st.grid(3, min_column_width=260):

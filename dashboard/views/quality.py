@@ -24,7 +24,7 @@ def show() -> None:
         case "Unanswered":
             _unanswered(viewer, period, filters)
         case _:
-            evaluations.show(viewer)
+            evaluations.show(viewer, filters)
 
 
 def _scores(viewer: Viewer, period: Period, filters: Filters) -> None:
@@ -68,13 +68,17 @@ def _agreement(agreement: Agreement) -> None:
 
 
 def _queue(viewer: Viewer, filters: Filters) -> None:
-    found = viewer.db.run(quality.review_queue, viewer, filters, controls.page_of("queue", filters))
+    page = controls.page_of("queue", (filters.platform, filters.model))
+    found = viewer.db.run(quality.review_queue, viewer, filters, page)
     if not found.rows:
         advice = "Answers wait here when they are disliked, score low or fail the grounding check."
         text.empty("Nothing to review", advice)
         return
     count = f"The worst {found.total:,}" if found.total == turns.MOST_LISTED else found.total
-    st.caption(f"{count} to review, worst first. Correct one or mark it reviewed to clear it.")
+    st.caption(
+        f"{count} to review, worst first, whatever the period. "
+        "Correct one or mark it reviewed to clear it."
+    )
     rows.show_turns(found.rows)
     controls.pager("queue", found.pages)
 

@@ -34,6 +34,8 @@ def show() -> None:
     _summary(viewer, filters, found.total)
     if not found.rows:
         advice = "Loosen a filter. A search reads private turns only once they are revealed."
+        if st.session_state["time"] and st.session_state["day"]:
+            advice = "Both a time and a day are chosen, and a turn must be within both."
         return text.empty("No turn matches", advice)
     rows.show_turns(found.rows)
     return controls.pager("turns", found.pages)
@@ -46,10 +48,11 @@ def _filters(viewer: Viewer) -> Filters:
         platform = controls.choice("Platform", "platform", get_args(Platform), "Any platform")
         more = st.popover("More filters", icon=":material/filter_list:")
     with more:
-        people = viewer.db.run(turns.people)
-        person = controls.choice("Person", "person", list(people.values()), labelled=True)
+        people = controls.with_linked("person", list(viewer.db.run(turns.people).values()))
+        person = controls.choice("Person", "person", people, labelled=True)
         decision = controls.choice("Decision", "decision", get_args(Decision), labelled=True)
-        tool = controls.choice("Tool", "tool", viewer.db.run(turns.tools_used), labelled=True)
+        tools = controls.with_linked("tool", viewer.db.run(turns.tools_used))
+        tool = controls.choice("Tool", "tool", tools, labelled=True)
         feedback = controls.choice("Feedback", "feedback", list(_FEEDBACK), labelled=True)
         day = st.date_input("Day", None, key="day", **controls.IN_URL)
         low, high = st.slider(
@@ -64,7 +67,7 @@ def _filters(viewer: Viewer) -> Filters:
         since=since,
         until=until,
         platform=platform,
-        identity=next((key for key, label in people.items() if label == person), None),
+        identity=turns.identity_in(person) if person else None,
         decision=decision,
         tool=tool,
         score_from=low / 100,
@@ -78,11 +81,13 @@ def _filters(viewer: Viewer) -> Filters:
 def _span(
     viewer: Viewer, hours: int | None, day: date | None
 ) -> tuple[datetime | None, datetime | None]:
-    now = text.local(viewer.deps.clock.now())
-    if day:
-        start = datetime.combine(day, time(), now.tzinfo)
-        return start, start + timedelta(days=1)
-    return (viewer.deps.clock.now() - timedelta(hours=hours) if hours else None), None
+    """Both narrow it, as every other filter does."""
+    now = viewer.deps.clock.now()
+    since = now - timedelta(hours=hours) if hours else None
+    if day is None:
+        return since, None
+    start = datetime.combine(day, time(), text.local(now).tzinfo)
+    return max(start, since or start), start + timedelta(days=1)
 
 
 def _summary(viewer: Viewer, filters: Filters, total: int) -> None:

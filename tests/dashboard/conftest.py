@@ -7,16 +7,19 @@ import streamlit as st
 from streamlit.testing.v1 import AppTest
 
 import dashboard
+from dashboard.visit import BROWSER_COOKIE
 from tests.learning import LearningChat
 
 
 class Tab:
     """One browser tab. A page runs in a thread, so that Corvid goes on working meanwhile."""
 
-    def __init__(self):
+    def __init__(self, browser=None):
         self.app = AppTest.from_file(
             Path(dashboard.__file__).with_name("app.py"), default_timeout=120
         )
+        if browser:  # AppTest has no cookies, so each tab is otherwise a browser of its own
+            self.app.session_state[BROWSER_COOKIE] = browser
 
     async def run(self):
         await asyncio.to_thread(self.app.run)
@@ -32,6 +35,10 @@ class Tab:
         self.widget("button", label).click()
         return await self.run()
 
+    async def say(self, text):
+        self.app.chat_input[0].set_value(text)
+        return await self.run()
+
     async def act(self, name, button, **fields):
         """Open an action's popover, fill in its text areas by label, and press its button."""
         state = self.app.session_state
@@ -43,6 +50,7 @@ class Tab:
                 *self.app.text_area,
                 *self.app.text_input,
                 *self.app.radio,
+                *self.app.checkbox,
                 *self.app.multiselect,
             )
             next(one for one in kinds if one.label.startswith(label)).set_value(value)

@@ -1,15 +1,13 @@
+from datetime import timedelta
+
 import pytest
 
 from core.agent.router.training import lessons
 from core.store import evaluations
 from core.store.evaluations import EvalResult, EvalRun
-from core.types import outlet
-from core.types.messages import Message
 from tests.insight import add_turn, troubled_turn
-from tests.servers.llm import Reply, call, prompt_text
+from tests.servers.llm import Failure, prompt_text
 from tests.waiting import until
-
-HANDBOOK = b"# Holidays\n\nEveryone has 28 days of paid holiday a year."
 
 
 @pytest.mark.parametrize(
@@ -37,54 +35,6 @@ async def test_a_newcomer_starts_in_chat_and_a_team_on_the_overview(new_tab, ser
     assert "Ask Corvid something" in await new_tab().run()
     add_turn(services)
     assert "Today's tokens" in (await new_tab().run())
-
-
-async def test_chat_answers_with_its_trace_for_whoever_typed(new_tab, chat, model):
-    model.queue(call("calculator", expression="2850*0.15"), "That is 427.5.")
-    await (tab := new_tab()).open("chat")
-    await tab.press("What is 15% of 2850?")
-    await chat.settle()
-    shown = await tab.run()
-    assert "That is 427.5." in shown and "Tool: calculator" in shown
-    tab.app.feedback[0].set_value(0)
-    await tab.run()
-    assert "2850?" in (listed := await tab.open("traces")) and "disliked" in listed
-    assert "2850?" not in await new_tab().open("traces")
-
-    await tab.open("chat")
-    await tab.press("New chat")
-    tab.app.chat_input[0].set_value("Tell me a joke")
-    await tab.run()
-    await chat.settle()
-    assert "427.5" not in prompt_text(model.chat_requests[-1])
-
-
-async def test_chat_keeps_a_message_while_corvid_is_stopped_and_refuses_a_huge_one(tab, start):
-    await tab.open("chat")
-    tab.app.chat_input[0].set_value("word " * 50_000)
-    await tab.run()
-    assert "Shorten it" in tab.app.error[0].value
-    tab.app.chat_input[0].set_value("hi")
-    assert "Corvid is not running" in await tab.run()
-    await (await start()).settle()
-    assert "Hello." in await tab.run()
-
-
-async def test_a_turn_that_is_stopped_says_so(tab, chat, model):
-    model.queue(Reply("Too late.", delay=60))
-    await tab.open("chat")
-    await tab.press("I keep bees, and I live in Ghent.")
-    await until(lambda: model.chat_requests)
-    await tab.press("Stop")
-    await chat.settle()
-    assert "Stopped." in await tab.run()
-
-
-async def test_a_reminder_waits_in_chat_until_it_is_dismissed(tab, services):
-    address = Message.direct("", "admin", "dashboard").address
-    await services.delivery.send(address, outlet.Reply("Water the ferns."), "reminder:1")
-    assert "Water the ferns." in await tab.open("chat")
-    assert "Water the ferns." not in await tab.press("Dismiss")
 
 
 async def test_a_new_search_starts_on_the_first_page(tab, services, clock):
@@ -210,6 +160,19 @@ async def test_quality_shows_scores_and_each_models_latest_run(new_tab, chat):
     assert "1 fixed, 0 broken" in shown
 
 
+async def test_evaluations_name_the_cases_that_failed_and_follow_the_filters(new_tab, services):
+    cost, now = {"tokens": 1, "seconds": 1}, services.clock.now()
+    for model, days in (("large", 0), ("small", 9)):
+        named = {"created_at": now - timedelta(days=days), "suite": "s", "model": model}
+        run = EvalRun(**named, router_help=True, cases=1, passed=0, **cost)
+        failed = {"case_id": f"{model}-sum", "problem": "did not say “4”", "passed": False}
+        services.db.run(evaluations.add_run, run, [EvalResult(category="maths", **failed, **cost)])
+    shown = await new_tab().open("quality", tab="Evaluations")
+    assert "large-sum" in shown and "did not say “4”" in shown and "small-sum" not in shown
+    shown = await new_tab().open("quality", tab="Evaluations", period="30 days", model="small")
+    assert "small-sum" in shown and "large-sum" not in shown
+
+
 async def test_a_memory_is_revealed_edited_and_deleted(tab, chat):
     await chat.tell("ana", "I live in Porto.", "city", "Porto")
     await chat.job("extract")
@@ -242,11 +205,57 @@ async def test_upkeep_runs_on_demand_and_says_what_it_changed(tab, chat):
     assert "My dog is called Rex. My dog Rex is a beagle." in await tab.open("memory", tab="Upkeep")
 
 
-async def test_a_document_is_uploaded_found_and_removed(new_tab):
-    await (tab := new_tab()).open("documents")
-    tab.app.file_uploader[0].upload("handbook.md", HANDBOOK).upload("broken.pdf", b"%PDF-1.4 no")
-    shown = await tab.press("Add")
-    assert "handbook.md: added." in shown and "read broken.pdf" in shown
-    found = await new_tab().open("documents", tab="Try a search", ask="How many days of holiday?")
-    assert "Close enough to be used" in found and "28 days" in found
-    assert "No documents yet" in await tab.act("remove_1", "Remove for good")
+async def test_what_was_pruned_is_revealed_and_restored(tab, chat, clock):
+    await chat.say("ana", "Is the kite shop open on Sundays?")
+    await chat.say("ana", "Where do they sell yoyos?")
+    clock.advance(days=100)
+    await chat.job("prune")
+    tab.app.session_state[run := f"run_{chat.audited('pruned')[0].work_id}"] = True
+    assert "kite" not in await tab.open("memory", tab="Upkeep")
+    tab.app.session_state[run] = True
+    shown = await tab.press("Reveal")
+    assert "kite shop" in shown and "yoyos" in shown
+    tab.app.session_state[run] = True
+    await tab.press("Restore")
+    assert len(chat.texts("ana", "message")) == 1
+    assert [event.actor for event in chat.audited("restored")] == ["dashboard:admin"]
+
+
+async def test_a_search_of_memories_covers_every_kind(tab, chat):
+    await chat.say("ana", "My kite is red.", chat.channel("help"))
+    assert "My kite is red." in await tab.open("memory", about="kite", kind="Cards")
+
+
+async def test_a_link_keeps_its_person_after_they_change_their_name(new_tab, chat):
+    for name in ("abe", "ana"):
+        await chat.say(name, f"I am {name} and I fly kites.", chat.channel("help"))
+    chat.person("ana", name="Anna (away)")
+    await chat.say("ana", "hello", chat.channel("help"))
+    for page, query in (("traces", "person"), ("memory", "who")):
+        shown = await new_tab().open(page, kind="Messages", **{query: "ana (slack:ana)"})
+        assert "I am ana" in shown and "I am abe" not in shown
+        assert "I am a" not in await new_tab().open(page, kind="Messages", **{query: "x (slack:x)"})
+    assert "I am a" not in await new_tab().open("traces", tool="gone")
+
+
+async def test_time_and_day_both_apply(new_tab, services, clock):
+    then = clock.now() - timedelta(days=3)
+    add_turn(services, question="About apples", created_at=then)
+    assert "apples" in await new_tab().open("traces", day=f"{then:%F}", time="Last 7 days")
+    assert "within both" in await new_tab().open("traces", day=f"{then:%F}", time="Last hour")
+
+
+async def test_a_page_of_a_list_is_in_the_address(tab, services, clock):
+    for number in range(60):
+        clock.advance(seconds=1)
+        add_turn(services, question=f"Number {number}.")
+    assert "Number 0." in await tab.open("traces", turns_page="3")
+
+
+async def test_a_model_that_refuses_is_counted_as_failing(tab, chat, model):
+    model.refuse = lambda _: Failure(400, "No.")
+    for _ in range(2):
+        await chat.say("ana", "Tell me about kites")
+    shown = await tab.open("overview", split="By model")
+    assert f"<td>{chat.services.models.profile().name}</td><td>2</td><td>2</td>" in shown
+    assert "no model" not in shown

@@ -113,7 +113,7 @@ async def test_from_chat_to_trace_to_review(environment, model, page):
         await page.get_by_role("button", name="Correct answer").click()
         await page.get_by_label("The right answer").fill("It is 427.5.")
         await page.get_by_role("button", name="Post correction").click()
-        await expect(page.get_by_text("The correction is stored.")).to_be_visible()
+        await expect(page.get_by_text("Chat now shows the correction.")).to_be_visible()
         await page.goto(f"{url}/quality?tab=Review+queue")
         await expect(page.get_by_text("Nothing to review")).to_be_visible()
 

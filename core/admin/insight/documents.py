@@ -54,13 +54,6 @@ async def search(viewer: Viewer, query: str) -> list[tuple[Evidence, bool]]:
     return [(passage, passage in used) for passage in closest]
 
 
-async def upload(viewer: Viewer, name: str, data: bytes, collection: str) -> str:
-    from core.knowledge.library import Library
-
-    library = Library(viewer.deps)
-    return await library.add_bytes(name, data, TEAM, viewer.actor, collection.strip() or None)
-
-
 async def remove(viewer: Viewer, document_id: int) -> None:
     from core.knowledge.library import Library
 

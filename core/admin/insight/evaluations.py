@@ -1,17 +1,21 @@
-"""Saved cases and replays, which quote a turn and so are as private as it is."""
+"""Evaluation runs, saved cases and replays. What quotes a turn is as private as it is."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from sqlmodel import Session, col, select
+from sqlmodel.sql.expression import Select
 
 from core.admin.cases.case import Case
 from core.admin.insight import traces
 from core.admin.insight.sql import Page, paged
+from core.admin.insight.turns import Filters, conditions
 from core.admin.insight.viewer import Hidden, Viewer
 from core.store import evaluations
-from core.store.evaluations import Replay, SavedCase
+from core.store.evaluations import EvalResult, EvalRun, Replay, SavedCase
 from core.store.turns import TurnRecord
+
+_MOST_RUNS = 50
 
 
 @dataclass(frozen=True)
@@ -23,14 +27,43 @@ class ShownCase:
     expects: str = ""
 
 
-def saved_cases(session: Session, viewer: Viewer, page: int = 1) -> Page[ShownCase]:
-    """Once its turn has expired, nothing says that a case's channel is still open."""
-    rows = (
-        select(SavedCase, viewer.readable_turns())
-        .outerjoin(TurnRecord, col(TurnRecord.id) == SavedCase.turn_id)
-        .order_by(col(SavedCase.id).desc())
-    )
-    return paged(session, rows, page, _shown)
+@dataclass(frozen=True)
+class Failure:
+    result: EvalResult
+    case: ShownCase | None  # a saved case's result keeps no text, so the case stands for it
+
+
+def runs(session: Session, filters: Filters) -> list[EvalRun]:
+    """Newest first. A run has no platform."""
+    rows = select(EvalRun).order_by(col(EvalRun.id).desc())
+    rows = rows.where(EvalRun.model == filters.model) if filters.model else rows
+    rows = rows.where(EvalRun.created_at >= filters.since) if filters.since else rows
+    return list(session.exec(rows.limit(_MOST_RUNS)))
+
+
+def models_run(session: Session) -> list[str]:
+    return list(session.exec(select(EvalRun.model).distinct()))
+
+
+def failures(session: Session, viewer: Viewer, run_id: int) -> list[Failure]:
+    failed = [result for result in evaluations.results(session, run_id) if not result.passed]
+    rows = session.exec(_cases(viewer)) if any(not one.problem for one in failed) else ()
+    saved = {f"saved-{case.id}": _shown(case, readable) for case, readable in rows}
+    return [Failure(result, saved.get(result.case_id)) for result in failed]
+
+
+def saved_cases(
+    session: Session, viewer: Viewer, filters: Filters, page: int = 1
+) -> Page[ShownCase]:
+    """Those saved in the period, from turns of the platform and model."""
+    rows = _cases(viewer).where(*conditions(session, viewer, replace(filters, since=None)))
+    rows = rows.where(SavedCase.created_at >= filters.since) if filters.since else rows
+    return paged(session, rows.order_by(col(SavedCase.id).desc()), page, _shown)
+
+
+def saved_case_of(session: Session, viewer: Viewer, turn_id: str) -> Case | None:
+    row = session.exec(_cases(viewer).where(SavedCase.turn_id == turn_id)).first()
+    return Case.model_validate(row[0].case) if row and row[1] else None
 
 
 def replays(session: Session, viewer: Viewer, turn_id: str) -> list[Replay]:
@@ -54,6 +87,12 @@ async def replay(viewer: Viewer, turn_id: str, model: str, instructions: str) ->
     await viewer.db.call(_check_whole_trace_shows, viewer, turn_id)
     changes = (model.strip() or None, instructions.strip() or None)
     await request_replay(viewer.deps, turn_id, *changes, allow_private=True)
+
+
+def _cases(viewer: Viewer) -> Select[SavedCase, bool]:
+    """Once its turn has expired, nothing says that a case's channel is still open."""
+    rows = select(SavedCase, viewer.readable_turns())
+    return rows.outerjoin(TurnRecord, col(TurnRecord.id) == SavedCase.turn_id)
 
 
 def _check_whole_trace_shows(session: Session, viewer: Viewer, turn_id: str) -> None:

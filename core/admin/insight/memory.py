@@ -64,12 +64,16 @@ def count_hidden(session: Session, viewer: Viewer, person: Person) -> int:
 
 
 def memories(
-    session: Session, viewer: Viewer, person: Person, kind: Kind, text: str = "", page: int = 1
+    session: Session,
+    viewer: Viewer,
+    person: Person,
+    kind: Kind | None,
+    text: str = "",
+    page: int = 1,
 ) -> Page[ShownMemory]:
     readable = _readable(viewer, person.id, Memory.audience)
-    rows = select(Memory, readable).where(
-        col(Memory.owner).in_(person.identities), Memory.kind == kind
-    )
+    rows = select(Memory, readable).where(col(Memory.owner).in_(person.identities))
+    rows = rows.where(Memory.kind == kind) if kind else rows
     if words := search_words(text):
         rows = rows.where(readable, *(contains(session, col(Memory.text), one) for one in words))
     newest_first = rows.order_by(col(Memory.at).desc(), col(Memory.id).desc())
@@ -95,6 +99,12 @@ async def correct(viewer: Viewer, memory_id: int, text: str) -> None:
     owner = await viewer.db.call(_owner_if_readable, viewer, memory_id)
     scope = await managing.scope_of(viewer.deps, owner)
     await managing.correct(viewer.deps, scope, memory_id, text, viewer.actor)
+
+
+async def restore(viewer: Viewer, memory_id: int) -> None:
+    owner = await viewer.db.call(_owner_if_readable, viewer, memory_id)
+    scope = await managing.scope_of(viewer.deps, owner)
+    await managing.restore(viewer.deps, scope, [memory_id], viewer.actor)
 
 
 async def forget(viewer: Viewer, memory_id: int) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from cachetools import LRUCache
 from sqlalchemy import ColumnElement, func, select
-from sqlmodel import Session, and_, col, or_
+from sqlmodel import Session, col, or_
 
 from core.admin.insight.periods import Period
 from core.admin.insight.sql import Page
@@ -81,17 +81,15 @@ def agreement(session: Session, viewer: Viewer, filters: Filters) -> Agreement:
 
 
 def review_queue(session: Session, viewer: Viewer, filters: Filters, page: int = 1) -> Page[Shown]:
-    """Disliked answers first, and then the lowest scores."""
-    # An answer from the model's own knowledge has no confidence, and is not held to the evidence.
-    unsupported = and_(~col(Turn.grounded), col(Turn.confidence).is_not(None))
-    poor = or_(col(Turn.feedback) == -1, col(Turn.score) < GOOD_SCORE, unsupported)
+    """Disliked answers first, and then the lowest scores. However old, none is left out."""
+    poor = or_(col(Turn.feedback) == -1, col(Turn.score) < GOOD_SCORE, col(Turn.unsupported))
     waiting = (poor, ~col(Turn.reviewed), ~col(Turn.erased))
     worst_first = (
         func.coalesce(Turn.feedback, 0),
         func.coalesce(Turn.score, Turn.grounding, 0),
         col(Turn.created_at).desc(),
     )
-    where = [*conditions(session, viewer, filters), *waiting]
+    where = [*conditions(session, viewer, replace(filters, since=None)), *waiting]
     return page_of(session, viewer, where, worst_first, page)
 
 

@@ -52,9 +52,7 @@ class Trace:
 
     @property
     def answer(self) -> str:
-        """As it was first given. The turn's own is replaced by a correction."""
-        given = [done.answer.response for done in self.of(ev.Done) if done.answer.response]
-        return given[-1] if given else self.turn.answer
+        return first_answer(self.turn, self.events)
 
     @property
     def last_check(self) -> ev.Critiqued | None:
@@ -70,6 +68,13 @@ class Trace:
                 output = ev.Evidence(kind="tool", source=call.name, text=call.output)
                 found += [one for one in call.sources if one.is_citable] or [output]
         return found
+
+
+def first_answer(turn: TurnRecord, events: Sequence[ev.Event]) -> str:
+    """As it was given. A correction replaces the turn's own."""
+    if not turn.corrected:
+        return turn.answer
+    return next((one.answer.response for one in reversed(events) if isinstance(one, ev.Done)), "")
 
 
 def trace(session: Session, viewer: Viewer, turn_id: str) -> Trace | None:

@@ -24,6 +24,7 @@ _FIGURES = (
     *("completion_tokens", "cost_usd", "latency_ms", "grounded", "grounding", "score"),
     *("score_grounding", "score_completeness", "score_specificity", "score_redundancy"),
     *("score_faithfulness", "confidence", "feedback", "unanswered", "reviewed"),
+    *("unsupported", "corrected"),
 )
 _TEXTS = ("place_name", "question", "answer", "error")
 COLUMNS = (*_FIGURES, *_TEXTS)
@@ -97,6 +98,11 @@ def people(session: Session) -> dict[str, str]:
     """Everyone's label, by identity."""
     rows = session.exec(select(Identity.id, Identity.name).order_by(Identity.name, Identity.id))
     return {identity: f"{name} ({identity})" if name else identity for identity, name in rows}
+
+
+def identity_in(label: str) -> str:
+    """The identity that one of those labels names, whatever the name was then."""
+    return label.removesuffix(")").rpartition("(")[2] if label.endswith(")") else label
 
 
 def tools_used(session: Session) -> list[str]:

@@ -39,7 +39,7 @@ def all_about_turns(viewer, turn_id):
         "trace export": export.trace_as_json(viewer, trace),
         "json": export.turns_as(viewer, Filters(), "json"),
         "csv": export.turns_as(viewer, Filters(), "csv"),
-        "cases": run(evaluations.saved_cases, viewer),
+        "cases": run(evaluations.saved_cases, viewer, Filters()),
         "replays": run(evaluations.replays, viewer, turn_id),
         "correction": run(review.correction_of, viewer, turn_id),
     }
@@ -144,9 +144,11 @@ async def test_an_open_turn_hides_prompts_that_quote_a_private_memory(chat, view
 async def test_a_case_is_private_once_its_turn_has_expired(chat, viewer):
     turn_id = await troubled_turn(chat, WORD, chat.channel("general"))
     await evaluations.save_case(viewer, turn_id, ["427.5"], [], "saved")
-    assert WORD in repr(viewer.db.run(evaluations.saved_cases, viewer))
+    assert WORD in repr(viewer.db.run(evaluations.saved_cases, viewer, Filters()))
     viewer.db.run(stored.remove, [turn_id])
-    assert [case.question for case in viewer.db.run(evaluations.saved_cases, viewer).rows] == [None]
+    assert [
+        case.question for case in viewer.db.run(evaluations.saved_cases, viewer, Filters()).rows
+    ] == [None]
 
 
 def all_about_memories(viewer):

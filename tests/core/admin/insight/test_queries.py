@@ -164,7 +164,7 @@ def test_the_review_queue_has_the_worst_first(services, viewer):
     add_turn(services, score=0.9)
     add_turn(services, grounded=False, grounding=0)  # from the model's own knowledge
     low, lower = add_turn(services, score=0.6), add_turn(services, score=0.2)
-    unsupported = add_turn(services, grounded=False, grounding=0.4, confidence="low")
+    unsupported = add_turn(services, grounded=False, grounding=0.4, unsupported=True)
     disliked = add_turn(services, score=0.95, feedback=-1)
 
     def queue():
