@@ -1,12 +1,19 @@
 FROM python:3.11-slim-bookworm AS build
-# Add "encryption" for an encrypted SQLite database.
-ARG EXTRAS=postgres,rag
+ARG EXTRAS=postgres,rag,encryption
 WORKDIR /source
 COPY . .
 RUN python -m venv /opt/corvid \
     && /opt/corvid/bin/pip install --no-cache-dir -c constraints.txt ".[$EXTRAS]"
 
+FROM node:22-bookworm-slim AS node
+
 FROM python:3.11-slim-bookworm
+# Many MCP servers are started with npx.
+COPY --from=node /usr/local/bin/node /usr/local/bin/node
+COPY --from=node /usr/local/lib/node_modules/npm /usr/local/lib/node_modules/npm
+RUN ln -s ../lib/node_modules/npm/bin/npm-cli.js /usr/local/bin/npm \
+    && ln -s ../lib/node_modules/npm/bin/npx-cli.js /usr/local/bin/npx \
+    && npx --version
 RUN useradd --uid 10001 --create-home corvid \
     && install -d -o corvid -g corvid -m 700 /data /backups /models
 COPY --from=build /opt/corvid /opt/corvid

@@ -8,10 +8,13 @@ x-environment: &environment
   PGPASSWORD: ${POSTGRES_PASSWORD:?set it in .env}
   CORVID_QDRANT_URL: http://qdrant:6333
   CORVID_QDRANT_API_KEY: ${CORVID_QDRANT_API_KEY:?set it in .env}
+  # A model at `localhost`, such as Ollama, runs on the host and not in the container.
+  CORVID_LLM__LOCALHOST: host.docker.internal
 
 x-corvid: &corvid
   build: .
   env_file: .env
+  extra_hosts: ["host.docker.internal:host-gateway"]
   volumes:
     - data:/data
     - backups:/backups

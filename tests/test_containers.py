@@ -13,6 +13,8 @@ import httpx
 import pytest
 from platformdirs import user_cache_path
 
+from core.llm.targets import resolve_roles
+from core.settings import load_settings
 from tests.conftest import ROOT
 from tests.process import Running
 from tests.servers.qdrant import QdrantServer
@@ -76,6 +78,16 @@ def test_only_the_api_and_dashboard_are_published_and_only_on_loopback(compose_c
     assert set(services) == {*OURS, "postgres", "qdrant"}
     assert published == {("bot", "127.0.0.1"), ("dashboard", "127.0.0.1")}
     assert "container_name" not in services["worker"]  # or it could not be scaled
+
+
+def test_localhost_in_a_models_address_is_the_host(compose_config, monkeypatch):
+    services = services_of(compose_config(SECRETS))
+    for name in OURS:
+        variable = "CORVID_LLM__LOCALHOST"
+        monkeypatch.setenv(variable, services[name]["environment"][variable])
+        settings = load_settings({"llm": {"provider": "ollama", "model": "qwen3"}})
+        host = resolve_roles(settings.llm)["action"].endpoint.address.partition(":")[0]
+        assert re.search(rf"{re.escape(host)}\W+host-gateway", str(services[name]["extra_hosts"]))
 
 
 def test_image_is_not_root_and_keeps_data_and_models_in_volumes():
