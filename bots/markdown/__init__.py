@@ -13,5 +13,5 @@ def for_discord(text: str, limit: int = 2000, *, draft: bool = False) -> list[st
 
 
 def for_slack(text: str, limit: int = 3000, *, draft: bool = False) -> list[str]:
-    """Slack mrkdwn texts of at most `limit` characters. A draft hides its half-written end."""
+    """Slack mrkdwn texts of at most `limit` bytes. A draft hides its half-written end."""
     return split(parse(text, draft=draft), Slack(), limit)

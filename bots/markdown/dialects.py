@@ -49,6 +49,10 @@ class Dialect(ABC):
     @abstractmethod
     def _link(self, spans: tuple[Span, ...], href: str) -> str: ...
 
+    def size(self, text: str) -> int:
+        """As the platform counts it against its limit: by default, in UTF-16 units."""
+        return len(text.encode("utf-16-le", "surrogatepass")) // 2
+
     def _between(self, left: str, right: str) -> str:
         """What must separate two runs of text in different styles."""
         return ""
@@ -79,7 +83,7 @@ class Dialect(ABC):
 class Discord(Dialect):
     marks = {"bold": "**", "italic": "*", "struck": "~~"}  # noqa: RUF012
     _SPECIAL = re.compile(
-        r"`|\\(?![^\W_])|(?<! )\*|\*(?! )|(?<![^\W_])_|_(?![^\W_])|~(?=~)|\|(?=\|)|\](?=\()"
+        r"`|\\(?![A-Za-z0-9])|(?<! )\*|\*(?! )|(?<![^\W_])_|_(?![^\W_])|~(?=~)|\|(?=\|)|\](?=\()"
     )
     _BLOCK_START = re.compile(r"^(?=#{1,3} |>|-#? )")
 
@@ -133,6 +137,9 @@ class Slack(Dialect):
 
     def code(self, code: Code) -> str:
         return f"```\n{escape(_without_fences(code.text), quote=False)}\n```"
+
+    def size(self, text: str) -> int:
+        return len(text.encode(errors="surrogatepass"))  # chat.update counts bytes
 
     def _text(self, text: str) -> str:
         text = self._CHANNEL.sub(r"<\1>", escape(_without_pings(text), quote=False))

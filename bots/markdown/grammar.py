@@ -12,6 +12,9 @@ from markdown_it.rules_inline.state_inline import Scanned, StateInline
 from markdown_it.token import Token
 from markdown_it.utils import EnvType
 
+from bots.markdown.backslashes import backslash
+from bots.markdown.formulas import formula_block, inline_formula
+
 MAX_NESTING = 40
 _PRODUCT = re.compile(r"[A-Za-z0-9)]\*[A-Za-z0-9(]|[0-9)]\*\*[0-9(]")
 
@@ -67,6 +70,9 @@ class Grammar(MarkdownIt):
     def __init__(self) -> None:
         super().__init__("js-default", {"linkify": True, "maxNesting": MAX_NESTING})
         self.inline = _Inline()
+        self.inline.ruler.at("escape", backslash)
+        self.inline.ruler.before("escape", "formula", inline_formula)
+        self.block.ruler.before("table", "formula", formula_block, {"alt": ["paragraph"]})
         self.block.ruler.at("table", _whole_table, {"alt": ["paragraph"]})
         self.disable("reference")  # "[1]: source" lines are citations, and must stay visible
         # "setup.py" is a file, not a site in Paraguay.

@@ -20,11 +20,6 @@ def split(blocks: list[Block], dialect: Dialect, limit: int) -> list[str]:
     return [part for part in _Packer(dialect, limit).pack(blocks) if part.strip()]
 
 
-def _size(text: str) -> int:
-    """In UTF-16 units, the strictest way that a platform counts."""
-    return len(text.encode("utf-16-le", "surrogatepass")) // 2
-
-
 class _Packer:
     def __init__(self, dialect: Dialect, limit: int) -> None:
         self._dialect = dialect
@@ -36,7 +31,7 @@ class _Packer:
         while pending:
             block = pending.pop()
             start = part + ("\n\n" if block.gap else "\n") if part else ""
-            room = self._limit - _size(start)
+            room = self._limit - self._dialect.size(start)
             # A heading moves on with its section unless some of that can follow it here.
             is_heading = isinstance(block, Line) and block.heading and part and pending
             if self._fits(block, room - (self._limit // 8 if is_heading else 0)):
@@ -58,7 +53,7 @@ class _Packer:
         return self._dialect.code(block) if isinstance(block, Code) else self._dialect.line(block)
 
     def _fits(self, block: Block, room: int) -> bool:
-        return len(text_of(block)) <= room and _size(self._render(block)) <= room
+        return len(text_of(block)) <= room and self._dialect.size(self._render(block)) <= room
 
     def _longest(self, block: Block, room: int) -> int:
         """How many of the block's characters fit."""

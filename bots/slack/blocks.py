@@ -5,7 +5,7 @@ from html import escape
 from bots.slack.web import Json
 from core.types.outlet import Button, Reply
 
-# A section holds 3,000 characters, and a part must leave room for the mentions before it.
+# In bytes. With its mentions, a part fits a section (3,000), and with a note too, an edit (4,000).
 PART_LIMIT = 2900
 _NOTE_BLOCK = "note"
 _MAX_LABEL = 75

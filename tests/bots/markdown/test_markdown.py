@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bots.markdown import for_discord, for_slack
+from core.text.escaping import as_literal
 
 both = pytest.mark.parametrize("render", [for_discord, for_slack])
 TABLE = "| Bird | Span |\n|---|--:|\n| Raven | 130 |\n| 烏 | 99 |\n| Jay | 5 |"
@@ -16,6 +17,7 @@ SYNTAX = [
     *["**", "```", "````", "~~~", "\n\n", "\n- ", "\n1. ", "\n> ", "\n## ", "\n    ", "\n```\n"],
     *["\n|a|b|\n|-|-|\n", "](https://example.org/a_b)", "https://example.org/", "](!here)"],
     *["<!channel>", "<@U1>", "<@&1>", "@everyone", "\n[1]: ", ' "', '")', "\r\n", "\t"],
+    *["\\[", "\\]", "\\(", "\\)", "$", "$$", "\n$$\n", "C:\\", "\\pi"],
 ]
 # Words are numbered, so that the loss of any one shows, and come in pairs, so that they are
 # never a fence's language.
@@ -168,3 +170,70 @@ def test_blank_text_is_no_message(render):
 @both
 def test_a_colon_after_an_address_stays_outside_the_link(render):
     assert render("See https://example.com/a: it says") == ["See <https://example.com/a>: it says"]
+
+
+def as_shown(render, text):
+    """What a reader sees of a line that has no styles."""
+    [part] = render(text)
+    if render is for_discord:
+        return re.sub(r"\\([^0-9A-Za-z\s])", r"\1", part)
+    return html.unescape(part).replace("\u00ad", "")
+
+
+@both
+@pytest.mark.parametrize(
+    "text",
+    [
+        r"C:\Users\demo\.ssh\config and \\depot\scans",
+        r"Delete E:\logs\*.tmp and E:\old\*.*, or D:\*.*, then E:\src\**\*.py",
+        r"Open \\depot, \\10.0.0.5\c$\_drop or \\?\C:\$Recycle.Bin",
+        r"C:\Program Files\_old\(x86)\[draft]\#1",
+        r"C:\Пользователи\Анна\資料",
+        r"src\__init__.py is in ..\pkg\__pycache__ or %TEMP%\*.log",
+        r"Match ^\d+\.\d+\s*\(\w+\)$ or \.env",
+        "Go to C:\\temp\\\nand wait",
+        r"HKLM\Software\{1234}\<name>",
+    ],
+)
+def test_backslashes_are_shown_as_written(render, text):
+    assert as_shown(render, text) == text
+
+
+@both
+@pytest.mark.parametrize(
+    "text", [r"C:\Users\_a\*.tmp", r"\\depot\scans", "[1] *a* _b_ [ ] x", r"\(a\) `b` $5 or $6"]
+)
+def test_escaped_text_is_shown_without_its_escapes(render, text):
+    assert as_shown(render, as_literal(text)) == text
+
+
+def test_a_path_can_be_bold():
+    assert for_slack(r"In **C:\temp\** now") == ["In *C:\\temp\\* now"]
+
+
+@both
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        (
+            r"\[ V = \frac{4}{3} \pi r^3 \approx 113\,\text{cm}^3 \]",
+            "```\nV = \\frac{4}{3} \\pi r^3 \\approx 113\\,\\text{cm}^3\n```",
+        ),
+        ("So:\n$$\na_1 * b_2\n=\n- c \\\\\n$$", "So:\n\n```\na_1 * b_2\n=\n- c \\\\\n```"),
+        ("\\begin{cases}\nx \\\\\n\\end{cases}", "```\n\\begin{cases}\nx \\\\\n\\end{cases}\n```"),
+        (
+            r"If \(a_1 \le b^*\), $\{x\}^*$ or \[ a = b \].",
+            r"If `a_1 \le b^*`, `\{x\}^*` or `a = b`.",
+        ),
+        ("From $5 to $10, or 5$ and 6$.", "From $5 to $10, or 5$ and 6$."),
+    ],
+)
+def test_latex_is_set_as_code(render, text, shown):
+    assert render(text) == [shown]
+
+
+@pytest.mark.parametrize("word", ["ворон ", "烏が鳴く。", "😀"])
+def test_slack_parts_are_measured_in_bytes(word):
+    parts = for_slack(word * 900, 2900)
+    assert max(len(part.encode()) for part in parts) <= 2900
+    assert "".join(parts).count(word.strip()) == 900
