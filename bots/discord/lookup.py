@@ -50,6 +50,8 @@ class DiscordLookup:
 
     async def is_hidden(self, room: Room) -> bool:
         """The gateway lists even the channels that the bot cannot open; REST refuses them."""
+        if room.is_obscured:
+            return True
         me = room.channel.guild.me if self.gateway else None
         if me is None or room.channel.permissions_for(me).view_channel:
             return False

@@ -4,7 +4,6 @@ import hashlib
 import logging
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from datetime import datetime
 from typing import TypeVar
 
@@ -44,6 +43,10 @@ class MissingPermission(Undeliverable):
     """An admin of the server can mend this."""
 
 
+class TooLarge(Undeliverable):
+    """A server's or a proxy's limit on uploads is lower than Discord's usual one."""
+
+
 class DiscordOutlet:
     edit_interval_seconds = 1.2  # Discord allows about five edits in five seconds in a channel
 
@@ -60,9 +63,13 @@ class DiscordOutlet:
 
     async def post(self, address: Address, part: Reply, key: str) -> str:
         if part.file and len(part.file.data) > render.UPLOAD_LIMIT_BYTES:
-            part = replace(part, file=None, note=render.BIG_FILE_NOTE)
+            part = render.without_big_file(part)
         try:
             return await self._write(address, lambda target: target.post(part, key))
+        except TooLarge:
+            if not part.file:
+                raise
+            return await self.post(address, render.without_big_file(part), key)
         except MissingPermission as missing:
             if address.reply_to:
                 await self._tell_asker(address, str(missing))
@@ -118,7 +125,11 @@ class DiscordOutlet:
 
     async def can_read(self, user_id: str, place: Place) -> bool:
         room = await self.lookups.room(int(place.channel))
-        return room is not None and await self.lookups.can_read(int(user_id), room)
+        return (
+            room is not None
+            and not room.is_obscured
+            and await self.lookups.can_read(int(user_id), room)
+        )
 
     async def aclose(self) -> None:
         await self.rest.aclose()
@@ -167,6 +178,8 @@ def _explaining_refusals(place: Place, permission: str) -> Iterator[None]:
     except discord.HTTPException as error:
         if not is_final(error):
             raise
+        if error.status == 413 or error.code == codes.TOO_LARGE:
+            raise TooLarge("Discord refused the message as too large.") from error
         lacking = {codes.MISSING_ACCESS: "view_channel", codes.MISSING_PERMISSIONS: permission}
         if error.code in lacking:
             advice = permission_advice([lacking[error.code]], f"#{place.name or place.channel}")

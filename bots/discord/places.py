@@ -8,6 +8,7 @@ import discord
 from bots.discord.text import post_heading, tag_names
 from core.types.messages import Place, Sender
 
+_OBSCURED_NAME = "___hidden___"
 _SOLVED_TAG = re.compile(r"\W*(solved|resolved|answered|closed|done|fixed)\W*", re.IGNORECASE)
 _SOLVED_TITLE = re.compile(r"\s*([\[(](solved|resolved)[\])]|✅|✔)", re.IGNORECASE)
 
@@ -28,6 +29,11 @@ class Room:
         return isinstance(self.channel, discord.ForumChannel)
 
     @property
+    def is_obscured(self) -> bool:
+        """Discord gives a channel that the bot cannot view a dummy name and dummy permissions."""
+        return self.channel.name == _OBSCURED_NAME
+
+    @property
     def place(self) -> Place:
         channel, thread = self.channel, self.thread
         everyone = channel.guild.get_role(channel.guild.id)
@@ -38,8 +44,8 @@ class Room:
             space=str(channel.guild.id),
             channel=str(channel.id),
             thread=str(thread.id) if thread else "",
-            visibility="open" if is_open else "private",
-            name=channel.name,
+            visibility="open" if is_open and not self.is_obscured else "private",
+            name="" if self.is_obscured else channel.name,
         )
         if thread and thread.is_private():
             own = {"channel": place.thread, "parent": place.channel, "name": thread.name}

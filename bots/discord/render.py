@@ -2,6 +2,7 @@
 
 import io
 import re
+from dataclasses import replace
 from typing import Any
 
 import discord
@@ -13,13 +14,17 @@ MESSAGE_LIMIT = 2000
 NOTE_LIMIT = 200
 # What is left once a note, with some escapes, and two mentions have their room.
 PART_LIMIT = MESSAGE_LIMIT - NOTE_LIMIT - 60
-UPLOAD_LIMIT_BYTES = 10 * 2**20
+UPLOAD_LIMIT_BYTES = 20 * 2**20
 LABEL_LIMIT = 80
 BLANK = "…"  # Discord refuses a message with nothing in it
 NO_FILE_NOTE = "The file is left out: Corvid lacks the Attach Files permission here."
-BIG_FILE_NOTE = "The file is left out: it is over Discord's limit of 10 MiB."
+BIG_FILE_NOTE = "The file is left out: it is over Discord's size limit."
 
 _PINGS = re.compile(r"\A(<@&?\d+>\s+)+")
+
+
+def without_big_file(part: Reply) -> Reply:
+    return replace(part, file=None, note=BIG_FILE_NOTE)
 
 
 def content_of(part: Reply) -> str:
@@ -51,6 +56,12 @@ def new_message(part: Reply, *, ephemeral: bool = False, **fields: Any) -> Multi
     # With previews on, Discord would fetch any address that a model can be talked into writing.
     flags = discord.MessageFlags(suppress_embeds=True, ephemeral=ephemeral)
     return _body(part, allowed_mentions=allowed, flags=flags, **fields)
+
+
+def first_answer(part: Reply) -> MultipartParameters:
+    """It fills an interaction's placeholder, whose readers are settled already."""
+    flags = discord.MessageFlags(suppress_embeds=True)
+    return _body(part, allowed_mentions=discord.AllowedMentions.none(), flags=flags)
 
 
 def edited_message(part: Reply) -> MultipartParameters:

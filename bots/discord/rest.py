@@ -16,7 +16,7 @@ from core.base.errors import CorvidError
 from core.settings.discord import DiscordSettings
 
 UNKNOWN_CHANNEL, UNKNOWN_GUILD, UNKNOWN_MEMBER, UNKNOWN_MESSAGE = 10003, 10004, 10007, 10008
-
+TOO_LARGE = 40005
 MISSING_ACCESS, DMS_CLOSED, MISSING_PERMISSIONS, REPLY_NEEDS_HISTORY = 50001, 50007, 50013, 160002
 
 # A longer wait for a rate limit goes back to the work table, and holds up nothing here.

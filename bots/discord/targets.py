@@ -107,7 +107,7 @@ class Interaction:
         extra = address.extra
         if "token" not in extra or time.time() > float(extra["expires"]):
             return None
-        # The first follow-up replaces the placeholder, and is seen by whoever saw that.
+        # The first answer fills the placeholder, and is seen by whoever saw that.
         return cls(rest, address) if extra["thinking"] == _readers(address.private) else None
 
     def _route(self, method: str, path: str = "", **ids: str) -> Route:
@@ -125,6 +125,10 @@ class Interaction:
         return self._route(method, "/messages/{message_id}", message_id=message_id)
 
     async def post(self, part: Reply, key: str) -> str:
+        # Discord has deprecated filling the placeholder with a follow-up.
+        if (original := await self._original()) and original.get("flags", 0) & LOADING:
+            await self.rest.request(self._message("PATCH", "@original"), render.first_answer(part))
+            return str(original["id"])
         body = render.new_message(part, ephemeral=self.address.private)
         sent = await self.rest.request(self._route("POST", "?wait=true"), body)
         return str(sent["id"]) if sent else "@original"
@@ -137,7 +141,14 @@ class Interaction:
 
     async def find(self, part: Reply) -> str | None:
         """Only the first reply can be read back: Discord has no list of follow-ups."""
-        original = await self.rest.request(self._message("GET", "@original"))
-        if original.get("flags", 0) & LOADING:
+        original = await self._original()
+        if not original or original.get("flags", 0) & LOADING:
             return None
         return str(original["id"]) if render.shows(original.get("content"), part) else None
+
+    async def _original(self) -> Any:
+        """None if it was deleted or dismissed."""
+        try:
+            return await self.rest.request(self._message("GET", "@original"))
+        except discord.NotFound:
+            return None

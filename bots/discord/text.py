@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 import discord
 
+from bots.unread import unread
 from core.types.messages import Attachment, Remark
 
 SPOKEN = (
@@ -47,27 +48,62 @@ def text_of(message: discord.Message, without: Iterable[int] = ()) -> str:
     content = message.content
     for id in without:
         content = re.sub(rf"<@[!&]?{id}>[,:]? *", "", content)
-    pieces = [content, *_embed_lines(message.embeds), *_component_lines(message.components)]
+    pieces = [content, *_extras(message), *_poll_lines(message.poll)]
+    pieces += [unread("invitation to an activity")] if message.activity else []
     for forwarded in message.message_snapshots:
-        pieces += ["Forwarded message:", forwarded.content, *_embed_lines(forwarded.embeds)]
+        pieces += ["Forwarded message:", forwarded.content, *_extras(forwarded)]
     text = "\n".join(piece.strip() for piece in pieces if piece.strip())
     return spell_out(text, message.guild, {who.id: who.display_name for who in message.mentions})
 
 
-def _embed_lines(embeds: Iterable[discord.Embed]) -> Iterator[str]:
-    # Other types are previews of links, which nobody in the conversation wrote.
-    for embed in (embed for embed in embeds if embed.type in ("rich", None)):
-        fields = [f"{field.name}: {field.value}" for field in embed.fields]
-        lines = [embed.author.name, embed.title, embed.description, *fields, embed.footer.text]
-        yield from filter(None, lines)
+def _extras(message: discord.Message | discord.MessageSnapshot) -> Iterator[str]:
+    for embed in filter(_is_written, message.embeds):
+        yield from _embed_lines(embed)
+    yield from _component_lines(message.components)
+    yield from (f"[sticker: {sticker.name}]" for sticker in message.stickers)
+
+
+def _is_written(embed: discord.Embed) -> bool:
+    """The others are previews of links, which nobody in the conversation wrote."""
+    return embed.type in ("rich", None)
+
+
+def _embed_lines(embed: discord.Embed) -> Iterator[str]:
+    fields = [f"{field.name}: {field.value}" for field in embed.fields]
+    lines = [embed.author.name, embed.title, embed.url, embed.description, *fields]
+    yield from filter(None, [*lines, embed.image.url and unread("image"), embed.footer.text])
 
 
 def _component_lines(components: Iterable[object]) -> Iterator[str]:
     """Newer bots write in layout components, and leave the content empty."""
     for component in components:
-        if isinstance(component, discord.TextDisplay):
-            yield component.content
-        yield from _component_lines(getattr(component, "children", ()))
+        match component:
+            case discord.TextDisplay():
+                yield component.content
+            case discord.Button(url=str(url)):
+                yield f"[{component.label}]({url})"
+            case discord.Button(custom_id=str(id)) if "|" not in id:  # Corvid's own have a bar
+                yield f"[button: {component.label or component.emoji}]"
+            case discord.SelectMenu():
+                yield f"[menu: {', '.join(option.label for option in component.options)}]"
+            case discord.MediaGalleryComponent():
+                yield from (unread("image", item.description) for item in component.items)
+            case discord.ThumbnailComponent():
+                yield unread("image", component.description)
+            case discord.FileComponent():
+                yield unread("file", component.name)
+        accessory = getattr(component, "accessory", None)
+        yield from _component_lines(
+            [*getattr(component, "children", ()), *filter(None, [accessory])]
+        )
+
+
+def _poll_lines(poll: discord.Poll | None) -> Iterator[str]:
+    if poll:
+        yield f"Poll: {poll.question}"
+        for answer in poll.answers:
+            votes = f" (votes: {answer.vote_count})" if poll.total_votes else ""
+            yield f"- {answer.text or answer.emoji}{votes}"
 
 
 def post_heading(thread: discord.Thread, forum: discord.ForumChannel) -> str:
@@ -94,14 +130,17 @@ def attachment(name: str, url: str, content_type: str | None, size_bytes: int) -
 
 
 def remark_of(message: discord.Message, own_id: int, heading: str = "") -> Remark:
-    files = [f"[file: {file.name}]" for file in attachments_of(message)]
+    attachments = attachments_of(message)
+    named = [f"[file: {file.name}]" for file in attachments]
+    named += [] if all(map(_is_written, message.embeds)) else [unread("link preview")]
     server = getattr(message.channel, "guild_id", None) or getattr(message.guild, "id", "@me")
     return Remark(
         id=str(message.id),
         user_id=str(message.author.id),
         name=message.author.display_name,
-        text="\n".join(filter(None, [heading, text_of(message), *files])),
+        text="\n".join(filter(None, [heading, text_of(message), *named])),
         is_own=message.author.id == own_id,
         link=f"https://discord.com/channels/{server}/{message.channel.id}/{message.id}",
         sent_at=message.created_at,
+        attachments=attachments,
     )

@@ -11,7 +11,8 @@ from bots.discord.lookup import DiscordLookup
 from bots.discord.places import Room, bare_place, sender_of
 from bots.discord.rest import CALL_FAILURES, describe_failure
 from bots.discord.text import attachments_of, remark_of, text_of
-from core.types.messages import Address, Message, Place
+from bots.unread import UNREAD_MESSAGE
+from core.types.messages import Address, Message, Place, Remark
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +34,12 @@ async def optional(what: str, call: Awaitable[T]) -> T | None:
 def guild_id_of(message: discord.Message) -> int | None:
     """`Message.guild` is also None for a server that is not in the cache, which is no DM."""
     return message.guild.id if message.guild else getattr(message.channel, "guild_id", None)
+
+
+def _unread_reply(source: discord.Message) -> Remark | None:
+    if source.type is not discord.MessageType.reply or not source.reference:
+        return None
+    return Remark(id=f"before-{source.id}", user_id="", name="someone", text=UNREAD_MESSAGE)
 
 
 class Translator:
@@ -62,7 +69,7 @@ class Translator:
             attachments=attachments,
             called=called,
             to_others=bool(named - own_ids - {source.author.id}) or source.mention_everyone,
-            replied_to=remark_of(replied_to, self._own_id) if replied_to else None,
+            replied_to=remark_of(replied_to, self._own_id) if replied_to else _unread_reply(source),
             opens_post=bool(heading),
             solved=bool(room and room.solved),
             sees_history=not (room and room.hides_history_from(source.author)),

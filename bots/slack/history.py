@@ -5,6 +5,8 @@ from collections.abc import AsyncIterator
 from datetime import UTC, datetime
 
 from bots.slack import blocks, text
+from bots.slack.content import content, files_of
+from bots.slack.files import attachment_of
 from bots.slack.web import Json, WebApi, paged
 from bots.slack.workspace import Installation, Workspace
 from core.types.messages import Place, Remark
@@ -28,13 +30,16 @@ async def remarks(web: WebApi, workspace: Workspace, place: Place, limit: int) -
 
 async def as_remarks(workspace: Workspace, place: Place, found: list[Json]) -> list[Remark]:
     me = await workspace.me()
-    contents = [blocks.said(one) if me.wrote(one) else text.content(one) for one in found]
+    contents = [
+        blocks.said(one) if me.wrote(one) and not one.get("files") else content(one)
+        for one in found
+    ]
     authors = {one["user"] for one in found if one.get("user") and not _app_name(one)}
     names = await workspace.names(authors) | await workspace.names_in("\n".join(contents))
     return [
-        _remark(message, text.decoded(content, names), names, place, me)
-        for message, content in zip(found, contents, strict=True)
-        if content
+        _remark(message, text.decoded(said, names), names, place, me)
+        for message, said in zip(found, contents, strict=True)
+        if said
     ]
 
 
@@ -84,4 +89,5 @@ def _remark(
         is_own=me.wrote(message),
         link=link,
         sent_at=spoken_at(message),
+        attachments=tuple(map(attachment_of, files_of(message))),
     )

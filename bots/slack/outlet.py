@@ -6,8 +6,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-import aiohttp
-from slack_sdk.errors import SlackRequestError
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
 from bots.markdown import for_slack
@@ -17,7 +15,8 @@ from bots.slack.reader import SlackReader
 from bots.slack.rereading import reread
 from bots.slack.responder import Responder, has_response_url, needs_response_url
 from bots.slack.translate import Translator
-from bots.slack.web import PAGE_SIZE, Json, WebApi, unreachable
+from bots.slack.uploads import Uploads
+from bots.slack.web import PAGE_SIZE, Json, WebApi
 from bots.slack.workspace import Workspace
 from core.settings.slack import SlackSettings
 from core.types.messages import Address, Attachment, Message, Place, Remark, Sender
@@ -46,6 +45,7 @@ class SlackOutlet:
         self.workspace = Workspace(self.web)
         self.reader = SlackReader(self.web, self.workspace)
         self.translator = Translator(self.web, self.workspace)
+        self._uploads = Uploads(self.web)
         self._responder = Responder(self.web)
 
     def split(self, markdown: str, *, draft: bool = False) -> list[str]:
@@ -159,16 +159,9 @@ class SlackOutlet:
         if any((one.get("name"), one.get("size")) == (file.name, len(file.data)) for one in latest):
             return None
         try:
-            await self.web.files_upload_v2(
-                channel=target.channel,
-                thread_ts=target.thread or None,
-                filename=file.name,
-                content=file.data,
-            )
-        except (aiohttp.ClientError, TimeoutError) as error:
-            raise unreachable(error) from None
-        except (Refused, SlackRequestError) as error:
-            reason = str(error) if isinstance(error, Refused) else "The upload failed."
+            await self._uploads.share(file, target.channel, target.thread, key)
+        except Refused as refusal:
+            reason = str(refusal)
             log.warning("Could not upload a file: %s", reason)
             keys = {blocks.key_of(message) for message in posted}
             *leading, last = await asyncio.to_thread(self._in_words, file, reason)

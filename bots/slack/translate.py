@@ -6,16 +6,17 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from hashlib import sha256
 
-from bots.slack import text
+from bots.slack import content, text
 from bots.slack.files import attachment_of
-from bots.slack.history import spoken_at
+from bots.slack.history import as_remarks, spoken_at
 from bots.slack.responder import response_fields
 from bots.slack.web import Json, WebApi
 from bots.slack.workspace import NOW, RECENT, Channel, Workspace
+from bots.unread import UNREAD_MESSAGE
 from core.base.errors import CorvidError
 from core.types.messages import Address, Attachment, Message, Place, Remark
 
-_FILE_PATIENCE_SECONDS = 1.5
+_PATIENCE_SECONDS = 1.5
 
 
 class Translator:
@@ -34,15 +35,21 @@ class Translator:
         called = is_dm or me.user_id in mentioned or event.get("type") == "app_mention"
         # Most messages are not for Corvid, and asking afresh for each would hit rate limits.
         max_age = NOW if called else RECENT
-        sender, place, said, attachments = await asyncio.gather(
+        sender, place, root, attachments = await asyncio.gather(
             self._workspace.sender(
                 event.get("user") or event["bot_id"], _home_team(event), max_age
             ),
             self._place(event, envelope, max_age),
-            self._decoded(text.without_mention(written, me.user_id)),
-            asyncio.gather(*map(self._attachment, event.get("files") or [])),
+            self._root_in_dm(event),
+            asyncio.gather(*map(self._attachment, content.files_of(event))),
         )
-        replied_to = _quoted(event)
+        said, forwards = content.written(event), content.forwards(event)
+        if root:  # it takes the place of the forwards, as the message replied to
+            said = "\n".join([said, *map(content.forwarded, forwards)])
+        said, quoted = await asyncio.gather(
+            self._decoded(text.without_mention(said, me.user_id)), self._quoted(forwards)
+        )
+        replied_to = root or quoted
         if not replied_to and event.get("parent_user_id") == me.user_id:
             replied_to = Remark(id=place.thread, user_id=me.user_id, name="", text="", is_own=True)
         return Message(
@@ -130,10 +137,38 @@ class Translator:
     async def _decoded(self, mrkdwn: str) -> str:
         return text.decoded(mrkdwn, await self._workspace.names_in(mrkdwn))
 
+    async def _quoted(self, forwards: list[Json]) -> Remark | None:
+        """Forwarded or linked messages, which are the nearest that Slack has to a reply."""
+        if not forwards:
+            return None
+        first, *others = forwards
+        said = "\n".join([content.forwarded_text(first), *map(content.forwarded, others)])
+        return Remark(
+            id=str(first.get("ts") or ""),
+            user_id=first.get("author_id") or "",
+            name=first.get("author_name") or "",
+            text=await self._decoded(said.strip()),
+            link=first.get("from_url") or "",
+        )
+
+    async def _root_in_dm(self, event: Json) -> Remark | None:
+        """A DM is one conversation, in which a thread is a way to reply to one message."""
+        if not _is_dm(event) or event.get("thread_ts", event["ts"]) == event["ts"]:
+            return None
+        place = Place(platform="slack", channel=event["channel"], thread=event["thread_ts"])
+        with suppress(CorvidError, TimeoutError):
+            async with asyncio.timeout(_PATIENCE_SECONDS):
+                page = await self._web.conversations_replies(
+                    channel=place.channel, ts=place.thread, limit=1
+                )
+                root = [one for one in page.get("messages") or [] if one["ts"] == place.thread]
+                return next(iter(await as_remarks(self._workspace, place, root[:1])), None)
+        return Remark(id=place.thread, user_id="", name="someone", text=UNREAD_MESSAGE)
+
     async def _attachment(self, file: Json) -> Attachment:
         if file.get("file_access") == "check_file_info":  # Slack Connect sends only the id
             with suppress(CorvidError, TimeoutError):
-                async with asyncio.timeout(_FILE_PATIENCE_SECONDS):
+                async with asyncio.timeout(_PATIENCE_SECONDS):
                     file = (await self._web.files_info(file=file["id"])).get("file") or file
         return attachment_of(file)
 
@@ -157,16 +192,3 @@ def _is_dm(event: Json) -> bool:
 
 def _home_team(event: Json) -> str:
     return str(event.get("user_team") or event.get("team") or "")
-
-
-def _quoted(event: Json) -> Remark | None:
-    """A forwarded or linked message, which is the nearest that Slack has to a reply."""
-    for attachment in filter(text.is_quote, event.get("attachments") or []):
-        return Remark(
-            id=str(attachment.get("ts") or ""),
-            user_id=attachment.get("author_id") or "",
-            name=attachment.get("author_name") or "",
-            text=text.decoded(attachment.get("text") or "", {}),
-            link=attachment.get("from_url") or "",
-        )
-    return None

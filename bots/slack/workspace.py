@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from slack_sdk.web.async_slack_response import AsyncSlackResponse
+
 from bots.slack.cache import Cache
 from bots.slack.errors import Refused, Unavailable
 from bots.slack.text import mentioned_users, unnamed_channels
@@ -57,7 +59,6 @@ class Workspace:
     async def me(self) -> Installation:
         if self._installation is None:
             answer = await self._web.auth_test()
-            scopes = answer.headers.get("x-oauth-scopes")
             self._installation = Installation(
                 user_id=answer.get("user_id") or "",
                 bot_id=answer.get("bot_id") or "",
@@ -65,7 +66,7 @@ class Workspace:
                 enterprise_id=answer.get("enterprise_id") or "",
                 team_name=answer.get("team") or "the workspace",
                 url=(answer.get("url") or "https://slack.com").rstrip("/"),
-                scopes=frozenset(scopes.replace(" ", "").split(",")) if scopes else None,
+                scopes=granted_scopes(answer),
             )
         return self._installation
 
@@ -197,6 +198,11 @@ class Workspace:
         except Refused:
             return user_id
         return str((answer.get("channel") or {}).get("id") or user_id)
+
+
+def granted_scopes(answer: AsyncSlackResponse) -> frozenset[str] | None:
+    scopes = answer.headers.get("x-oauth-scopes")
+    return frozenset(scopes.replace(" ", "").split(",")) if scopes else None
 
 
 def _name(user: Json | None) -> str:

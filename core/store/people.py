@@ -89,7 +89,7 @@ def note_channel(session: Session, place: Place) -> bool:
     audience = channel_audience(place)
     known = session.get(Channel, audience)
     # A thread's name is its own, and says nothing of its channel's.
-    name = place.name if place.kind == "channel" or not known else known.name
+    name = place.name if (place.name and place.kind == "channel") or not known else known.name
     whole = place.model_copy(update={"kind": "channel", "thread": "", "name": name})
     values = whole.model_dump(include={"platform", "space", "name", "visibility"})
     values["place"] = whole.model_dump()

@@ -140,7 +140,7 @@ async def test_a_reminder_arrives_by_dm_long_after_its_command(discord, bot, clo
 
 
 async def test_a_private_answer_cut_off_by_a_crash_is_not_repeated(discord, running, ada):
-    stall = discord.stall("POST /webhooks/")
+    stall = discord.stall("PATCH /webhooks/")
     async with running():
         await discord.until(lambda: discord.ready)
         asked = discord.slash(ada, discord.general, "ask", question="hi", private=True)
@@ -154,7 +154,7 @@ async def test_a_private_answer_cut_off_by_a_crash_is_not_repeated(discord, runn
 
 
 async def test_a_buttons_reply_cut_off_by_a_crash_is_not_repeated(discord, running, ada):
-    stall = discord.stall("POST /webhooks/")
+    stall = discord.stall("PATCH /webhooks/")
     async with running():
         discord.mention(ada, discord.general, "hi")
         pressed = discord.press(ada, await discord.answer(discord.general), "Why?")
@@ -177,7 +177,7 @@ async def test_a_press_with_nothing_to_say_leaves_no_placeholder(discord, bot, a
 
 
 async def test_an_interactions_token_stays_out_of_the_log(discord, bot, ada, caplog):
-    discord.rate_limit("POST /webhooks/", retry_after=0.05)
+    discord.rate_limit("PATCH /webhooks/", retry_after=0.05)
     asked = discord.slash(ada, discord.general, "help")
     await reply_to(discord, asked)
     assert "rate limited" in caplog.text

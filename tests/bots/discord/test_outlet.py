@@ -147,9 +147,16 @@ async def test_it_answers_without_the_permissions_for_history_and_files(discord,
     assert "Attach Files" in post.text
 
 
-async def test_a_file_over_the_limit_is_left_out_with_a_note(discord, outlet, asked):
-    await outlet.post(asked, Reply("Summary", file=File("a.md", bytes(11 * 2**20))), KEY)
-    assert "10 MiB" in discord.replies(discord.general)[0].text
+@pytest.mark.parametrize(
+    ("mib", "refused", "arrives"), [(19, 0, True), (21, 0, False), (1, 1, False)]
+)
+async def test_a_file_over_the_limit_is_left_out_with_a_note(
+    discord, outlet, asked, mib, refused, arrives
+):
+    discord.fail(SEND, 413, 40005, times=refused)
+    await outlet.post(asked, Reply("Summary", file=File("a.md", bytes(mib * 2**20))), KEY)
+    [post] = discord.replies(discord.general)
+    assert (bool(post.files), "size limit" in post.text) == (arrives, not arrives)
 
 
 async def test_an_answer_to_a_deleted_question_still_arrives(discord, outlet, asked):
@@ -193,7 +200,7 @@ async def test_history_is_oldest_first_with_names_links_and_embeds(discord, outl
     remarks = await outlet.history(place_of(discord.general), 10)
 
     assert [(remark.name, remark.text) for remark in remarks] == [
-        ("Ada", "Ask @Bob :wave: at 2027-01-15 08:00 UTC"),
+        ("Ada", "Ask @Bob :wave: at 2027-01-15 08:00 UTC\n[link preview, not read]"),
         ("Alerts", "Backup\nCode: 17"),
         ("Alerts", "Disk full"),
         ("Bob", "[file: log.txt]"),

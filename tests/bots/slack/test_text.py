@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bots.slack.text import content, decoded, without_mention
+from bots.slack.content import content
+from bots.slack.text import decoded, without_mention
 
 
 @pytest.mark.parametrize(
@@ -56,9 +57,11 @@ def test_an_apps_blocks_and_attachments_are_text_and_nothing_is_said_twice():
     assert decoded(content(message), {"U1": "Ada"}).split("\n") == [
         "Backup failed",
         "Code 17",
+        "[button: Retry]",
         "db-1",
         "Disk: full",
         "a <b> @Ada",
         "Only a fallback",
+        "[link preview, not read]",
         "[file: log.txt]",
     ]

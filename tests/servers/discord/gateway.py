@@ -133,7 +133,7 @@ class Gateway:
             "unavailable": False,
             "member_count": len(guild.members),
             "members": [guild.member_json(bot)],
-            "channels": [channel.json() for channel in channels if not channel.parent],
+            "channels": [channel.json_for(bot) for channel in channels if not channel.parent],
             "threads": [thread.json() for thread in threads if not thread.archived],
         }
         self.dispatch("GUILD_CREATE", guild.json() | extras)

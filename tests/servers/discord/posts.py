@@ -45,6 +45,7 @@ class Post:
     files: list[File] = field(default_factory=list)
     embeds: list[dict] = field(default_factory=list, repr=False)
     components: list[dict] = field(default_factory=list, repr=False)
+    extra: dict = field(default_factory=dict, repr=False)  # such as a poll or sticker_items
     flags: int = 0
     type: int = 0
     edited_at: str | None = None
@@ -91,6 +92,7 @@ class Post:
             "components": self.components,
             "mention_everyone": "@everyone" in self.text and not self.author.bot,
             "flags": self.flags,
+            **(self.extra if shown else {}),
         }
         if asked := self.interaction:
             data["interaction_metadata"] = {"id": asked.id, "type": 2, "user": asked.user.json()}

@@ -255,11 +255,9 @@ def acknowledge(server, call):
 @route("POST", "/webhooks/{application}/{token}")
 def follow_up(server, call):
     interaction = _interaction(server, call)
-    post = interaction.original
-    # The first follow-up takes the place of "thinking", and so its visibility too.
-    if not (post.loading and post in post.channel.posts):
-        post = Post(server.new_id(), interaction.channel, server.bot, interaction=interaction)
-        post.flags = call.body.get("flags", 0) & EPHEMERAL
+    # Discord still lets a first follow-up replace "thinking", but has deprecated that.
+    post = Post(server.new_id(), interaction.channel, server.bot, interaction=interaction)
+    post.flags = call.body.get("flags", 0) & EPHEMERAL
     return _write(server, post, call.body, call.files)
 
 

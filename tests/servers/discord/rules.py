@@ -4,7 +4,7 @@ import re
 
 from tests.servers.discord.world import Role
 
-UPLOAD_BYTES = 10 * 1024 * 1024
+UPLOAD_BYTES = 20 * 1024 * 1024
 MENTION = re.compile(r"<@[!&]?(\d+)>")
 COMMAND_NAME = re.compile(r"[-_a-z0-9]{1,32}")
 

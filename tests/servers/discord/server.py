@@ -6,7 +6,7 @@ import uuid
 from functools import wraps
 
 from tests.servers.discord.posts import VOICE, File, Interaction, Post
-from tests.servers.discord.rules import MENTION
+from tests.servers.discord.rules import MENTION, UPLOAD_BYTES
 from tests.servers.discord.state import State
 from tests.servers.discord.world import (
     FORUM,
@@ -96,13 +96,13 @@ class DiscordServer(State):
         """Make a channel private to these users and roles. Name `bot` to keep it in."""
         view = bits("view_channel")
         channel.overwrites = {channel.guild.everyone: (0, view)} | dict.fromkeys(only, (view, 0))
-        self.gateway.dispatch("CHANNEL_UPDATE", channel.json())
+        self.gateway.dispatch("CHANNEL_UPDATE", channel.json_for(self.bot))
 
     @locked
     def deny(self, channel, who, *permissions):
         allowed, denied = channel.overwrites.get(who, (0, 0))
         channel.overwrites[who] = (allowed & ~bits(*permissions), denied | bits(*permissions))
-        self.gateway.dispatch("CHANNEL_UPDATE", channel.json())
+        self.gateway.dispatch("CHANNEL_UPDATE", channel.json_for(self.bot))
 
     @locked
     def set_permissions(self, role, *permissions, guild=None):
@@ -225,7 +225,7 @@ class DiscordServer(State):
             "version": 1,
             "channel": channel.json(),
             "channel_id": channel.id,
-            "attachment_size_limit": 10 * 1024 * 1024,
+            "attachment_size_limit": UPLOAD_BYTES,
             "app_permissions": str(channel.permissions(self.bot)),
         }
         if guild := channel.guild:

@@ -158,6 +158,14 @@ class Channel:
         common["last_message_id"] = self.posts[-1].id if self.posts else None
         return common | (self._thread_json() if self.parent else self._channel_json())
 
+    def json_for(self, bot):
+        """On the gateway, a channel that the bot cannot view is obscured."""
+        if self.parent or self.allows(bot, "view_channel"):
+            return self.json()
+        shut = {"id": self.guild.id, "type": 0, "allow": "0", "deny": str(bits("view_channel"))}
+        hidden = {"name": "___hidden___", "flags": 1 << 17, "permission_overwrites": [shut]}
+        return self.json() | hidden
+
     def _channel_json(self):
         overwrites = [
             {"id": who.id, "type": int(isinstance(who, User)), "allow": str(yes), "deny": str(no)}

@@ -42,6 +42,7 @@ class SlackServer(People, LoopbackServer):
         self.request_url = ""  # set it to deliver over HTTP, and not down the socket
         self.scopes = set(ALL_SCOPES)
         self.page_size = 200
+        self.sharing_seconds = 0.1  # from the end of an upload until the file shows
         self.calls = []  # (method, arguments)
         self.refusals = []  # (method, error)
         self.pings = []  # every mention that would have notified, such as "!here" or "@U1"
@@ -162,7 +163,10 @@ class SlackServer(People, LoopbackServer):
         is_bot = request.headers.get("Authorization") == f"Bearer {self.bot_token}"
         if not is_bot or "files:read" not in self.scopes:
             return web.Response(text="<html>Sign in to Slack</html>", content_type="text/html")
-        return web.Response(body=data, content_type=record["mimetype"])
+        is_canvas = record["mimetype"] == "application/vnd.slack-docs"
+        return web.Response(
+            body=data, content_type="text/html" if is_canvas else record["mimetype"]
+        )
 
     async def _upload(self, request):
         record, data = self.files[request.match_info["id"]][0], await request.read()

@@ -26,6 +26,8 @@ class WebApi(HistoryApi):
     def chat_update(self, call):
         post = self._own(call)
         rules.check_message(call)
+        if len(call.get("text", "").encode()) > 4000:  # a post counts characters
+            raise Refusal("msg_too_long")
         self._slack.pings += rules.pings(call)
         post.text, post.edits = call.get("text", ""), post.edits + 1
         post.blocks = call.get("blocks", post.blocks)
@@ -75,8 +77,18 @@ class WebApi(HistoryApi):
     def files_completeUploadExternal(self, call):
         channel, thread = self._joined(call["channel_id"]), call.get("thread_ts") or ""
         files = [self._slack.files[file["id"]][0] for file in call["files"]]
-        self._slack.posts.append(Posted(channel, self._slack.new_ts(), thread, files=files))
-        return {"files": files}
+        for file in files:
+            file["shares"] = {}
+
+        def share():
+            self._slack.posts.append(
+                post := Posted(channel, self._slack.new_ts(), thread, files=files)
+            )
+            for file in files:
+                file["shares"] = {"public": {channel: [{"ts": post.ts}]}}
+
+        self._slack.loop.call_later(self._slack.sharing_seconds, share)
+        return {"files": [{"id": file["id"]} for file in files]}
 
     def _user(self, user):
         if user not in self._slack.users:
