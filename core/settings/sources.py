@@ -2,7 +2,9 @@
 
 import io
 import json
+import re
 import tomllib
+import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,6 +34,12 @@ SHORT_NAMES = {
     "CORVID_SLACK_API_URL": "slack.api_url",
 }
 
+# Not passwords or `encryption_key`, which may really hold any character.
+_ISSUED_KEY = re.compile(
+    r"(?<!encryption)_key$|(?:token|secret)$|^llm\.credentials\.", re.IGNORECASE
+)
+_CURLY_QUOTES = "“”„‘’‚«»"
+
 
 class SettingsError(CorvidError):
     """A setting is wrong or unknown."""
@@ -42,6 +50,11 @@ class Entry:
     path: tuple[str, ...]
     value: Any
     origin: str  # as its author would look for it: "CORVID_API_PORT in .env"
+
+    def __post_init__(self) -> None:
+        is_key = isinstance(self.value, str) and _ISSUED_KEY.search(".".join(self.path))
+        if is_key and (fault := _pasting_fault(self.value.strip())):
+            raise SettingsError(f"Wrong setting {self.origin}: it has {fault}.")
 
 
 def from_tree(tree: Mapping[str, Any], where: str, path: tuple[str, ...] = ()) -> Iterator[Entry]:
@@ -79,8 +92,22 @@ def read_dotenv(path: Path) -> dict[str, str]:
             line = binding.original.line + text[: len(text) - len(text.lstrip())].count("\n")
             raise SettingsError(f"{path}, line {line}: expected NAME=value.")
         if binding.key:
+            meant = binding.key.encode("ascii", "ignore").decode()
+            if _path_of(meant) and (fault := _pasting_fault(binding.key)):
+                raise SettingsError(f"{path}: the name {meant} has {fault}.")
             variables[binding.key] = binding.value or ""
     return variables
+
+
+def _pasting_fault(text: str) -> str | None:
+    """What a word processor or a chat app put into a key. Never the key itself."""
+    for position, character in enumerate(text, 1):
+        if character in _CURLY_QUOTES:
+            return "curly quotes. Remove them, or type straight ones"
+        if character != " " and unicodedata.category(character) in ("Cf", "Zs", "Zl", "Zp"):
+            name = unicodedata.name(character).lower()
+            return f"an invisible character ({name}) at position {position}. Paste it as plain text"
+    return None
 
 
 def _path_of(variable: str) -> tuple[str, ...]:
