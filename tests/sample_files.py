@@ -1,9 +1,11 @@
-"""Builds small PDF and DOCX files."""
+"""Builds small files of the kinds that Corvid reads."""
 
 import io
 import textwrap
+import zipfile
 
 import docx
+from PIL import Image, ImageDraw, ImageFont
 
 from core.files import read_file
 
@@ -13,7 +15,7 @@ def passages_of(name, data):
 
 
 def pdf(*pages, encrypted=False):
-    """A page is its text, or None for a picture that fills it."""
+    """A page is its text, a list of drawing commands, or None for a picture that fills it."""
     kids = " ".join(f"{4 + 2 * index} 0 R" for index in range(len(pages)))
     objects = [
         "<</Type/Catalog/Pages 2 0 R>>",
@@ -42,6 +44,8 @@ def pdf(*pages, encrypted=False):
 def _drawing(text):
     if text is None:
         return "612 0 0 792 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G /F /AHx ID 80> EI"
+    if isinstance(text, list):
+        return "\n".join(text)
     escaped = str.maketrans({"(": "\\(", ")": "\\)", "\\": "\\\\"})
     lines = "".join(f"({line.translate(escaped)})'" for line in textwrap.wrap(text, 100))
     return f"BT /F 10 Tf 12 TL 50 750 Td {lines} ET"
@@ -63,3 +67,28 @@ def word(*blocks):
     saved = io.BytesIO()
     document.save(saved)
     return saved.getvalue()
+
+
+def zipped(members):
+    saved = io.BytesIO()
+    with zipfile.ZipFile(saved, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return saved.getvalue()
+
+
+def picture(*pages, kind="PNG", paper="white", ink="black", degrees=0):
+    """Each page is its text. Several need a `kind` of PDF or TIFF."""
+    drawn = []
+    for text in pages:
+        page = Image.new("RGB", (640, 400), paper)
+        ImageDraw.Draw(page).text((30, 40), text, ink, ImageFont.load_default(22), spacing=12)
+        drawn.append(page.rotate(degrees, expand=True))
+    saved = io.BytesIO()
+    drawn[0].save(saved, kind, save_all=len(drawn) > 1, append_images=drawn[1:], resolution=200)
+    return saved.getvalue()
+
+
+def placed_pdf(*pieces):
+    """A page of (x, y, text), drawn in that order, with y counted from the top."""
+    return pdf([f"BT /F 10 Tf {x} {750 - y} Td ({text}) Tj ET" for x, y, text in pieces])

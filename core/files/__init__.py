@@ -1,12 +1,13 @@
 """The one way to read a file, for the library, attachments, chat and the web alike."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from threading import Event
 from typing import TypeVar
 
 from core.base.errors import CorvidError
 from core.files import registry
-from core.files.isolation import BACKGROUND, FOREGROUND, ScanProgress
+from core.files.isolation import BACKGROUND_OCR, OCR, TEXT, ScanProgress
 from core.files.passage import Passage, as_text
 from core.files.reading import MAX_FILE_BYTES, Budget, File, NoText, Reading, Sheet
 
@@ -24,6 +25,7 @@ OCR_PAGES = 10
 class UnreadableFile(CorvidError):
     def __init__(self, name: str, cause: str) -> None:
         super().__init__(f"Can't read {name}: {cause}.")
+        self.cause = cause
 
 
 class EmptyFile(UnreadableFile):
@@ -45,8 +47,11 @@ def read_file(
     Scans past `ocr_pages` are named in `unread`. With None all are read, at a low priority.
     Relative links are resolved against `url`. Setting `stop` ends the reading.
     """
-    file = File(name, data, media_type or "", url, Budget(ocr_pages))
-    return read_capped(registry.read, file, progress, stop)
+    file = File(name, data, media_type or "", url)
+    reading = read_capped(registry.read, file, stop=stop)
+    if not reading.scans_left or ocr_pages == 0:
+        return reading
+    return read_capped(registry.read, replace(file, budget=Budget(ocr_pages)), progress, stop)
 
 
 def read_sheets(name: str, data: bytes, media_type: str | None = None) -> list[Sheet]:
@@ -62,7 +67,7 @@ def read_capped(
 ) -> Result:
     """Call a module-level function in a worker process, under caps on time and memory."""
     check_size(file.name, len(file.data))
-    pool = BACKGROUND if file.budget.ocr_pages is None else FOREGROUND
+    pool = {0: TEXT, None: BACKGROUND_OCR}.get(file.budget.ocr_pages, OCR)
     try:
         return pool.run(reader, file, progress, stop)
     except NoText as error:

@@ -51,6 +51,6 @@ def allow_memory(memory_bytes: int) -> None:
         _parent.send(("memory", memory_bytes))
 
 
-def report_scanned(done: int, total: int) -> None:
+def report_scanned(done: int) -> None:
     if _parent:
-        _parent.send(("progress", (done, total)))
+        _parent.send(("progress", done))

@@ -22,13 +22,12 @@ from core.files.reading import DAMAGED, File
 log = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
-ScanProgress = Callable[[int, int], None]  # how many of how many scanned pages are read
+ScanProgress = Callable[[int], None]  # how many scanned pages are read so far
 
 IDLE_SECONDS = 30
 TOO_COMPLEX = "it is too complex: reading it takes more time or memory than a file of its size may"
 
 _WATCH_SECONDS = 0.02
-_MAX_IDLE_BYTES = 150_000_000
 _INHERITED = ("PATH", "HOME", "TMPDIR", "LANG", "LD_LIBRARY_PATH", "PYTHONHOME")  # and no secret
 
 
@@ -83,7 +82,7 @@ class _Worker:
                     self.used_at = time.monotonic()
                     return kind, value
                 elif progress:
-                    progress(*value)
+                    progress(value)
         except (EOFError, OSError):
             timed_out = self._process.wait() in (-signal.SIGPROF, -signal.SIGALRM, -signal.SIGKILL)
             raise CorvidError(TOO_COMPLEX if timed_out else DAMAGED) from None
@@ -148,6 +147,7 @@ class Pool:
             self._idle.append(worker)
 
 
-FOREGROUND = Pool(size=4, niceness=0, max_idle_bytes=_MAX_IDLE_BYTES)
-# Whole scans are read one at a time, by a worker that keeps the OCR models loaded.
-BACKGROUND = Pool(size=1, niceness=5, max_idle_bytes=caps.MAX_MEMORY_BYTES // 2)
+TEXT = Pool(size=4, niceness=0, max_idle_bytes=150_000_000)
+# OCR takes much more memory, so few workers do it, and they keep its models loaded.
+OCR = Pool(size=2, niceness=0, max_idle_bytes=caps.MAX_MEMORY_BYTES // 2)
+BACKGROUND_OCR = Pool(size=1, niceness=5, max_idle_bytes=caps.MAX_MEMORY_BYTES // 2)

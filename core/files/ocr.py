@@ -2,13 +2,14 @@
 
 import math
 import os
+import re
 from dataclasses import dataclass, field
 from functools import cache
 from statistics import median
 from typing import TYPE_CHECKING, Any
 
 from core.files import caps
-from core.files.layout.rows import Box
+from core.files.layout.rows import LINE_END_HYPHEN, Box
 from core.files.reading import Budget, Reading, numbered
 
 if TYPE_CHECKING:
@@ -20,10 +21,12 @@ _SECONDS_PER_PAGE = 90
 _MEMORY_BYTES = 1_500_000_000
 _LEGIBLE = 0.7  # the engine's confidence in a line
 _MOSTLY = 0.8
+_WHOLLY = 0.9
+_MAX_LETTER_WIDTH = 1.2  # in heights of its line
 
 NOT_YET = "scanned, and not yet read by OCR"
 NO_TEXT = "a picture with no legible text"
-PARTLY = "a scan that is partly illegible"
+ILLEGIBLE = "illegible, or in a script that OCR does not know"
 
 
 @dataclass
@@ -37,8 +40,6 @@ class Scanner:
     """Reads one file's scanned pages within the budget, and notes those that it can't."""
 
     budget: Budget
-    total: int
-    _done: int = 0
     _unread: dict[str, set[int]] = field(default_factory=dict)
 
     def may_read(self, number: int) -> bool:
@@ -48,13 +49,11 @@ class Scanner:
 
     def read(self, number: int, picture: "Image", *, has_text: bool = False) -> list[Box]:
         """`has_text`: the page has text besides, so a picture with none is just a picture."""
-        caps.report_scanned(self._done, self.total)
         scan = _scan(picture)
-        self._done += 1
-        if not (scan.boxes or (has_text and scan.legible)):
+        if scan.legible < _WHOLLY:
+            self.note(number, f"partly {ILLEGIBLE}" if scan.boxes else ILLEGIBLE)
+        elif not (scan.boxes or has_text):
             self.note(number, NO_TEXT)
-        elif scan.legible < _MOSTLY:
-            self.note(number, PARTLY)
         return scan.boxes
 
     def account(self, reading: Reading, noun: str) -> Reading:
@@ -86,13 +85,20 @@ def _scan_as_it_lies(picture: "Image") -> Scan:
     if not getattr(found, "txts", None):
         return Scan([], 1.0)
     lines = list(zip(found.boxes.tolist(), found.txts, found.scores, strict=True))
-    kept = [(corners, text) for corners, text, score in lines if score >= _LEGIBLE and text.strip()]
+    kept = [(corners, text) for corners, text, score in lines if _is_read(corners, text, score)]
     if not kept:
         return Scan([], 0.0)
     upright = [corners for corners, _ in kept if _width(corners) * 2 > _height(corners)]
     legible = sum(map(_width, upright)) / sum(max(_width(c), _height(c)) for c, _, _ in lines)
     skew = median(math.atan2(c[1][1] - c[0][1], c[1][0] - c[0][0]) for c, _ in kept)
     return Scan([_box(*line, skew, order) for order, line in enumerate(kept)], legible)
+
+
+def _is_read(corners: list[list[float]], text: str, score: float) -> bool:
+    """The engine skips letters that it does not know, and is confident of the few that are left."""
+    letters = sum(1 + (one >= "\u2e80") for one in " ".join(text.split()))  # CJK is twice as wide.
+    room = _width(corners) / max(1, _height(corners))
+    return score >= _LEGIBLE and letters > 0 and room < 2 + _MAX_LETTER_WIDTH * letters
 
 
 def _width(corners: list[list[float]]) -> float:
@@ -108,9 +114,8 @@ def _box(corners: list[list[float]], text: str, skew: float, order: int) -> Box:
     x, y = (sum(corner[axis] for corner in corners) / 4 for axis in (0, 1))
     x, y = x * math.cos(skew) + y * math.sin(skew), y * math.cos(skew) - x * math.sin(skew)
     half_width, half_height = _width(corners) / 2, _height(corners) * 0.4  # The engine pads it.
-    return Box(
-        text.strip(), x - half_width, x + half_width, y - half_height, y + half_height, order
-    )
+    text = re.sub(r"(?<=[^\W\d])-$", LINE_END_HYPHEN, text.strip())
+    return Box(text, x - half_width, x + half_width, y - half_height, y + half_height, order)
 
 
 @cache

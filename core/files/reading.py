@@ -11,6 +11,7 @@ from itertools import groupby
 from pathlib import PurePosixPath
 
 from core.base.errors import CorvidError
+from core.files import caps
 from core.files.passage import Passage, check_length, plain
 from core.text.decoding import decode_text
 
@@ -36,14 +37,16 @@ class NoText(CorvidError):
 class Budget:
     """What a file shares with the files inside it."""
 
-    ocr_pages: int | None = 0  # how many more OCR may read
+    ocr_pages: int | None = 0  # how many OCR may read
+    scanned_pages: int = 0  # so far
     unpacked_bytes: int = 0  # so far
 
     def take_page(self) -> bool:
-        if self.ocr_pages is None:
-            return True
-        self.ocr_pages -= 1
-        return self.ocr_pages >= 0
+        if self.scanned_pages == self.ocr_pages:
+            return False
+        caps.report_scanned(self.scanned_pages)
+        self.scanned_pages += 1
+        return True
 
 
 @dataclass
@@ -69,6 +72,11 @@ class File:
             return decode_text(self.data, charset[1] if charset else None)
         except CorvidError as error:
             raise CorvidError(UNSUPPORTED) from error
+
+    @property
+    def bytewise(self) -> bytes:
+        """For a parser of bytes: text that an editor saved as UTF-16 or UTF-32 is made UTF-8."""
+        return self.text.encode() if b"\0" in self.data[:8] else self.data
 
     @property
     def markup(self) -> str:
@@ -102,7 +110,7 @@ class Reading:
 
     def warning(self, name: str) -> str:
         """A sentence for the person and for the model. Empty if everything was read."""
-        return f"Not read in {name}: {some_of(self.unread)}." if self.unread else ""
+        return unread_warning(name, self.unread)
 
     def include(self, name: str, inner: "Reading") -> None:
         """Add a file from inside this one. Its page numbers are not this one's pages."""
@@ -119,6 +127,10 @@ class Reading:
 class Sheet:
     name: str  # empty for a CSV file
     rows: list[list[Cell]]  # as saved: with any title, empty rows and totals
+
+
+def unread_warning(name: str, unread: list[str]) -> str:
+    return f"Not read in {name}: {some_of(unread)}." if unread else ""
 
 
 def some_of(parts: list[str], separator: str = "; ") -> str:

@@ -59,6 +59,11 @@ def _office_kind(file: File) -> str | None:
     return anydoc.format_from_bytes(file.data)
 
 
+def _is_pdf(file: File) -> bool:
+    """Some programs write a few lines of their own before the signature."""
+    return bool(_PDF.match(file.data) or (file.suffix == ".pdf" and b"%PDF-" in file.data[:1024]))
+
+
 def _is_workbook(file: File) -> bool:
     return _office_kind(file) in ("xlsx", "ods")
 
@@ -68,7 +73,9 @@ def _is_office(file: File) -> bool:
 
 
 def _is_mail(file: File) -> bool:
-    headers = _MAIL_HEADERS.match(file.data[:100_000])
+    headers = _MAIL_HEADERS.match(
+        file.bytewise[:100_000].replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    )
     return bool(headers and (_MIME.search(headers[0]) or file.suffix == ".eml"))
 
 
@@ -89,7 +96,7 @@ PICTURES = Format(
 )
 # The first whose signature fits reads the file. Text with none goes by its name or media type.
 FORMATS = (
-    Format("pdf", 2, ".pdf", lambda file: _PDF.match(file.data)),
+    Format("pdf", 2, ".pdf", _is_pdf),
     PICTURES,
     Format("workbook", 1, ".xlsx .xlsm .xlsb .xls .ods", _is_workbook),
     Format("slides", 1, ".pptx .ppsx .ppt .odp", lambda f: _office_kind(f) in ("pptx", "odp")),

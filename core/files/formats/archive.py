@@ -32,6 +32,8 @@ def read(file: File) -> Reading:
     members = {_name(one): one for one in file.archive.infolist() if not one.is_dir()}
     if len(members) > MAX_MEMBERS:
         raise CorvidError(f"it is too large: the limit is {MAX_MEMBERS:,} files")
+    if {"channels.json", "users.json"} <= {PurePosixPath(name).name for name in members}:
+        raise CorvidError("it is a Slack export. Import it on the host, with `corvid docs add`")
     reading, others = Reading(), []
     for name, member in sorted(members.items()):
         path = PurePosixPath(name)

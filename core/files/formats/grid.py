@@ -2,9 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import zip_longest
 
-from core.files.passage import Outline
+from core.files.passage import MAX_TEXT_CHARACTERS, Outline
+
+# A table that is too long to search is still worth adding, to be computed on.
+WHOLE_CHARACTERS = MAX_TEXT_CHARACTERS * 9 // 10
+OPENING_CHARACTERS = 500_000
+TOO_LONG = "rows after {:,} (too many to search as text)"
 
 _NUMBER = re.compile(r"\W*\d[\d\W]*")
 _SAMPLE_ROWS = 100
@@ -16,10 +22,44 @@ Grid = list[list[str]]
 def add_grid(outline: Outline, rows: Grid) -> None:
     for table in _tables(rows):
         header = _header_index(table)
+        for top in (header - 1, header):
+            if top >= 0 and _has_two_header_rows(table[top : top + 3]):
+                table[top : top + 2] = [_joined_header(table[top], table[top + 1])]
+                header = top
+                break
         for row in table[:header]:
             outline.add_text(" ".join(cell.strip() for cell in row if cell.strip()))
         width = max(map(_reach, table[header:]), default=0)
         outline.add_table((row + [""] * width)[:width] for row in table[header:])
+
+
+def leading_rows(rows: Iterable[list[str]], characters: int) -> tuple[Grid, bool]:
+    """As many as fit in that much text, and whether there are more."""
+    kept: Grid = []
+    for row in rows:
+        if characters < 0:
+            return kept, True
+        characters -= sum(map(len, row)) + 3 * len(row) + 2
+        kept.append(row)
+    return kept, False
+
+
+def _has_two_header_rows(rows: Grid) -> bool:
+    """Names of groups, with gaps between them, over a name for each column."""
+    if len(rows) < 3:
+        return False
+    groups, names, first = rows
+    between = "".join("x" if cell.strip() else " " for cell in groups).strip()
+    is_fuller = _filled(names) > _filled(groups)
+    return " " in between and is_fuller and not _has_number(names) and _has_number(first)
+
+
+def _joined_header(groups: list[str], names: list[str]) -> list[str]:
+    header, group = [], ""
+    for own, name in zip_longest(groups, names, fillvalue=""):
+        group = own.strip() or group
+        header.append(f"{group} {name}".strip() if name.strip() else own)
+    return header
 
 
 def _tables(rows: Grid) -> Iterator[Grid]:

@@ -17,7 +17,9 @@ _LOGO_BYTES = 15_000  # An inline picture below this is part of a signature.
 
 
 def read(file: File) -> Reading:
-    source = file.data.removeprefix(codecs.BOM_UTF8).lstrip()
+    source = file.bytewise.removeprefix(codecs.BOM_UTF8).lstrip()
+    if b"\0" not in source:  # A space after a header or a soft break would stop its decoding.
+        source = b"\n".join(line.rstrip() or line for line in source.splitlines())
     message = message_from_bytes(source, policy=policy.default)
     is_page = message.get_content_type() == "multipart/related" and "To" not in message
     reading = Reading([] if is_page else _envelope(message))

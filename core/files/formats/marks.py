@@ -63,8 +63,8 @@ def rtf_with_marks(data: bytes) -> bytes:
 def _spell_out_runs(root: Any) -> None:
     """The runs of Word, Excel and PowerPoint differ only in their namespaces."""
     for symbol in list(root.iterfind(".//{*}r/{*}sym")):
-        code = int(_attribute(symbol, "char") or "0", 16)
-        symbol.text = _symbol(code, _attribute(symbol, "font"))
+        code = int(attribute(symbol, "char") or "0", 16)
+        symbol.text = _symbol(code, attribute(symbol, "font"))
         symbol.tag = symbol.tag.removesuffix("sym") + "t"
     was_raised = False
     for run in root.iter("{*}r"):
@@ -79,13 +79,13 @@ def _spell_out_runs(root: Any) -> None:
 
 def _is_raised(style: Any) -> bool:
     baseline = style.get("baseline", "0")
-    return _attribute(style.find("{*}vertAlign")) == "superscript" or baseline[:1] not in "0-"
+    return attribute(style.find("{*}vertAlign")) == "superscript" or baseline[:1] not in "0-"
 
 
 def _as_styled(text: str, style: Any) -> str:
-    if (hidden := style.find("{*}vanish")) is not None and _attribute(hidden) not in _OFF:
+    if (hidden := style.find("{*}vanish")) is not None and attribute(hidden) not in _OFF:
         return ""
-    font = _attribute(style.find("{*}rFonts"), "ascii") or _attribute(
+    font = attribute(style.find("{*}rFonts"), "ascii") or attribute(
         style.find("{*}sym"), "typeface"
     )
     if "dings" not in font.lower():
@@ -106,15 +106,15 @@ def _symbol(code: int, font: str) -> str:
 def _raise_spans(root: Any) -> None:
     """OpenDocument."""
     raised = {
-        _attribute(style.getparent(), "name")
+        attribute(style.getparent(), "name")
         for style in root.iter("{*}text-properties")
-        if re.match(r"super|[1-9]", _attribute(style, "text-position"))
+        if re.match(r"super|[1-9]", attribute(style, "text-position"))
     }
     for span in root.iter("{*}span"):
-        if _attribute(span, "style-name") in raised:
+        if attribute(span, "style-name") in raised:
             span.text = superscript(span.text or "")
 
 
-def _attribute(element: Any, name: str = "val") -> str:
+def attribute(element: Any, name: str = "val") -> str:
     attributes = {} if element is None else element.attrib
     return next((str(v) for key, v in attributes.items() if key.rpartition("}")[2] == name), "")

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from core.base.errors import CorvidError
 from core.files.formats.blocks import Writer, parsed
+from core.files.formats.margins import margins
 from core.files.formats.marks import rewritten, rtf_with_marks, with_marks
 from core.files.ocr import Scanner
 from core.files.passage import Passage
@@ -18,10 +19,12 @@ def read(file: File) -> Reading:
     for block in writer.document.blocks:
         writer.add(block)
     reading, count = Reading(writer.outline.finish()), len(writer.pictures)
-    if sum(len(one.text) for one in reading.passages) >= CAPTION_CHARACTERS * count:
+    characters = sum(len(one.text) for one in reading.passages)
+    reading.passages += margins(file)
+    if characters >= CAPTION_CHARACTERS * count:
         reading.unread += [f"{count} picture{'s' * (count > 1)} among its text"] * bool(count)
         return reading
-    scanner = Scanner(file.budget, count)
+    scanner = Scanner(file.budget)
     for number in filter(scanner.may_read, range(1, count + 1)):
         if text := scanned([writer.pictures[number - 1]], number, scanner):
             reading.passages.append(Passage(text, heading=f"Picture {number}"))

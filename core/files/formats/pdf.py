@@ -11,7 +11,7 @@ from core.base.errors import CorvidError
 from core.files import caps
 from core.files.formats.pdf_text import PageText, filled_in
 from core.files.layout import page_text
-from core.files.layout.rows import LINE_END_HYPHEN
+from core.files.layout.hyphens import with_whole_words
 from core.files.ocr import MAX_SIDE_PIXELS, Scanner
 from core.files.passage import Passage, plain
 from core.files.reading import DAMAGED, ENCRYPTED, File, Reading, numbered
@@ -28,7 +28,6 @@ _GARBLED = re.compile("[\x00\x01\x03-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]")
 _LIGATURES = re.compile("[\ufb00-\ufb06]")
 _DOT_LEADER = re.compile(r"(?: ?\.){5,}")
 _BULLETS = str.maketrans("\uf0b7\uf0a7\uf0d8\uf0fc\uf0fb", "•••✓✗")  # of Symbol and Wingdings
-_BROKEN_WORD = re.compile(rf"\b(\w+){LINE_END_HYPHEN}(\w*)")
 _PASSWORD_ERRORS = (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY)
 
 
@@ -43,10 +42,10 @@ def read(file: File) -> Reading:
                 scans += [number] * is_scan
             except pdfium.PdfiumError:
                 broken.append(number)
-        scanner = Scanner(file.budget, len(scans))
+        scanner = Scanner(file.budget)
         for number in filter(scanner.may_read, scans):
             texts[number] = _with_scanned_text(document, number, texts[number], scanner)
-    pages = zip(texts, _with_whole_words(list(texts.values())), strict=True)
+    pages = zip(texts, with_whole_words(list(texts.values())), strict=True)
     passages = [Passage(text, page=number) for number, raw in pages if (text := _tidied(raw))]
     unread = [f"{numbered('page', broken)} (damaged)"] if broken else []
     return scanner.account(Reading(passages, unread), "page")
@@ -114,25 +113,6 @@ def _is_among(line: str, known: str) -> bool:
 
 def _letters(text: str) -> str:
     return re.sub(r"\W", "", text).casefold()
-
-
-def _with_whole_words(texts: list[str]) -> list[str]:
-    """A hyphen that ends a line stays only if the file's own words show it to be a real one."""
-    if not any(LINE_END_HYPHEN in text for text in texts):
-        return texts
-    words = set(re.findall(r"\w+", " ".join(texts).replace(LINE_END_HYPHEN, "").casefold()))
-    compounds = set(re.findall(r"\b\w+-\w+", " ".join(texts).casefold()))
-
-    def mend(found: re.Match[str]) -> str:
-        head, tail = found.groups()
-        is_real = (
-            not (head.isalpha() and tail[:1].islower())
-            or f"{head}-{tail}".casefold() in compounds
-            or (min(len(head), len(tail)) > 3 and {head.casefold(), tail.casefold()} <= words)
-        )
-        return f"{head}-{tail}" if is_real else head + tail
-
-    return [_BROKEN_WORD.sub(mend, text) if LINE_END_HYPHEN in text else text for text in texts]
 
 
 def _tidied(text: str) -> str:

@@ -27,7 +27,7 @@ def read(file: File) -> Reading:
         for number, (_, text, pictures) in enumerate(slides, 1)
         if pictures and len(text) < CAPTION_CHARACTERS
     ]
-    scanner, reading = Scanner(file.budget, len(pictured)), Reading()
+    scanner, reading = Scanner(file.budget), Reading()
     for number, (title, text, pictures) in enumerate(slides, 1):
         if number in pictured and scanner.may_read(number):
             text = f"{text}\n\n{scanned(pictures, number, scanner)}".strip()
@@ -36,7 +36,7 @@ def read(file: File) -> Reading:
         if text or title:
             heading = f"Slide {number}: {title}" if title else f"Slide {number}"
             reading.passages.append(Passage(text or title, heading=heading))
-    if missing := _slide_count(file) - len(slides):
+    if (missing := _slide_count(file) - len(slides)) > 0:
         reading.unread.append(f"{missing} of its slides (damaged, so later numbers may be low)")
     return scanner.account(reading, "slide")
 

@@ -9,8 +9,14 @@ from itertools import islice
 
 from core.base.errors import CorvidError
 from core.files.formats import text as plain_text
-from core.files.formats.grid import add_grid
-from core.files.passage import MAX_TEXT_CHARACTERS, Outline, check_length
+from core.files.formats.grid import (
+    OPENING_CHARACTERS,
+    TOO_LONG,
+    WHOLE_CHARACTERS,
+    add_grid,
+    leading_rows,
+)
+from core.files.passage import MAX_TEXT_CHARACTERS, Outline
 from core.files.reading import File, Reading, Sheet
 
 # Commas come last, since they also stand inside the numbers of a file that has semicolons.
@@ -23,17 +29,18 @@ csv.field_size_limit(MAX_TEXT_CHARACTERS)
 
 def read(file: File) -> Reading:
     """What is not a well-formed table is better read as it was typed."""
-    check_length(len(file.text))
     text = _text(file)
     if not (separator := _separator(text)):
         return plain_text.read(file)
+    is_long = len(text) + 2 * text.count(separator) + 4 * text.count("\n") > WHOLE_CHARACTERS
     try:
-        rows = list(_rows(text, separator))
+        room = OPENING_CHARACTERS if is_long else MAX_TEXT_CHARACTERS
+        rows, is_cut = leading_rows(_rows(text, separator), room)
     except csv.Error:
         return plain_text.read(file)
     outline = Outline()
     add_grid(outline, rows)
-    return Reading(outline.finish())
+    return Reading(outline.finish(), [TOO_LONG.format(len(rows))] * is_cut)
 
 
 def sheets(file: File) -> list[Sheet]:

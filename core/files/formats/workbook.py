@@ -1,15 +1,24 @@
 """Spreadsheets. anydoc gives cells as they are shown, for reading, and calamine their values."""
 
-import io
 import re
 
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
-
+from core.files.formats import cells
 from core.files.formats.blocks import Writer, parsed
-from core.files.formats.grid import add_grid
+from core.files.formats.grid import (
+    OPENING_CHARACTERS,
+    TOO_LONG,
+    WHOLE_CHARACTERS,
+    add_grid,
+    leading_rows,
+)
+from core.files.formats.margins import margins
 from core.files.formats.marks import rewritten, with_marks
+from core.files.passage import Outline, table_line
 from core.files.reading import File, Reading, Sheet
 
+_MAX_FORMATTED_CELLS = 100_000  # anydoc holds over a kilobyte for each.
+_BINARY_CELL_BYTES = 10
+_CELL_CHARACTERS = 12
 # A filter hides rows only until the next person clears it.
 _HIDDEN_ROW = re.compile(rb"""(<(?:\w+:)?row\s[^>]*?)hidden=["'](?:1|true)["']""")
 _HIDDEN_COLUMN = re.compile(rb"""<(?:\w+:)?col\s[^>]*?hidden=["'](?:1|true)""")
@@ -18,6 +27,22 @@ _TEXT_FORMULA = re.compile(rb'<c [^>]*t="str"[^>]*><f[^<]*</f>(?:<v ?/>|<v></v>)
 
 
 def read(file: File) -> Reading:
+    shown, hidden = cells.sheet_names(file.data)
+    if shown and _cell_count(file) > _MAX_FORMATTED_CELLS:
+        reading = _read_values(file, shown)
+    else:
+        reading = _read_as_shown(file, shown, hidden)
+    reading.passages += margins(file)
+    reading.unread += [f"sheet {one} (hidden)" for one in hidden]
+    return reading
+
+
+def sheets(file: File) -> list[Sheet]:
+    workbook, (names, _) = cells.opened(file.data), cells.sheet_names(file.data)
+    return [Sheet(name, workbook.get_sheet_by_name(name).to_python()) for name in names]
+
+
+def _read_as_shown(file: File, shown: list[str], hidden: list[str]) -> Reading:
     unread: set[str] = set()
 
     def edit(name: str, part: bytes) -> bytes:
@@ -30,7 +55,6 @@ def read(file: File) -> Reading:
         return with_marks(name, part)
 
     writer = Writer(parsed(rewritten(file, edit) if file.data.startswith(b"PK") else file.data))
-    shown, hidden = _sheet_names(file)
     # anydoc names the sheets only where there are several.
     name = shown[0] if shown else ""
     for block in writer.document.blocks:
@@ -41,26 +65,37 @@ def read(file: File) -> Reading:
             add_grid(writer.outline, _without_margin(writer.rows(block.table)))
         elif name not in hidden:
             writer.add(block)
-    return Reading(
-        writer.outline.finish(), [*sorted(unread), *(f"sheet {one} (hidden)" for one in hidden)]
-    )
+    return Reading(writer.outline.finish(), sorted(unread))
 
 
-def sheets(file: File) -> list[Sheet]:
-    workbook = CalamineWorkbook.from_filelike(io.BytesIO(file.data))
-    names, _ = _sheet_names(file)
-    return [Sheet(name, workbook.get_sheet_by_name(name).to_python()) for name in names]
+def _read_values(file: File, names: list[str]) -> Reading:
+    workbook, outline, unread = cells.opened(cells.with_percentages(file)), Outline(), []
+    room = WHOLE_CHARACTERS
+    for name in names:
+        sheet = workbook.get_sheet_by_name(name)
+        if not sheet.height:
+            continue
+        texts = (list(map(cells.as_shown, row)) for row in sheet.iter_rows())
+        is_long = sheet.height * sheet.width * _CELL_CHARACTERS > room
+        rows, is_cut = leading_rows(texts, min(room, OPENING_CHARACTERS) if is_long else room)
+        room -= sum(map(len, map(table_line, rows)))
+        outline.add_heading(1, f"Sheet {name}")
+        add_grid(outline, _without_margin(rows))
+        unread += [f"sheet {name}, {TOO_LONG.format(len(rows))}"] * is_cut
+    return Reading(outline.finish(), unread)
 
 
-def _sheet_names(file: File) -> tuple[list[str], list[str]]:
-    """Those that are shown, and those that are hidden."""
-    try:
-        found = CalamineWorkbook.from_filelike(io.BytesIO(file.data)).sheets_metadata
-    except CalamineError:
-        return [], []
-    grids = [one for one in found if one.typ == SheetTypeEnum.WorkSheet]
-    shown = [one.name for one in grids if one.visible == SheetVisibleEnum.Visible]
-    return shown, [one.name for one in grids if one.name not in shown]
+def _cell_count(file: File) -> int:
+    """Roughly, and without opening it as a workbook."""
+    if not file.data.startswith(b"PK"):
+        return len(file.data) // _BINARY_CELL_BYTES
+    count = 0
+    for entry in file.archive.infolist():
+        if "worksheets/" in entry.filename and entry.filename.endswith(".bin"):
+            count += entry.file_size // _BINARY_CELL_BYTES
+        elif "worksheets/" in entry.filename or entry.filename == "content.xml":
+            count += sum(map(file.archive.read(entry).count, (b"v>", b"is>", b"text:p>"))) // 2
+    return count
 
 
 def _without_margin(rows: list[list[str]]) -> list[list[str]]:

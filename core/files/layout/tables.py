@@ -104,13 +104,17 @@ def _columns(rows: list[Row]) -> list[Span]:
 
 
 def _with_headers_over_cells(columns: list[Span], rows: list[Row]) -> list[Span]:
-    """A header that is set left, over numbers that are set right, looks like a column itself."""
+    """A header that is aligned unlike its cells may miss them, and look like a column itself."""
     headed = {_column_of(box, columns) for box in rows[0]}
     filled = {_column_of(box, columns) for row in rows[1:] for box in row}
     merged: list[Span] = []
+    bare, empty = filled - headed, headed - filled
     for index, column in enumerate(columns):
-        if index in filled - headed and index - 1 in headed - filled:
+        pair = {index - 1, index}
+        # The first column often has no header of its own.
+        if pair & bare and pair & empty and (index > 1 or index in bare):
             merged[-1] = merged[-1][0], column[1]
+            bare, empty = bare - pair, empty - pair
         else:
             merged.append(column)
     return merged

@@ -1,6 +1,5 @@
 import contextlib
 import io
-import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
 import docx
@@ -11,14 +10,7 @@ from hypothesis import strategies as st
 from core.base.errors import CorvidError
 from core.files import MAX_FILE_BYTES, Passage, as_text
 from core.files.chunking import CHUNK_CHARACTERS, split
-from tests.sample_files import passages_of, pdf, word
-
-
-def zipped(name, content):
-    saved = io.BytesIO()
-    with zipfile.ZipFile(saved, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        archive.writestr(name, content)
-    return saved.getvalue()
+from tests.sample_files import passages_of, pdf, word, zipped
 
 
 def test_pdf_keeps_page_numbers_past_blank_and_picture_pages():
@@ -58,7 +50,7 @@ def test_docx_reads_tracked_changes_as_accepted():
         "<del><r><delText>14</delText></r></del><ins><r><t>30</t></r></ins>"
         "<hyperlink><r><t> days</t></r></hyperlink></p></sdtContent></sdt></body></document>"
     )
-    assert passages_of("a.docx", zipped("word/document.xml", body)) == [Passage("Within 30 days")]
+    assert passages_of("a.docx", zipped({"word/document.xml": body})) == [Passage("Within 30 days")]
 
 
 def test_markdown_headings_are_parsed_not_matched():
@@ -173,8 +165,8 @@ def test_content_outranks_a_wrong_name():
         ("cut.docx", lambda: word("Hello")[:900], "damaged"),
         ("a.docx", lambda: b"\xd0\xcf\x11\xe0" + "EncryptedPackage".encode("utf-16"), "encrypted"),
         ("old.doc", lambda: b"\xd0\xcf\x11\xe0" + bytes(99), "unsupported"),
-        ("bomb.docx", lambda: zipped("word/document.xml", bytes(201_000_000)), "too large"),
-        ("sheet.xlsx", lambda: zipped("xl/workbook.xml", "<a/>"), "damaged"),
+        ("bomb.docx", lambda: zipped({"word/document.xml": bytes(201_000_000)}), "too large"),
+        ("sheet.xlsx", lambda: zipped({"xl/workbook.xml": "<a/>"}), "damaged"),
         ("huge.txt", lambda: bytes(MAX_FILE_BYTES + 1), "too large"),
         ("program", lambda: bytes(range(256)), "unsupported"),
         ("deep.html", lambda: b"<div>a" * 3000, "nested too deeply"),
@@ -187,7 +179,7 @@ def test_an_unreadable_file_is_named_with_its_cause(name, make, cause):
         passages_of(name, make())
 
 
-SAMPLES = {"a.pdf": pdf("Hi"), "a.docx": zipped("word/document.xml", "<d><p><t>Hi</t></p></d>")}
+SAMPLES = {"a.pdf": pdf("Hi"), "a.docx": zipped({"word/document.xml": "<d><p><t>Hi</t></p></d>"})}
 SAMPLES["a.csv"] = b'Rates,\nCity,Rate\n"Ghent",40\nPorto,30'
 SAMPLES |= {"a.html": b"<html><main><h1>Hi</h1><table><tr><td>a", "a.md": b"---\na: b\n---\n# Hi"}
 
@@ -228,3 +220,17 @@ def test_every_chunk_of_a_long_table_names_its_columns(name, above, row):
     chunks = split(passages_of(name, (above + "".join(row.format(*one) for one in rows)).encode()))
     assert len(chunks) > 3 and "Rates:" in chunks[0].text
     assert all("| City | Daily rate |" in chunk.text for chunk in chunks if "City" in chunk.text)
+
+
+def test_docx_keeps_its_page_header_and_comments_apart_from_its_text():
+    document = docx.Document()
+    run = document.add_paragraph().add_run("Notice is 30 days.")
+    document.add_comment(run, "Make it 60?", author="Ines")
+    document.sections[0].header.paragraphs[0].text = "Policy HR-7\tDraft"
+    document.sections[0].footer.paragraphs[0].text = "Page 1 of 3"
+    document.save(saved := io.BytesIO())
+    assert passages_of("a.docx", saved.getvalue()) == [
+        Passage("Notice is 30 days."),
+        Passage("Policy HR-7 Draft", heading="Page header and footer"),
+        Passage("Comment by Ines: Make it 60?", heading="Comments"),
+    ]
