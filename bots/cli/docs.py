@@ -11,6 +11,7 @@ from bots.cli.common import Json, console, emit, errors, inputs, run_with_servic
 from bots.cli.platforms import document_readers
 from core.app.services import Services
 from core.knowledge import report as reports
+from core.knowledge.file_intake import is_outdated
 from core.knowledge.library import Library
 from core.store.documents import Document
 from core.types.audience import TEAM
@@ -18,7 +19,7 @@ from core.types.events import Evidence
 
 app = typer.Typer(help="Add, list, search and remove the team's documents.")
 
-_SHOWN_FIELDS = {"id", "source", "collection", "chunk_count", "updated_at"}
+_SHOWN_FIELDS = {"id", "source", "collection", "chunk_count", "updated_at", "reader", "unread"}
 
 
 @app.command()
@@ -36,7 +37,7 @@ def add(
 
 @app.command()
 def sync(as_json: Json = False) -> None:
-    """Read every folder and site again, now."""
+    """Read every folder and site again now, and the files that an older version read."""
     _import(Library.sync, as_json)
 
 
@@ -47,11 +48,16 @@ def list_documents(as_json: Json = False) -> None:
     async def run(services: Services) -> None:
         library = Library(services)
         found = await library.documents([TEAM])
+        remarks = await library.remarks(found)
         if as_json:
-            for document in found:
-                emit(document.model_dump(mode="json", include=_SHOWN_FIELDS))
+            for one in found:
+                shown = one.model_dump(mode="json", include=_SHOWN_FIELDS)
+                emit(shown | {"outdated": is_outdated(one), "remark": remarks[one.id]})
             return
         console.print(_table(found) if found else "No documents yet. Use `corvid docs add`.")
+        for one in found:
+            if remarks[one.id]:
+                console.print(f"#{one.id} {one.source}: {remarks[one.id]}.", soft_wrap=True)
         for origin in await library.origins():
             when = f"last at {origin.synced_at:%Y-%m-%d %H:%M} UTC" if origin.synced_at else "due"
             line = f"Synced daily, {when}: {origin.location}"
@@ -132,6 +138,7 @@ def _as_json(report: reports.Report) -> dict[str, object]:
         "removed": len(report.removed),
         "ignored": len(report.ignored),
         "errors": report.failed,
+        "warnings": report.notes,
     }
 
 

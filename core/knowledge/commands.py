@@ -14,7 +14,7 @@ from core.store.documents import Document
 from core.text.arguments import first_word
 from core.text.escaping import as_literal
 from core.types.audience import TEAM, Scope, audience_of
-from core.types.messages import Attachment
+from core.types.messages import Address, Attachment
 from core.types.outlet import File, Reply
 
 _USAGE = (
@@ -37,7 +37,7 @@ async def docs(deps: KnowledgeDeps, call: Call) -> Reply:
 async def _add(deps: KnowledgeDeps, call: Call, collection: str) -> Reply:
     if not call.message.attachments:
         raise CorvidError(
-            "Attach a PDF, DOCX, Markdown, HTML or text file to `docs add`. "
+            "Attach a file to `docs add`. "
             "Sites and folders are added on the host, with `corvid docs add`."
         )
     place, tied = call.message.place, call.caller.collections
@@ -81,13 +81,13 @@ async def _add_one(deps: KnowledgeDeps, call: Call, attachment: Attachment, coll
         added_by=call.caller.identity,
         collection=collection,
         made_from=[call.message.ref],
+        tell=Address(place=call.message.place, user_id=call.message.sender.user_id, private=True),
     )
     name = as_literal(attachment.name)
-    return (
-        f"{name} is already here, unchanged."
-        if outcome == "unchanged"
-        else f"{outcome.title()} {name}."
-    )
+    if outcome == "unchanged":
+        return f"{name} is already here, unchanged."
+    remark = as_literal(await library.remark_on_upload(attachment.name, audience))
+    return f"{outcome.title()} {name}. {remark}".strip()
 
 
 async def _list(deps: KnowledgeDeps, call: Call, _: str) -> Reply:
@@ -96,7 +96,8 @@ async def _list(deps: KnowledgeDeps, call: Call, _: str) -> Reply:
         return Reply("There are no documents here yet. Attach a file to `docs add`.")
     # What was added here comes first, or a site's hundreds of pages would bury it.
     found.sort(key=lambda one: (one.audience != _audience_here(call), one.origin_id is not None))
-    lines = [f"#{one.id} {one.source} ({_details(call, one)})" for one in found]
+    remarks = await Library(deps).remarks(found)
+    lines = [f"#{one.id} {one.source} ({_details(call, one, remarks[one.id])})" for one in found]
     text = "\n".join(f"- {as_literal(line)}" for line in lines[:_LISTED])
     if len(lines) <= _LISTED:
         return Reply(text)
@@ -139,14 +140,15 @@ def _may_change(call: Call, document: Document) -> bool:
     return call.caller.is_admin or document.added_by in call.caller.scope.owners
 
 
-def _details(call: Call, document: Document) -> str:
+def _details(call: Call, document: Document, remark: str) -> str:
     if document.audience == TEAM:
         where = "team"
     elif document.audience.startswith("dm:"):
         where = "only you"
     else:
         where = "this channel" if document.audience == _audience_here(call) else "another channel"
-    return f"{where}, set {document.collection}" if document.collection else where
+    collection = document.collection and f"set {document.collection}"
+    return ", ".join(filter(None, (where, collection, remark)))
 
 
 def _excerpt(text: str) -> str:

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from core.settings import Settings
     from core.types.outlet import Outlet
     from core.work.erasure import Erasure
+    from core.work.queue import WorkQueue
 
 
 class KnowledgeDeps(SearchDeps, Protocol):
@@ -18,6 +19,8 @@ class KnowledgeDeps(SearchDeps, Protocol):
     def settings(self) -> Settings: ...
     @property
     def erasure(self) -> Erasure: ...
+    @property
+    def work(self) -> WorkQueue: ...
     @property
     def delivery(self) -> Delivery: ...
     @property

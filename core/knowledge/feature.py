@@ -4,13 +4,14 @@ from datetime import timedelta
 from functools import partial
 from typing import Any
 
-from core.knowledge import corrections
+from core.knowledge import corrections, scans
 from core.knowledge.commands import docs
 from core.knowledge.deps import KnowledgeDeps
 from core.knowledge.library import Library
 from core.knowledge.tools import document_tools
 from core.plugin.feature import Command, Feature
 from core.store import documents
+from core.store.scans import erase as erase_scans
 from core.work.job import Job, JobKind
 
 
@@ -38,8 +39,15 @@ def feature(deps: KnowledgeDeps) -> Feature:
         ],
         jobs=[
             JobKind("sync_documents", partial(sync_documents, deps), every=timedelta(days=1)),
+            JobKind(
+                scans.JOB, partial(scans.read_scan, deps), give_up=partial(scans.give_up, deps)
+            ),
             JobKind("correct", partial(corrections.correct_job, deps), background=False),
         ],
         tools=document_tools(deps),
-        erasers={"document": documents.erase, "question": corrections.erase_questions},
+        erasers={
+            "document": documents.erase,
+            "question": corrections.erase_questions,
+            "scan": erase_scans,
+        },
     )

@@ -2,25 +2,22 @@
 
 import os
 from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from hashlib import sha256
 from pathlib import Path
 
 from core.base.errors import CorvidError
 from core.files import UnreadableFile, check_size
+from core.files.registry import is_clutter, is_document
 
-_READABLE = {
-    ".pdf", ".docx", ".md", ".markdown", ".mdx", ".html", ".htm", ".xhtml", ".txt", ".text",
-    ".rst", ".adoc", ".csv", ".tsv",
-}  # fmt: skip
-# People expect these to go in, so they are tried, and named with the cause.
-_OTHER_DOCUMENTS = {".doc", ".rtf", ".odt", ".xls", ".xlsx", ".ppt", ".pptx", ".epub", ".pages"}
-_PLAIN_NAMES = {"readme", "faq", "changelog", "license"}
-_CLUTTER = (".", "~$", "__MACOSX", "node_modules")
+# A sync that failed, or was under way, may have missed a file.
+_SEEN_AFTER = timedelta(days=7)
 
 
 @dataclass
 class Listing:
     files: list[Path] = field(default_factory=list)
-    ignored: list[Path] = field(default_factory=list)  # pictures, code and the like
+    ignored: list[Path] = field(default_factory=list)  # code and the like
     unreadable: dict[Path, str] = field(default_factory=dict)  # with the cause
 
 
@@ -32,9 +29,9 @@ def list_folder(folder: Path) -> Listing:
         listing.unreadable[Path(error.filename)] = _cause(error)
 
     for parent, folders, names in os.walk(folder, onerror=note):
-        folders[:] = sorted(name for name in folders if not name.startswith(_CLUTTER))
-        for path in (Path(parent, name) for name in sorted(names) if not name.startswith(_CLUTTER)):
-            if not _is_document(path):
+        folders[:] = sorted(name for name in folders if not is_clutter(name))
+        for path in (Path(parent, name) for name in sorted(names) if not is_clutter(name)):
+            if not is_document(path.name):
                 listing.ignored.append(path)
             elif not Path(os.path.realpath(path)).is_relative_to(folder):
                 # Whoever can write to a synced folder could otherwise publish any file of the host.
@@ -45,7 +42,7 @@ def list_folder(folder: Path) -> Listing:
         raise UnreadableFile(printable(folder), listing.unreadable[folder])
     if not listing.files:
         # A share that isn't mounted looks just like an empty folder.
-        raise CorvidError(f"{printable(folder)} holds no PDF, DOCX, Markdown, HTML or text files.")
+        raise CorvidError(f"{printable(folder)} holds no documents.")
     return listing
 
 
@@ -67,14 +64,24 @@ def load(path: Path, name: str) -> bytes:
         raise UnreadableFile(name, _cause(error)) from error
 
 
+def digest_of(path: Path) -> str | None:
+    try:
+        return sha256(load(path, path.name)).hexdigest()
+    except UnreadableFile:
+        return None
+
+
+def was_seen(path: Path, synced_at: datetime | None) -> bool:
+    """Whether an earlier sync met this very file. It saves OCR of every photograph, every day."""
+    try:
+        return bool(synced_at and path.stat().st_ctime < (synced_at - _SEEN_AFTER).timestamp())
+    except OSError:
+        return False
+
+
 def printable(path: Path) -> str:
     """Old archives hold names that are not UTF-8, which a database would refuse."""
     return os.fsencode(path.as_posix()).decode("utf-8", "backslashreplace")
-
-
-def _is_document(path: Path) -> bool:
-    suffix = path.suffix.lower()
-    return suffix in _READABLE or suffix in _OTHER_DOCUMENTS or path.name.lower() in _PLAIN_NAMES
 
 
 def _cause(error: OSError) -> str:

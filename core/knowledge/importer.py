@@ -8,10 +8,12 @@ from hashlib import sha256
 from pathlib import Path
 
 from core.base.errors import CorvidError
-from core.files import UnreadableFile, read_file
+from core.files import EmptyFile, UnreadableFile, registry
+from core.files.reading import unread_warning
 from core.knowledge import folders
 from core.knowledge.deps import KnowledgeDeps
-from core.knowledge.intake import take_in
+from core.knowledge.file_intake import FileIntake, is_outdated, needs_no_reading
+from core.knowledge.intake import Outcome
 from core.knowledge.report import Progress, Report
 from core.knowledge.sites.addresses import is_url, page_key, resolve
 from core.knowledge.sites.crawl import Crawl, Found, locate
@@ -38,7 +40,9 @@ class Importer:
                 await self._add_site(target, collection)
             elif os.path.isdir(path := folders.absolute(target)):  # noqa: PTH112 - never raises
                 await asyncio.to_thread(folders.list_folder, path)
-                await self.sync(await self._db.call(documents.follow, str(path), collection))
+                origin = await self._db.call(documents.follow, str(path), collection)
+                origin.synced_at = None  # Every picture is tried.
+                await self.sync(origin)
             else:
                 await self._take_file(path, path.parent, collection or "")
 
@@ -55,6 +59,15 @@ class Importer:
         more = f" ({len(failures) - 1} more failed.)" if len(failures) > 1 else ""
         problem = failures[0] + more if failures else None
         await self._db.call(documents.note_sync, origin.id, self._deps.clock.now(), problem)
+
+    async def reread_outdated(self) -> None:
+        """Files that were named one by one. They are not synced, so a changed one is left."""
+        for document in await self._db.call(documents.listing, [TEAM]):
+            path = Path(document.location)
+            if is_outdated(document) and path.is_absolute() and not document.origin_id:
+                with self._noting_failure(document.source):
+                    if await asyncio.to_thread(folders.digest_of, path) == document.digest:
+                        await self._take_file(path, path.parent, document.collection)
 
     @contextmanager
     def _noting_failure(self, name: str) -> Iterator[None]:
@@ -74,9 +87,22 @@ class Importer:
             name = folders.printable(path.relative_to(folder))
             self.report.fail(name, UnreadableFile(name, cause))
         files = [path for path in listing.files if folders.printable(path) not in origin.excluded]
+        known = {document.location for document in stored}
         for done, path in enumerate(files):
+            location = folders.printable(path)
+            is_new_picture = registry.is_picture(path.name) and location not in known
+            if is_new_picture and folders.was_seen(path, origin.synced_at):
+                self.report.ignored.append(location)
+                continue
             with self._noting_failure(folders.printable(path.relative_to(folder))):
-                await self._take_file(path, folder, origin.collection, origin.id, done, len(files))
+                try:
+                    await self._take_file(
+                        path, folder, origin.collection, origin.id, done, len(files)
+                    )
+                except EmptyFile:
+                    if not is_new_picture:
+                        raise
+                    self.report.ignored.append(location)  # a logo or a photograph
         present = {folders.printable(path) for path in listing.files}
         return [
             document
@@ -107,13 +133,20 @@ class Importer:
             digest=await asyncio.to_thread(lambda: sha256(data).hexdigest()),
             updated_at=self._deps.clock.now(),
         )
-        outcome = await take_in(
-            self._deps,
-            document,
-            lambda: read_file(name, data, ocr_pages=None).passages,
-            on_progress=lambda fraction: self._progress(name, done + fraction, total),
+        await self._take(FileIntake(self._deps, document, name, data), done, total)
+
+    async def _take(self, intake: FileIntake, done: int = 0, total: int = 1) -> None:
+        name = intake.name
+        intake.on_progress = lambda fraction: self._progress(name, done + fraction, total)
+        intake.on_scanned = lambda page, pages: self._progress(
+            f"{name}: OCR, page {page + 1} of {pages}", done + page / pages, total
         )
+        self._count(await intake.take(), intake.document)
+
+    def _count(self, outcome: Outcome, document: Document) -> None:
         self.report.count(outcome, document.source)
+        if document.unread:
+            self.report.notes.append(unread_warning(document.source, document.unread))
 
     async def _add_site(self, typed: str, collection: str | None) -> None:
         url = resolve(typed, typed.removesuffix("*"))
@@ -155,5 +188,13 @@ class Importer:
             digest=found.content.digest,
             updated_at=self._deps.clock.now(),
         )
-        outcome = await take_in(self._deps, document, lambda: found.content.reading.passages)
-        self.report.count(outcome, found.url)
+        intake = FileIntake(self._deps, document, found.url, found.content.scan)
+        if found.content.scan:
+            await self._take(intake)
+            return
+        earlier = await self._db.call(documents.find, TEAM, found.url)
+        if earlier and needs_no_reading(earlier, document):
+            self._count("unchanged", document)
+        else:
+            await intake.store(found.content.reading)
+            self._count("replaced" if earlier else "added", document)

@@ -8,21 +8,27 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from core.base.errors import CorvidError
-from core.files import check_size, read_file
-from core.knowledge import folders
+from core.files import check_size
+from core.knowledge import folders, scans
 from core.knowledge.deps import KnowledgeDeps
-from core.knowledge.intake import Outcome, take_in
+from core.knowledge.file_intake import FileIntake
+from core.knowledge.intake import Outcome
+from core.knowledge.remarks import remarks
 from core.knowledge.report import Progress, Report
 from core.store import documents
 from core.store.documents import Document, Origin
+from core.store.scans import drop as drop_scan
 from core.text.decoding import tidy_text
 from core.types.audience import TEAM
+from core.types.messages import Address
 
 if TYPE_CHECKING:
     from core.knowledge.importer import Importer
 
 _MAX_NAME_CHARACTERS = 200
 _MAX_CHOICES = 5
+# Whoever uploads a file waits for OCR of this many pages. More are read in the background.
+_AWAITED_SCANS = 3
 
 
 class Library:
@@ -50,8 +56,12 @@ class Library:
         added_by: str = "",
         collection: str | None = None,
         made_from: Sequence[str] = (),
+        tell: Address | None = None,
     ) -> Outcome:
-        """Add an upload, in place of that audience's earlier upload of the same name."""
+        """Add an upload, in place of that audience's earlier upload of the same name.
+
+        `tell` hears when a long scan has been read.
+        """
         _check_collection(collection)
         name = _upload_name(name)
         check_size(name, len(data))
@@ -65,26 +75,37 @@ class Library:
             digest=await asyncio.to_thread(lambda: sha256(data).hexdigest()),
             updated_at=self._deps.clock.now(),
         )
-        return await take_in(
-            self._deps,
-            document,
-            lambda: read_file(name, data, ocr_pages=None).passages,
-            made_from=made_from,
-        )
+        intake = FileIntake(self._deps, document, name, data, made_from)
+        outcome = await intake.take(_AWAITED_SCANS)
+        if outcome != "unchanged" and (stored := await self.upload(name, audience)):
+            await self._db.call(drop_scan, stored.id)
+            if intake.scans_left:
+                await scans.read_later(self._deps, stored, data, intake.scans_left, tell)
+        return outcome
 
     async def upload(self, name: str, audience: str) -> Document | None:
         """The document that an upload of this name would replace."""
         return await self._db.call(documents.find, audience, f"upload:{_upload_name(name)}")
 
     async def sync(self, progress: Progress | None = None) -> Report:
-        """Read every folder and site again."""
+        """Read every folder and site again, and other files if their reader has improved."""
         importer = await asyncio.to_thread(self._importer, progress)
         for origin in await self.origins():
             await importer.sync(origin)
+        await importer.reread_outdated()
         return importer.report
 
     async def documents(self, audiences: Collection[str] | None = None) -> list[Document]:
         return await self._db.call(documents.listing, audiences)
+
+    async def remarks(self, listed: Sequence[Document]) -> dict[int, str]:
+        return await self._db.call(remarks, listed)
+
+    async def remark_on_upload(self, name: str, audience: str) -> str:
+        """What was left out of it, as a sentence, or nothing."""
+        stored = await self.upload(name, audience)
+        remark = (await self.remarks([stored]))[stored.id] if stored else ""
+        return remark and f"{remark[0].upper()}{remark[1:]}."
 
     async def origins(self) -> list[Origin]:
         return await self._db.call(documents.origins)

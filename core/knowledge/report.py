@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from core.files import UnreadableFile
 from core.knowledge.intake import Outcome
 
 # What is being read, and how many of how many files or pages are done.
@@ -24,7 +25,8 @@ class Report:
 
     def fail(self, name: str, cause: object) -> None:
         message = str(cause)
-        self.failed.append(message if name in message else f"Can't read {name}: {message}")
+        is_named = isinstance(cause, UnreadableFile) or name in message
+        self.failed.append(message if is_named else f"Can't read {name}: {message}")
 
     def summary(self) -> str:
         counts = {

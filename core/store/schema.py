@@ -20,6 +20,7 @@ _MODULES = (
     "posts",
     "reminders",
     "revisions",
+    "scans",
     "seen_messages",
     "turns",
     "usage",

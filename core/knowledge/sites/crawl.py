@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass
 
 from core.base.errors import CorvidError
+from core.files import UnreadableFile
 from core.knowledge.report import Progress
 from core.knowledge.sites.addresses import host_of, is_asset, is_under, page_key, resolve
 from core.knowledge.sites.pages import Content, read_page
@@ -186,7 +187,7 @@ class Crawl:
             if _is_missing(error):
                 self._missing.add(page_key(url))
             else:
-                self.failed[url] = str(error)
+                self.failed[url] = _cause(error)
                 self._failures_in_a_row += _is_outage(error)
         return None
 
@@ -201,13 +202,18 @@ class Crawl:
             self._moved[asked] = key
         if not self._from_sitemap:
             await self._follow(content.links)
-        if not content.reading.passages and (key in self._known or not content.links):
+        if content.is_empty and (key in self._known or not content.links):
             raise CorvidError("It has no text. Pages that scripts draw can't be read.")
-        if key in self._found or not content.reading.passages:
+        if key in self._found or content.is_empty:
             return None
         self._found.add(key)
         self._seen.add(key)
         return Found(self._known.get(key, page.url), content)
+
+
+def _cause(error: CorvidError) -> str:
+    """Without the file's name, since the report gives its URL."""
+    return f"{error.cause}." if isinstance(error, UnreadableFile) else str(error)
 
 
 def _is_missing(error: CorvidError) -> bool:

@@ -43,17 +43,26 @@ class Content:
     reading: Reading  # with no passage on a page that is only a menu
     links: list[str]
     digest: str  # of the text alone, since the markup often changes with every request
+    scan: bytes = b""  # the file, if it needs OCR: that is only done when it has changed
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.reading.passages or self.scan)
 
     @property
     def is_short(self) -> bool:
-        return sum(len(passage.text) for passage in self.reading.passages) < _SHORT_PAGE_CHARACTERS
+        length = sum(len(passage.text) for passage in self.reading.passages)
+        return length < _SHORT_PAGE_CHARACTERS and not self.scan
 
 
 def read_page(page: Page, redirected: bool) -> Content:
     """Blocks. Raises `CorvidError` for a login page or a file that can't be read."""
     name = tidy_text(httpx.URL(page.url).path).rstrip("/").rpartition("/")[2]
     if "html" not in page.media_type or page.body.startswith((b"%PDF-", b"PK\x03\x04")):
-        return _content(name, _read(page, name), [])
+        reading = _read(page, name)
+        if reading.scans_left:
+            return Content(name, reading, [], sha256(page.body).hexdigest(), page.body)
+        return _content(name, reading, [])
     try:
         reading = _read(page, name)
     except EmptyFile:
@@ -69,7 +78,7 @@ def read_page(page: Page, redirected: bool) -> Content:
 
 
 def _read(page: Page, name: str) -> Reading:
-    return read_file(name or page.url, page.body, page.content_type, url=page.url)
+    return read_file(name or page.url, page.body, page.content_type, url=page.url, ocr_pages=0)
 
 
 def _content(title: str, reading: Reading, links: list[str]) -> Content:

@@ -75,7 +75,7 @@ async def test_a_file_that_turns_bad_keeps_its_last_good_copy(library, folder, s
 
 
 async def test_hidden_files_and_links_out_of_the_folder_stay_out(library, folder, stored, tmp_path):
-    for name in (".secrets.txt", "~$refunds.docx", "id_rsa", "logo.png", "../private.txt"):
+    for name in (".secrets.txt", "~$refunds.docx", "id_rsa", "logo.svg", "../private.txt"):
         (folder / name).write_text("hunter2")
     (folder / "link.txt").symlink_to(tmp_path / "private.txt")
     report = await library.add([folder])
