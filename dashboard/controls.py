@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -13,7 +13,7 @@ from core.admin.insight.sql import MAX_SEARCH_CHARACTERS
 from core.admin.insight.turns import Filters
 from core.admin.insight.viewer import Viewer
 from core.base.errors import CorvidError
-from core.types.messages import Platform
+from core.types.messages import PLATFORMS
 from dashboard import text
 
 # A filter is in the address, and is still set on coming back from a trace.
@@ -61,7 +61,7 @@ def heading_with_period(viewer: Viewer, title: str) -> tuple[Period, Filters]:
     periods = [name for name, days in _PERIODS.items() if days <= max(kept, 30)]
     with st.container(horizontal=True, vertical_alignment="center"):
         st.title(title, anchor=False)
-        platform = choice("Platform", "on", get_args(Platform), "All platforms")
+        platform = choice("Platform", "on", PLATFORMS, "All platforms")
         models = {*viewer.db.run(activity.models_used), *viewer.db.run(evaluations.models_run)}
         model = choice("Model", "model", with_linked("model", sorted(models)), "All models")
         name = switch("Period", "period", periods, "7 days")

@@ -1,17 +1,19 @@
 """`corvid doctor`."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from functools import partial
 
 import typer
 from rich.text import Text
 
+from bots.cli import platforms
 from bots.cli.common import Json, console, emit, run_with_services
-from bots.cli.platforms import document_readers
 from bots.connector import Finding
 from core.app.services import Services
 from core.base.errors import CorvidError
 from core.llm.checks import check_role
+from core.types.messages import CHAT_PLATFORMS
 from core.web import binding
 
 
@@ -35,13 +37,12 @@ def doctor(as_json: Json = False) -> None:
 
 
 async def _findings(services: Services) -> AsyncIterator[Finding]:
-    checks = {
+    checks: dict[str, Callable[[Services], Awaitable[Sequence[Finding]]]] = {
         "settings": _settings,
         "database": _database,
         "index": lambda services: services.index.check(),
         "models": _models,
-        "discord": _discord,
-        "slack": _slack,
+        **{name: partial(platforms.findings, name) for name in CHAT_PLATFORMS},
         "documents": _documents,
     }
     for name, check in checks.items():
@@ -73,23 +74,5 @@ async def _models(services: Services) -> Sequence[Finding]:
     return await asyncio.gather(*(check_role(models, role) for role in models.distinct_roles))
 
 
-async def _discord(services: Services) -> Sequence[Finding]:
-    if not services.settings.discord.token:
-        return [("discord", True, "Off. `corvid setup` connects it.")]
-    from bots.discord import check
-
-    return await check(
-        services.settings.discord, await services.directory.servers.served("discord")
-    )
-
-
-async def _slack(services: Services) -> Sequence[Finding]:
-    if not services.settings.slack.enabled:
-        return [("slack", True, "Off. `corvid setup` connects it.")]
-    from bots.slack import check
-
-    return await check(services.settings.slack)
-
-
 async def _documents(services: Services) -> Sequence[Finding]:
-    return [("documents", True, await document_readers(services))]
+    return [("documents", True, await platforms.document_readers(services))]

@@ -2,13 +2,15 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from bots.connector import Connector
+from bots.connector import Adapter, Connector, Finding
 from core.access import readers
 from core.app.services import Services
 from core.base.errors import CorvidError
+from core.types.platforms import REGISTERED
 
 if TYPE_CHECKING:
     from core.app.assistant import Assistant
@@ -18,16 +20,21 @@ log = logging.getLogger(__name__)
 _RESTART_SECONDS = 90  # Discord resets a token that logs in 1,000 times in a day
 
 
+def adapter(name: str) -> Adapter:
+    found: Adapter = import_module(f"bots.{name}").ADAPTER
+    return found
+
+
 def add_outlets(services: Services) -> None:
-    settings = services.settings
-    if settings.discord.token:
-        from bots.discord import DiscordOutlet
+    for name, platform in REGISTERED.items():
+        if platform.is_on(services.settings):
+            services.outlets[name] = adapter(name).outlet(services.settings)
 
-        services.outlets["discord"] = DiscordOutlet(settings.discord)
-    if settings.slack.enabled:
-        from bots.slack import SlackOutlet
 
-        services.outlets["slack"] = SlackOutlet(settings.slack)
+async def findings(name: str, services: Services) -> Sequence[Finding]:
+    if not REGISTERED[name].is_on(services.settings):
+        return [(name, True, "Off. `corvid setup` connects it.")]
+    return await adapter(name).check(services)
 
 
 async def document_readers(services: Services) -> str:
@@ -35,15 +42,7 @@ async def document_readers(services: Services) -> str:
 
 
 def connectors(assistant: "Assistant") -> dict[str, Connector]:
-    found: dict[str, Connector] = {}
-    if "discord" in assistant.services.outlets:
-        from bots.discord import DiscordBot
-
-        found["discord"] = DiscordBot(assistant)
-    if "slack" in assistant.services.outlets:
-        from bots.slack import SlackBot
-
-        found["slack"] = SlackBot(assistant)
+    found = {name: adapter(name).connector(assistant) for name in assistant.services.outlets}
     for name in found:
         assistant.services.health.report(name, False, "Connecting.")
     return found

@@ -13,6 +13,7 @@ from bots.cli.common import Json, console, emit, run_with_services
 from core.app.services import Services
 from core.base.errors import CorvidError
 from core.settings import Settings
+from core.types.platforms import REGISTERED
 from core.web import binding
 
 if TYPE_CHECKING:
@@ -112,10 +113,10 @@ def _greet(assistant: "Assistant", with_dashboard: bool, as_json: bool) -> None:
         "Dashboard": dashboard if with_dashboard else "off",
         "API": f"{api}  (POST /chat, GET /health)",
         "Model": f"{model.name} ({model.provider}){better * (model.provider == 'embedded')}",
-        "Discord": "on" if "discord" in services.outlets else "off: set DISCORD_TOKEN",
-        "Slack": "on"
-        if "slack" in services.outlets
-        else "off: set SLACK_BOT_TOKEN and SLACK_APP_TOKEN",
+        **{
+            name.title(): "on" if name in services.outlets else f"off: set {platform.needs}"
+            for name, platform in REGISTERED.items()
+        },
         "Data": str(settings.home),
     }
     lines = ["Corvid is starting.", "", *(f"  {name:<11}{value}" for name, value in rows.items())]

@@ -1,23 +1,21 @@
 """`corvid setup`: from nothing to a working `.env`. Each step is saved as soon as it is done."""
 
 import asyncio
-import json
 import os
 import re
 import secrets
 import sys
-from collections.abc import Callable, Coroutine, Mapping
+from collections.abc import Mapping
 from contextlib import aclosing
 from getpass import getpass
 from pathlib import Path
 
 from pydantic import SecretStr
 
-from bots import discord, slack
 from bots.cli.common import console, run_with_services, say
 from bots.cli.env_file import update_env_file
-from bots.cli.platforms import document_readers
-from bots.connector import Finding
+from bots.cli.platforms import adapter, document_readers
+from bots.connector import Finding, Questions, SecretCheck
 from core.access import readers
 from core.base.errors import CorvidError
 from core.llm.models import Models
@@ -27,23 +25,14 @@ from core.settings.logs import configure_logging
 from core.settings.search import DEFAULT_MODEL, MULTILINGUAL_MODEL
 from core.store import encryption, restore
 from core.store.engine import sqlite_file
+from core.types.platforms import REGISTERED, platform_of_account
 
 ENV_FILE = Path(".env")
 KEY_VARIABLE = "CORVID_ENCRYPTION_KEY"
 
-Check = Callable[[SecretStr], Coroutine[None, None, list[Finding]]]
 
 GROQ_STEPS = """Make a free key at https://console.groq.com/keys
 With no key and no other server, a small model runs on this machine."""
-
-DISCORD_STEPS = """1. At https://discord.com/developers/applications, press New Application.
-2. Under Bot, turn on Server Members Intent and Message Content Intent.
-3. Press Reset Token there, and copy the token."""
-
-SLACK_STEPS = """1. At https://api.slack.com/apps, choose Create New App > From a manifest, and \
-paste the above.
-2. Under Install App, install it and copy the bot token.
-3. Under Basic Information > App-Level Tokens, make one with the scope connections:write."""
 
 ADMIN_STEPS = """Admins manage documents and places from chat, and hear when something is down.
 Discord: turn on Settings > Advanced > Developer Mode, then right-click a person > Copy User ID.
@@ -53,14 +42,12 @@ ENCRYPTION_STEPS = """Discord's Developer Terms ask for stored data to be encryp
 privacy policy.
 docs/discord.md has a policy to start from."""
 
-ACCOUNT_IDS = {"discord": r"\d{15,20}", "slack": r"[UW][A-Z0-9]{6,}"}
-
 
 def setup() -> None:
     """Ask for the tokens, check each one live, and write them to .env."""
     configure_logging(load_settings(), quiet=True)
     say("Press Enter to skip a question, or to keep what is already set.")
-    for step in (_groq, _discord, _slack, _languages, _admins, _encryption, _readers):
+    for step in (_groq, _platforms, _languages, _admins, _encryption, _readers):
         step()
     if ENV_FILE.exists():
         update_env_file(ENV_FILE, {})  # an older file may be readable by others
@@ -80,32 +67,9 @@ def _groq() -> None:
     _ask_for_secret("Groq key", "GROQ_API_KEY", settings.groq_api_key, check)
 
 
-def _discord() -> None:
-    settings = load_settings().discord
-
-    async def check(token: SecretStr) -> list[Finding]:
-        return await discord.check(settings.model_copy(update={"token": token}))
-
-    _section("Discord", DISCORD_STEPS)
-    _ask_for_secret("Discord bot token", "DISCORD_TOKEN", settings.token, check)
-
-
-def _slack() -> None:
-    async def check_bot_token(token: SecretStr) -> list[Finding]:
-        alone = {"bot_token": token, "app_token": None}
-        return (await slack.check(settings.model_copy(update=alone)))[:-1]
-
-    async def check_app_token(token: SecretStr) -> list[Finding]:
-        return (await slack.check(settings.model_copy(update={"app_token": token})))[-1:]
-
-    settings = load_settings().slack
-    _section("Slack", f"{json.dumps(slack.manifest())}\n\n{SLACK_STEPS}")
-    _ask_for_secret("Slack bot token", "SLACK_BOT_TOKEN", settings.bot_token, check_bot_token)
-    settings = load_settings().slack
-    if settings.enabled and not settings.over_http:
-        _ask_for_secret("Slack app token", "SLACK_APP_TOKEN", settings.app_token, check_app_token)
-        if not load_settings().slack.app_token:
-            say("Without it, Slack needs SLACK_SIGNING_SECRET and a public address.")
+def _platforms() -> None:
+    for name in REGISTERED:
+        adapter(name).set_up(Questions(_section, _ask_for_secret, say))
 
 
 def _languages() -> None:
@@ -163,13 +127,14 @@ def _readers() -> None:
 
 
 def _identity(word: str) -> str:
-    for platform, pattern in ACCOUNT_IDS.items():
-        if match := re.fullmatch(rf"(?:{platform}:|<@)?({pattern})>?", word):
-            return f"{platform}:{match[1]}"
-    return ""
+    user_id = word.rpartition(":")[2].removeprefix("<@").removesuffix(">")
+    platform = platform_of_account(user_id)
+    return f"{platform}:{user_id}" if platform else ""
 
 
-def _ask_for_secret(label: str, variable: str, current: SecretStr | None, check: Check) -> None:
+def _ask_for_secret(
+    label: str, variable: str, current: SecretStr | None, check: SecretCheck
+) -> None:
     """Ask until one works, is kept regardless, or is skipped. A kept one is checked too."""
     while typed := _ask(f"{label} (already set)" if current else label, hidden=True):
         # People paste the whole line from another .env, quotes and all.
@@ -183,7 +148,7 @@ def _ask_for_secret(label: str, variable: str, current: SecretStr | None, check:
         _try(check, current)
 
 
-def _try(check: Check, secret: SecretStr) -> bool:
+def _try(check: SecretCheck, secret: SecretStr) -> bool:
     findings = asyncio.run(check(secret))
     for name, ok, detail in findings:
         say(f"  {'ok ' if ok else 'FIX'} {name}: {detail}")

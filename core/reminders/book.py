@@ -84,7 +84,9 @@ class Book:
 
     def _address(self, place: Place, repeats: bool) -> Address:
         """With no interaction token, which would have lapsed by then."""
-        if repeats and place.thread == self.message.id and not self.message.opens_post:
+        if place.kind == "dm" and place.thread == self.message.id:
+            place = place.model_copy(update={"thread": ""})
+        elif repeats and place.thread == self.message.id and not self.message.opens_post:
             # The thread exists only to answer this request, so "here" is the channel.
             place = place.model_copy(update={"kind": "channel", "thread": "", "name": ""})
         return Address(place=place, user_id=self.caller.sender.user_id, private=not place.channel)

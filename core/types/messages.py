@@ -6,11 +6,14 @@ from uuid import uuid4
 
 from pydantic import BaseModel, ConfigDict, Field
 
-Platform = Literal["discord", "slack", "api", "terminal", "dashboard"]
+from core.types.platforms import REGISTERED
+
+Platform = str  # one of PLATFORMS
 Standing = Literal["member", "guest", "outsider"]
 Visibility = Literal["open", "private", "shared"]
 
-CHAT_PLATFORMS = ("discord", "slack")
+CHAT_PLATFORMS = tuple(REGISTERED)
+PLATFORMS = (*CHAT_PLATFORMS, "api", "terminal", "dashboard")
 
 
 class Frozen(BaseModel):
@@ -138,7 +141,8 @@ class Message(Frozen):
 def message_ref(place: Place, message_id: str) -> str:
     """The name of a platform message in the work and derivation tables."""
     # Discord's ids are unique by themselves, and its deletion events name no parent channel.
-    channel = place.channel if place.platform == "slack" else ""
+    platform = REGISTERED.get(place.platform)
+    channel = place.channel if platform and platform.ids_are_per_channel else ""
     return f"message:{place.platform}:{channel}:{message_id}"
 
 

@@ -11,7 +11,7 @@ from core.admin.insight import export, turns
 from core.admin.insight.turns import Filters
 from core.admin.insight.viewer import ALL_TURNS, Viewer
 from core.types.events import Decision
-from core.types.messages import Platform
+from core.types.messages import PLATFORMS
 from dashboard import controls, rows, text, visit
 from dashboard.trace.page import show_trace
 
@@ -45,7 +45,7 @@ def _filters(viewer: Viewer) -> Filters:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         words = controls.search_box("Search by words, or paste a reference", "q")
         hours = _SPANS.get(controls.choice("Time", "time", list(_SPANS), "Any time") or "")
-        platform = controls.choice("Platform", "platform", get_args(Platform), "Any platform")
+        platform = controls.choice("Platform", "platform", PLATFORMS, "Any platform")
         more = st.popover("More filters", icon=":material/filter_list:")
     with more:
         people = controls.with_linked("person", list(viewer.db.run(turns.people).values()))

@@ -17,6 +17,7 @@ from core.text.arguments import first_word
 from core.text.escaping import as_literal
 from core.types.messages import Place
 from core.types.outlet import Reply
+from core.types.platforms import REGISTERED
 
 USAGE = """\
 - `admin pause` and `admin resume`: stop and start answering here
@@ -61,7 +62,7 @@ async def administer(deps: ChatDeps, call: Call) -> Reply:
         await deps.db.call(take_thread_back, place)
     if value is None and (reason := await deps.db.call(_still_in_force, deps, call, name)):
         return Reply(reason)
-    wide = "workspace" if place.platform == "slack" else "server"
+    wide = REGISTERED[place.platform].space if place.platform in REGISTERED else "server"
     return Reply(f"{outcome} in this {wide if whole_server else 'channel'}.")
 
 

@@ -8,17 +8,17 @@ from core.base.errors import CorvidError
 from core.chat.commands.running import all_commands
 from core.chat.deps import ChatDeps
 from core.chat.intake.attention import stop_following
+from core.chat.intake.stopping import ask_to_stop
 from core.plugin.feature import Call
 from core.store import controls, people, usage, work
 from core.text.timezones import find_zone
 from core.types.messages import conversation_of
 from core.types.outlet import Reply
-
-_PREFIXES = {"slack": "/corvid "}
+from core.types.platforms import command_prefix
 
 
 async def show_help(deps: ChatDeps, call: Call) -> Reply:
-    prefix = _PREFIXES.get(call.message.place.platform, "/")
+    prefix = command_prefix(call.message.place.platform)
     lines = [
         f"- `{f'{prefix}{command.name} {command.argument}'.strip()}`: {command.description}"
         for command in sorted(all_commands(deps).values(), key=lambda one: one.admin)
@@ -75,8 +75,7 @@ def _ask_to_stop(session: Session, deps: ChatDeps, call: Call) -> int:
     if call.message.place.kind == "thread":
         stop_following(session, call.message.place)
     rows = work.unfinished(session, "turn", call.caller.scope.owners)
-    for row in rows:
-        work.change(session, row.id, {"stop_asked": True, "due_at": deps.clock.now()})
+    ask_to_stop(session, rows, deps.clock.now())
     return len(rows)
 
 

@@ -10,12 +10,14 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from datetime import timedelta
 
-from sqlmodel import Session, col, select
+from sqlalchemy import String, cast
+from sqlmodel import Session, col, literal, select
 
 from core.chat.deps import ChatDeps
 from core.chat.intake.changes import PlatformChanges
 from core.store import derivations, people, seen_messages
 from core.store.derivations import Derivation
+from core.store.documents import Document
 from core.store.seen_messages import SeenMessage, in_doubt, location_of
 from core.types.messages import Message, Place, message_ref
 from core.types.outlet import Undeliverable
@@ -114,11 +116,12 @@ def _likely_needed(session: Session, message: Message) -> list[SeenMessage]:
 
 
 def _behind_documents(session: Session) -> list[SeenMessage]:
-    """They feed other people's answers."""
-    made_a_document = select(Derivation.child).where(
-        Derivation.source == SeenMessage.ref, col(Derivation.child).startswith("document:")
+    """They feed other people's answers. Indexed chat is checked by its own index."""
+    added = select(literal("document:") + cast(col(Document.id), String)).where(
+        col(Document.kind).in_(("document", "note"))
     )
-    return in_doubt(session, made_a_document.exists(), limit=_LATEST_MESSAGES)
+    sources = select(Derivation.source).where(col(Derivation.child).in_(added))
+    return in_doubt(session, col(SeenMessage.ref).in_(sources))
 
 
 def _sources_in_doubt(session: Session, refs: Collection[str]) -> list[SeenMessage]:
