@@ -24,6 +24,8 @@ def main() -> None:
     icon = str(_ASSETS / "icon.svg")
     st.set_page_config("Corvid", icon, layout="wide", initial_sidebar_state=220)
     st.html(_ASSETS / "style.css")
+    with st.container(key="scripts"):
+        st.html(_ASSETS / "history.html", unsafe_allow_javascript=True)
     pages = [st.Page(_first_page, title="Corvid", default=True, visibility="hidden")]
     pages += [
         st.Page(f"views/{name}.py", title=name.title(), icon=f":material/{symbol}:")

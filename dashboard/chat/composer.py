@@ -16,14 +16,14 @@ _BOX = "message"
 
 
 def show() -> None:
-    with st.bottom:
-        if refusal := st.session_state.pop("refusal", None):
-            st.error(text.literal(refusal))
-        if held := st.session_state.get("held_files"):
-            with st.container(horizontal=True, vertical_alignment="center"):
-                text.show(text.quiet("Still attached", *(one.name for one in held)))
-                st.button("Remove", type="tertiary", on_click=held.clear)
-        st.chat_input("Message Corvid", key=_BOX, accept_file="multiple", on_submit=_submit)
+    above = st.bottom.container()  # always there, so that the box keeps its place and its text
+    st.bottom.chat_input("Message Corvid", key=_BOX, accept_file="multiple", on_submit=_submit)
+    if refusal := st.session_state.pop("refusal", None):
+        above.error(text.literal(refusal))
+    if held := st.session_state.get("held_files"):
+        with above.container(horizontal=True, vertical_alignment="center"):
+            text.show(text.quiet("Still attached", *(one.name for one in held)))
+            st.button("Remove", type="tertiary", on_click=held.clear)
 
 
 def send(typed: str, files: Sequence[Attached] = ()) -> None:

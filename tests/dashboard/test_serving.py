@@ -10,9 +10,10 @@ import httpx
 import pytest
 from playwright.async_api import async_playwright, expect
 
-from tests.insight import scores
+from tests.insight import add_turn, scores
 from tests.process import Running
 from tests.servers.llm import call
+from tests.servers.oidc import OidcServer
 from tests.waiting import free_port, until
 
 pytestmark = pytest.mark.slow
@@ -72,9 +73,9 @@ async def page():
     expect.set_options(timeout=PATIENCE_MS)
     async with async_playwright() as playwright:
         browser = await playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
-        page = await browser.new_page(viewport={"width": 1360, "height": 900})
-        page.set_default_timeout(PATIENCE_MS)
-        yield page
+        context = await browser.new_context(viewport={"width": 1360, "height": 900})
+        context.set_default_timeout(PATIENCE_MS)
+        yield await context.new_page()
         await browser.close()
 
 
@@ -99,6 +100,7 @@ async def test_from_chat_to_trace_to_review(environment, model, page):
         await expect(page.locator(".stChatMessage").first).to_be_in_viewport()
         await page.set_viewport_size({"width": 1360, "height": 900})
 
+        await page.reload()  # the visit, and the chat with it, outlive this
         await page.get_by_role("link", name="Full trace").click()
         await expect(page.locator("mark").first).to_contain_text("The kite festival")
         await page.get_by_text("Tool: calculator").click()
@@ -125,3 +127,44 @@ async def test_from_chat_to_trace_to_review(environment, model, page):
 
         assert [one for one in requested if not one.startswith((url, "data:", "blob:"))] == []
         assert "kite" not in corvid.output and "Traceback" not in corvid.output
+
+
+async def test_a_named_admin_signs_in_reviews_and_signs_out(environment, services, page):
+    for number in range(30):
+        add_turn(services, question=f"Number {number}", feedback=-1, private=number == 0)
+    accounts = {
+        name: {"email": f"{name}@example.com", "email_verified": True, "name": name.title()}
+        for name in ("ana", "eve")
+    }
+
+    async def sign_in(name):
+        await page.goto(f"{url}/quality?tab=Review+queue")
+        await page.get_by_role("button", name="Sign in with").click()
+        await page.get_by_role("button", name=name).click()
+
+    with OidcServer(**accounts) as provider:
+        oidc = {"ISSUER": provider.url, "ADMINS": "ana@example.com"}
+        oidc |= {"CLIENT_ID": provider.client_id, "CLIENT_SECRET": provider.client_secret}
+        variables = environment | {f"CORVID_OIDC__{name}": value for name, value in oidc.items()}
+        with Running(variables, "dashboard") as corvid:
+            url = await serving(corvid.dashboard_port)
+            await sign_in("eve")
+            await expect(page.get_by_text("eve@example.com is not an admin")).to_be_visible()
+            await sign_in("ana")
+            await page.get_by_test_id("stPagination").get_by_text("2", exact=True).click()
+            await page.locator("[class*=st-key-row-]", has_text="Private").click()
+            await page.get_by_role("button", name="Reveal").click()
+            await expect(page.locator(".question")).to_have_text("Number 0")
+            await page.go_back()
+            await expect(page.locator(".turn", has_text="Number 0")).to_be_visible()
+            await expect(page.locator(".turn")).to_have_count(5)
+
+            second = await page.context.new_page()
+            await second.goto(f"{url}/memory?tab=Audit+log")
+            entry = second.locator("[class*=st-key-line-]", has_text="revealed")
+            await expect(entry).to_contain_text("by Ana (dashboard:ana@example.com)")
+            await second.get_by_role("button", name="Sign out").click()
+            for tab in (page, second):
+                await expect(tab.get_by_role("button", name="Sign in with")).to_be_visible()
+                await expect(tab.get_by_text("Number 0")).to_have_count(0)
+            assert provider.client_secret not in corvid.output
