@@ -40,7 +40,7 @@ Slack: open a profile, then ⋮ > Copy member ID."""
 
 ENCRYPTION_STEPS = """Discord's Developer Terms ask for stored data to be encrypted, and for a \
 privacy policy.
-docs/discord.md has a policy to start from."""
+docs/privacy-policy.txt is one to start from."""
 
 
 def setup() -> None:
