@@ -10,7 +10,7 @@ from core.base.errors import CorvidError
 from core.types.outlet import File
 from dashboard import text, visit, waiting
 
-_TONES = {"waiting": "", "reading": "accent pulse", "done": "good", "failed": "poor"}
+_TONES = {"waiting": "", "reading": "accent pulse", "failed": "poor"}
 
 
 def show(viewer: Viewer) -> None:
@@ -69,8 +69,5 @@ def _progress(viewer: Viewer, queue: list[ShownUpload]) -> None:
 
 
 def _line(upload: ShownUpload) -> tuple[Markup, ...]:
-    state = text.tag(
-        upload.detail if upload.state == "done" else upload.state, _TONES[upload.state]
-    )
-    problem = upload.detail if upload.state == "failed" else ""
-    return text.plain(upload.name), state, text.span("poor", problem)
+    state = text.tag(upload.state, _TONES.get(upload.state, "good"))
+    return text.plain(upload.name), state, text.span("quiet", upload.problem)

@@ -73,10 +73,9 @@ async def _add_one(deps: KnowledgeDeps, call: Call, attachment: Attachment, coll
         raise CorvidError(
             f"Someone else added {earlier.source} here. Rename yours, or ask an admin."
         )
-    outlet = deps.outlets[call.message.place.platform]
     outcome = await library.add_bytes(
         attachment.name,
-        await outlet.download(attachment, MAX_FILE_BYTES),
+        await deps.delivery.download(call.message.place.platform, attachment, MAX_FILE_BYTES),
         audience=audience,
         added_by=call.caller.identity,
         collection=collection,

@@ -42,7 +42,7 @@ class Library:
         progress: Progress | None = None,
     ) -> Report:
         """Add files, folders and URLs for the whole team. Folders and sites are then synced."""
-        _check_collection(collection)
+        check_collection(collection)
         importer = await asyncio.to_thread(self._importer, progress)
         for target in dict.fromkeys(map(str, targets)):
             await importer.add(target, collection)
@@ -62,8 +62,8 @@ class Library:
 
         `tell` hears when a long scan has been read.
         """
-        _check_collection(collection)
-        name = _upload_name(name)
+        check_collection(collection)
+        name = upload_name(name)
         check_size(name, len(data))
         document = Document(
             audience=audience,
@@ -85,7 +85,7 @@ class Library:
 
     async def upload(self, name: str, audience: str) -> Document | None:
         """The document that an upload of this name would replace."""
-        return await self._db.call(documents.find, audience, f"upload:{_upload_name(name)}")
+        return await self._db.call(documents.find, audience, f"upload:{upload_name(name)}")
 
     async def sync(self, progress: Progress | None = None) -> Report:
         """Read every folder and site again, and other files if their reader has improved."""
@@ -158,10 +158,10 @@ def pick(among: Sequence[Document], name: str) -> Document:
     return matches[0]
 
 
-def _upload_name(name: str) -> str:
+def upload_name(name: str) -> str:
     return " ".join(tidy_text(name).split())[-_MAX_NAME_CHARACTERS:] or "untitled"
 
 
-def _check_collection(name: str | None) -> None:
+def check_collection(name: str | None) -> None:
     if name and not re.fullmatch(r"\w[\w.-]{0,39}", name):
         raise CorvidError("A set's name is one word of up to 40 letters, digits, dots or dashes.")

@@ -17,7 +17,7 @@ _BOX = "message"
 
 def show() -> None:
     above = st.bottom.container()  # always there, so that the box keeps its place and its text
-    st.bottom.chat_input("Message Corvid", key=_BOX, accept_file="multiple", on_submit=_submit)
+    st.chat_input("Message Corvid", key=_BOX, accept_file="multiple", on_submit=_submit)
     if refusal := st.session_state.pop("refusal", None):
         above.error(text.literal(refusal))
     if held := st.session_state.get("held_files"):

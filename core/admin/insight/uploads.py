@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from hashlib import sha256
 from itertools import count
 from pathlib import PurePosixPath
-from typing import Literal
 
 from sqlmodel import Session, col, delete, select, update
 
@@ -13,9 +12,7 @@ from core.admin.deps import AdminDeps
 from core.admin.insight.viewer import Viewer
 from core.base.errors import CorvidError
 from core.files import check_size
-from core.knowledge.library import Library
-from core.knowledge.library import _check_collection as check_collection
-from core.knowledge.library import _upload_name as upload_name
+from core.knowledge.library import Library, check_collection, upload_name
 from core.store import documents, work
 from core.store.dashboard import Upload
 from core.store.database import DatabaseUnavailable
@@ -30,12 +27,12 @@ UPLOAD_JOB = "upload"
 @dataclass(frozen=True)
 class ShownUpload:
     name: str
-    state: Literal["waiting", "reading", "done", "failed"]
-    detail: str
+    state: str  # "waiting", "reading", "failed", or what adding it did
+    problem: str  # why it failed, or what was left out of it
 
     @property
     def has_ended(self) -> bool:
-        return self.state in ("done", "failed")
+        return self.state not in ("waiting", "reading")
 
 
 def would_replace(session: Session, files: Sequence[File]) -> list[str]:
@@ -58,12 +55,11 @@ def progress(session: Session) -> list[ShownUpload]:
     rows = select(Upload.name, Upload.outcome, Upload.problem, Work.status).outerjoin(
         Work, col(Work.id) == Upload.work_id
     )
-    return [
-        ShownUpload(name, "failed" if problem else "done", problem or outcome)
-        if problem or outcome
-        else ShownUpload(name, "reading" if status == "running" else "waiting", "")
-        for name, outcome, problem, status in session.exec(rows.order_by(col(Upload.id)))
-    ]
+    found = []
+    for name, outcome, problem, status in session.exec(rows.order_by(col(Upload.id))):
+        unread = "reading" if status == "running" else "waiting"
+        found.append(ShownUpload(name, outcome or ("failed" if problem else unread), problem))
+    return found
 
 
 def dismiss(session: Session) -> None:
@@ -74,8 +70,9 @@ async def read_upload(deps: AdminDeps, job: Job) -> None:
     upload = await deps.db.call(lambda session: session.get(Upload, job.payload["id"]))
     if upload is None or upload.data is None:
         return
+    library = Library(deps)
     try:
-        outcome = await Library(deps).add_bytes(
+        outcome = await library.add_bytes(
             upload.name, upload.data, TEAM, upload.added_by, upload.collection or None
         )
     except DatabaseUnavailable:
@@ -83,7 +80,8 @@ async def read_upload(deps: AdminDeps, job: Job) -> None:
     except CorvidError as error:
         await deps.db.call(_end, upload.id, problem=str(error))
     else:
-        await deps.db.call(_end, upload.id, outcome=outcome)
+        left_out = await library.remark_on_upload(upload.name, TEAM)
+        await deps.db.call(_end, upload.id, outcome=outcome, problem=left_out)
 
 
 async def give_up(deps: AdminDeps, job: Job) -> None:
