@@ -24,11 +24,12 @@ ON_BOTH = (
     "tests/core/store/test_migrations.py::test_a_migration",
     "tests/core/store/test_migrations.py::test_an_interrupted",
     "tests/core/work/test_dispatcher.py",
-    "tests/core/insight/test_queries.py",
-    "tests/core/intake/test_access.py",
+    "tests/core/admin/insight/test_queries.py",
+    "tests/core/admin/insight/test_upgrade.py",
+    "tests/core/chat/intake/test_access.py",
     "tests/core/knowledge/test_search.py",
     "tests/core/memory/test_importing.py",
-    "tests/core/turns/test_recovery.py",
+    "tests/core/chat/turns/test_recovery.py",
 )
 
 
