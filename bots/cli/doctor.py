@@ -2,13 +2,15 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from dataclasses import asdict
 from functools import partial
+from typing import Annotated
 
 import typer
 from rich.text import Text
 
 from bots.cli import platforms
-from bots.cli.common import Json, console, emit, run_with_services
+from bots.cli.common import Json, console, emit, errors, run_with_services, say
 from bots.connector import Finding
 from core.app.services import Services
 from core.base.errors import CorvidError
@@ -16,8 +18,17 @@ from core.llm.checks import check_role
 from core.types.messages import CHAT_PLATFORMS
 from core.web import binding
 
+Live = Annotated[
+    str | None,
+    typer.Option(
+        metavar="CHANNEL",
+        help="Post, edit, upload and clean up in this channel (its id, link or name), try each "
+        "model, and print a table that is safe to share.",
+    ),
+]
 
-def doctor(as_json: Json = False) -> None:
+
+def doctor(live: Live = None, as_json: Json = False) -> None:
     """Check models, tokens, database and index. Exits with 1 if anything needs mending."""
 
     async def main(services: Services) -> bool:
@@ -32,8 +43,22 @@ def doctor(as_json: Json = False) -> None:
                 console.print(Text.assemble(mark, f" {name}: {detail}"), soft_wrap=True)
         return all_well
 
-    if not run_with_services(main):
+    if not run_with_services(main if live is None else partial(_live, live, as_json)):
         raise typer.Exit(1)
+
+
+async def _live(channel: str, as_json: bool, services: Services) -> bool:
+    from bots.cli.live_check import live_rows, table
+
+    if errors.is_terminal:
+        errors.print("Trying the channel and the models. This takes about a minute.")
+    rows = await live_rows(services, channel)
+    if as_json:
+        for row in rows:
+            emit(asdict(row))
+    else:
+        say(table(rows))
+    return all(row.ok for row in rows)
 
 
 async def _findings(services: Services) -> AsyncIterator[Finding]:

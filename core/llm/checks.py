@@ -14,7 +14,7 @@ Outcome = tuple[bool, str]
 Trial = Callable[[Models, Role], Awaitable[Outcome]]
 
 CHECK_SECONDS = 180.0
-_NO_CALL = "took the tool, but answered without calling it"
+_NO_CALL = "it was offered a tool, and answered without calling it"
 _LOCKER = ToolSpec(
     name="open_locker",
     description="Tell what is inside a locker.",

@@ -139,6 +139,10 @@ class Models:
             daily_tokens=state.daily_tokens,
         )
 
+    def address(self, role: Role) -> str:
+        """Where the role's model is served. Empty for the embedded one."""
+        return self._target(role).endpoint.address
+
     def quota_left(self, role: Role = "action") -> float:
         """The share of the day's allowance that is left, as far as the provider has told."""
         target = self._target(role)
