@@ -42,7 +42,8 @@ def _open(
     http_client.cookies.extract_cookies = lambda response: None
     client = client_class(
         api_key=endpoint.keys[0],
-        base_url=endpoint.base_url,
+        # aiohttp refuses an address with a password beside an Authorization header.
+        base_url=f"{endpoint.base_url.partition('://')[0]}://{endpoint.address}",
         max_retries=0,
         timeout=http.Timeout(endpoint.timeout_seconds, connect=connect_seconds),
         default_headers=dict(endpoint.headers),

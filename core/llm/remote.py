@@ -44,7 +44,9 @@ class RemoteEngine:
         sdk = await self.open()
         with self._as_faults(sdk):
             result = await sdk.client.audio.transcriptions.create(
-                model=model, file=(name, audio), extra_headers=_bearer(permit.key)
+                model=model,
+                file=(name, audio),
+                extra_headers=self._endpoint.authorization(permit.key),
             )
             return str(result.text).strip()
 
@@ -90,7 +92,7 @@ class RemoteEngine:
 
     async def _fetch(self, url: str, body: dict[str, Any] | None = None) -> Any:
         sdk = await self.open()
-        options = {"headers": _bearer(self._endpoint.keys[0])}
+        options = {"headers": self._endpoint.authorization(self._endpoint.keys[0])}
         seconds = self._endpoint.timeout_seconds if body else LOOKUP_SECONDS
         # A server that stays silent is asked nothing more: the timeout ends the whole search.
         async with asyncio.timeout(seconds):
@@ -106,7 +108,7 @@ class RemoteEngine:
         sdk = await self.open()
         try:
             with self._as_faults(sdk):
-                options = {"headers": _bearer(key)}
+                options = {"headers": self._endpoint.authorization(key)}
                 page = await sdk.client.get(f"{sdk.root}/models", cast_to=object, options=options)
                 return [model["id"] for model in page.get("data") or []]
         except Fault as fault:
@@ -166,7 +168,7 @@ class RemoteEngine:
                         f"{sdk.root}{path}",
                         cast_to=sdk.http.Response,
                         content=json.dumps(body, ensure_ascii=False).encode(errors="replace"),
-                        options={"headers": _bearer(key)},
+                        options={"headers": self._endpoint.authorization(key)},
                         stream=True,
                     )
             except Fault as fault:
@@ -194,7 +196,3 @@ class RemoteEngine:
 
     def _down(self, detail: str) -> Fault:
         return Fault("down", f"{self._label} is not answering right now.", detail)
-
-
-def _bearer(key: str) -> dict[str, str]:
-    return {"Authorization": f"Bearer {key}"}

@@ -1,8 +1,9 @@
 """Turns the settings into the model that each role calls."""
 
 import re
+from base64 import b64encode
 from dataclasses import dataclass, field, replace
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from pydantic import SecretStr
 
@@ -33,6 +34,12 @@ class Endpoint:
         """The server's address without any password in it."""
         parts = urlsplit(self.base_url)
         return parts.netloc.rpartition("@")[2] + parts.path
+
+    def authorization(self, key: str) -> dict[str, str]:
+        """A user and password in the address are for a proxy in front, and take the key's place."""
+        login = urlsplit(self.base_url).netloc.rpartition("@")[0]
+        basic = b64encode(unquote(login).encode()).decode()
+        return {"Authorization": f"Basic {basic}" if login else f"Bearer {key}"}
 
 
 @dataclass(frozen=True)

@@ -153,3 +153,8 @@ async def test_https_to_a_plain_server_names_tls(compatible, model):
 async def test_localhost_can_mean_the_containers_host(compatible, model):
     models = compatible(base_url=f"http://localhost:{model.port}/v1", localhost="127.0.0.1")
     assert (await models.check())[0][1:] == (True, f"served at 127.0.0.1:{model.port}/v1")
+
+
+async def test_password_in_the_address_goes_to_the_proxy(compatible, model):
+    await compatible(base_url=model.openai_url.replace("//", "//me:p%40ss@")).complete(ask())
+    assert model.keys == ["Basic bWU6cEBzcw=="]
