@@ -76,7 +76,7 @@ def connection_fault(endpoint: Endpoint, error: BaseException) -> Fault:
     if caused_by(aiohttp.ClientConnectorDNSError):
         return Fault("down", unreachable, f"The host name in {address} was not found.")
     if caused_by(ConnectionRefusedError):
-        detail = f"{address} refused the connection. Is the server running, and listening there?"
+        detail = f"Nothing listens at {address}. Is the server running?"
         return Fault("down", f"{label} refused the connection.", detail)
     detail = f"The connection to {address} failed. Is the server up?"
     return Fault("down", f"{label} is not answering right now.", detail)
