@@ -141,3 +141,9 @@ def test_command_prints_the_table_and_fails_with_a_step(corvid, slack, model):
     result = corvid("doctor", "--live", "CGENERAL", "--json")
     assert result.returncode == 1
     assert "corvid setup" in json.loads(result.stdout.splitlines()[0])["detail"]
+
+
+async def test_file_that_slack_shares_late_is_waited_for_and_removed(check, slack):
+    slack.sharing_seconds = 1
+    rows = await check("CGENERAL")
+    assert failures(rows) == {} and slack.posts == []
