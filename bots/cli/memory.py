@@ -116,10 +116,11 @@ def _show(results: list[dict[str, Any]], user: str) -> None:
         console.print(f"No memories found for the terminal user {user}.")
 
 
-def _in_chat(user: str, name: str, argument: str, as_json: bool) -> None:
+def _in_chat(user: str, name: str, argument: str, as_json: bool, yes: bool = False) -> None:
     """Run a chat command as the terminal user, so that both behave alike."""
     from core.chat.commands.running import all_commands
     from core.chat.intake.admission import cleaned
+    from core.memory import consent
     from core.memory.commands import ERASE_ACTION
     from core.plugin.feature import Call
     from core.types.messages import Message
@@ -131,6 +132,10 @@ def _in_chat(user: str, name: str, argument: str, as_json: bool) -> None:
         reply = await handler(call) if handler else None
         if reply and any(button.action == ERASE_ACTION for button in reply.buttons):
             return "To erase everything, use `corvid memory erase`."
+        if reply and any(button.action == consent.ACTION for button in reply.buttons):
+            errors.print(Markdown(reply.text.rpartition("\n\n")[0]))
+            agreed = yes or typer.confirm("Erase all of these?", err=True)
+            return await consent.confirm(services, call.caller, "all" if agreed else "none")
         return reply.text if reply else ""
 
     text = run_with_services(run)
@@ -168,10 +173,11 @@ def remember(text: str, user: User = "cli", as_json: Json = False) -> None:
 def forget(
     what: Annotated[str, typer.Argument(help="Words that describe it, or its number.")],
     user: User = "cli",
+    yes: people.Yes = False,
     as_json: Json = False,
 ) -> None:
-    """Erase one thing, with its message and all that came from them."""
-    _in_chat(user, "forget", what, as_json)
+    """Erase one thing. If more would go with it, that is listed first."""
+    _in_chat(user, "forget", what, as_json, yes)
 
 
 @app.command()

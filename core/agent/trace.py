@@ -7,10 +7,12 @@ from datetime import datetime
 from sqlmodel import Session
 
 from core.agent.deps import AgentDeps
-from core.store import derivations, turns
+from core.store import derivations, erasure, turns
 from core.store.engine import skip_sync
+from core.store.erasure.loss import Loss
 from core.store.sharing import announce
-from core.types.events import Event, TextDelta
+from core.text.erased_words import ErasedWords
+from core.types.events import Done, Event, TextDelta
 from core.types.turn import TurnState
 
 
@@ -25,6 +27,7 @@ class Trace:
         self._ref = f"turn:{turn_id}"
         self._began = began
         self._state = state
+        self._has_ended = False
         self._unsaved: list[Event] = []
         self._storing = asyncio.Lock()  # keeps the trace in order while the database is away
 
@@ -55,7 +58,8 @@ class Trace:
     ) -> None:
         """Store the trace so far, with `write(session, keep)` in the same transaction.
 
-        `keep` is false once something that the turn drew on was forgotten: it may store no text.
+        `keep` is false once the turn itself is erased: it may store no text. If only something
+        that it read is, the text is redacted before the transaction ends.
         """
         events, self._unsaved = self._unsaved, []
         sources = set(self._state.sources)
@@ -63,19 +67,38 @@ class Trace:
         def transaction(session: Session) -> None:
             if not sync:
                 skip_sync(session)
-            if keep := derivations.link(session, self._ref, sources):
+            lost = derivations.link_and_check(session, self._ref, sources)
+            if self._has_ended:  # a late score is kept, and its prompt is not worth redacting
+                keep, lost = not derivations.erased_among(session, [self._ref, *sources]), set()
+            else:
+                keep = self._ref not in lost
+            if keep:
                 stored = [self._deps.redact.tree(e.model_dump(mode="json")) for e in events]
                 turns.add_events(session, self._id, stored)
-            else:
-                self.is_erased = True
-                derivations.erase(session, [self._ref], self._deps.erasure.erasers)
             if write:
                 write(session, keep)
+            if lost:
+                self._forget(session, lost)
             announce(session, self._ref)
 
         # Starting the turn again after an outage would pay for its model calls again.
         async with self._storing:
             await self._deps.db.call_with_retry(transaction)
+        self._has_ended |= any(isinstance(event, Done) for event in events)
+
+    def _forget(self, session: Session, lost: set[str]) -> None:
+        """The erased words are in the database no more, so what the turn read stands for them."""
+        self.is_erased, state, erasers = True, self._state, self._deps.erasure.erasers
+        if self._ref in lost:
+            erasure.erase(session, [self._ref], erasers)
+            return
+        read = tuple(one for one in state.evidence if one.ref in lost)
+        said = [*state.remarks, *(message.content for message in state.history)]
+        is_all_evidence = lost <= {one.ref for one in read}
+        words = ErasedWords.of([one.text for one in read] + said * (not is_all_evidence))
+        erasure.redact(
+            session, self._ref, Loss(frozenset(lost), words=words, evidence=read), erasers
+        )
 
     async def keep_storing(self, every_seconds: float) -> None:
         """Run beside a slow turn, so that other processes see its trace grow."""

@@ -112,7 +112,10 @@ class Services:
         from core.work.erasure import Erasure
 
         return Erasure(
-            self.db, self.work, lambda: {k: v for f in self.features for k, v in f.erasers.items()}
+            self.db,
+            self.work,
+            lambda: {k: v for f in self.features for k, v in f.erasers.items()},
+            lambda: {kind for f in self.features for kind in f.outlive_edits},
         )
 
     @cached_property

@@ -66,7 +66,8 @@ class Poster:
         if len(reply.text) > MAX_INLINE_CHARACTERS:
             reply = _shortened(reply, draft)
         texts = self._outlet.split(reply.text, draft=draft) or ["…"]
-        parts = {position: Reply(text) for position, text in enumerate(texts)}
+        plain = Reply("", quotes_erased=reply.quotes_erased)
+        parts = {position: replace(plain, text=text) for position, text in enumerate(texts)}
         last = len(texts) - 1
         parts[last] = replace(parts[last], note=reply.note[:200], buttons=reply.buttons)
         parts[0] = replace(parts[0], notify_role=reply.notify_role, notify_user=reply.notify_user)
@@ -116,7 +117,8 @@ class Poster:
         now = self._clock.now()
         post = posted.get(position) or Post(reply_key=self._key, position=position, created_at=now)
         differs = position in posted and post.digest != _digest(part)
-        post.sent, post.digest = {"text": part.text, "note": part.note}, _digest(part)
+        post.sent = {} if part.quotes_erased else {"text": part.text, "note": part.note}
+        post.digest = _digest(part)
         posted[position] = await self._db.call(posts.save, post)
         post.message_id = await self._outlet.post(self._address, part, self._mark(post))
         if differs and self._outlet.can_stream(self._address) and not part.file:

@@ -121,7 +121,7 @@ def _erase_rows(
     refs = {row.ref for rows in (*found.values(), beacons) for row in rows}
     refs |= {turn.message_ref for turn in records}
     refs |= derivations.sources_of(session, [m.ref for m in stored if m.kind == "message"])
-    derivations.erase(session, refs, deps.erasure.erasers)
+    deps.erasure.apply(session, refs)
     turns.remove(session, [turn.id for turn in records])
     return {name: len(rows) for name, rows in found.items()}
 

@@ -1,14 +1,18 @@
 """What the memory jobs share: the model at low priority, and embeddings."""
 
-from collections.abc import Sequence
+import asyncio
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
 from pydantic import BaseModel
+from sqlmodel import Session
 
 from core.access.budget import BudgetLevel
+from core.base.batching import batches
 from core.memory.changes import Trail
 from core.memory.deps import MemoryDeps
 from core.memory.recording import set_vector
@@ -20,6 +24,9 @@ from core.text.prompts import render
 from core.types.llm import ChatMessage, InvalidReply, ModelUnavailable, Request
 
 Shape = TypeVar("Shape", bound=BaseModel)
+Result = TypeVar("Result")
+
+_ROWS_A_PRODUCT = 256  # bounds the memory that comparing takes
 
 
 @dataclass(frozen=True)
@@ -31,8 +38,12 @@ class Group:
     audience: str
     trail: Trail
 
+    async def read(self, query: Callable[[Session, str, str], Result]) -> Result:
+        """On a thread of its own, since every turn queues for the database's."""
+        return await asyncio.to_thread(self.deps.db.run, query, self.owner, self.audience)
+
     async def current(self, kind: Kind) -> list[Memory]:
-        return await self.deps.db.call(memories.current, self.owner, self.audience, kind)
+        return await self.read(partial(memories.current, kind=kind))
 
     async def ask(self, prompt: str, shape: type[Shape], **values: object) -> Shape:
         """Nonsense counts as an empty reply. Raises `ModelUnavailable` if the work must wait."""
@@ -61,12 +72,20 @@ class Group:
     def embedded(self, rows: Sequence[Memory]) -> list[Memory]:
         return [row for row in rows if row.embedding_model == self.deps.embedder.name]
 
-    def closeness(self, rows: Sequence[Memory]) -> Vectors:
-        """Of each embedded row to each other: 0 for unrelated, 1 for the same. Blocks."""
-        if not rows:
-            return np.zeros((0, 0), np.float32)
-        vectors, baseline = vectors_of(rows), self.deps.embedder.baseline
-        return np.asarray((vectors @ vectors.T - baseline) / (1 - baseline), np.float32)
+    def closeness(self, some: Vectors, others: Vectors) -> Vectors:
+        """Of each of `some` to each of `others`: 0 for unrelated, 1 for the same."""
+        baseline = self.deps.embedder.baseline
+        return np.asarray((some @ others.T - baseline) / (1 - baseline), np.float32)
+
+    def neighbours(self, vectors: Vectors, rows: Sequence[int], count: int) -> dict[int, list[int]]:
+        """For each of `rows`, the `count` other rows that are nearest to it. Blocks."""
+        found = {}
+        for some in batches(rows, _ROWS_A_PRODUCT):
+            distances = -(vectors[list(some)] @ vectors.T)
+            nearest = distances.argpartition(min(count, len(vectors) - 1))[:, : count + 1]
+            for row, others in zip(some, nearest.tolist(), strict=True):
+                found[row] = [other for other in others if other != row]
+        return found
 
 
 def vectors_of(rows: Sequence[Memory]) -> Vectors:

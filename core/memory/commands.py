@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 
 from core.base.errors import CorvidError
 from core.llm.tokens import clip
-from core.memory import accounts, forgetting, managing
+from core.memory import accounts, consent, forgetting, managing
 from core.memory.deps import MemoryDeps
 from core.memory.recall import search
 from core.plugin.feature import Call
@@ -31,6 +31,7 @@ _HELP = (
     "Or all: `memory export`, `memory pause`, `memory erase`."
 )
 _SWITCHES = {"off": "pause", "on": "resume"}  # only alone: "on call rota" is a search
+_CHOICES = {"yes": "all", "confirm": "all", "only": "named", "no": "none"}  # after `forget`
 _FLAGS = {
     "pin": "Pinned: I will keep it until you tell me to forget it.",
     "unpin": "Unpinned.",
@@ -83,7 +84,9 @@ async def remember(deps: MemoryDeps, call: Call) -> Reply:
     except managing.HoldsSecret as refusal:
         await forgetting.erase_request(deps, call.message, str(refusal))
         raise
-    return Reply("I'll remember that. It stays private unless you share it: see `memory`.")
+    return Reply(
+        "I'll remember that, for you only. It stays private unless you share it: see `memory`."
+    )
 
 
 async def forget(deps: MemoryDeps, call: Call) -> Reply:
@@ -99,17 +102,29 @@ async def press_erase(deps: MemoryDeps, call: Call) -> Reply:
 
 
 async def _forget(deps: MemoryDeps, call: Call, request: str) -> Reply:
+    if choice := _CHOICES.get(request.strip().lower()):
+        return Reply(await consent.confirm(deps, call.caller, choice))
+    scope = call.caller.scope
     try:
-        forgotten = await forgetting.forget(deps, call.caller.scope, request)
+        found = await forgetting.find(deps, scope, request, deps.clock.now())
     except forgetting.MeansEverything:
         return await _ask_first(deps, call)
-    await forgetting.erase_request(deps, call.message, forgotten.in_words())
-    if not forgotten.others:
-        return Reply(forgotten.in_words())
-    offer = "I kept these. To forget one, use `forget` with its number."
-    buttons = tuple(Button(f"Forget #{m.id}", FORGET_ACTION, f"#{m.id}") for m in forgotten.others)
-    text = f"{forgotten.in_words()} {offer}\n{_lines(call, forgotten.others)}"
-    return Reply(text, buttons=buttons)
+    if found.needs_consent:
+        return await consent.ask(deps, call.caller, call.message, found)
+    if not found.named:
+        await forgetting.erase_request(deps, call.message, forgetting.NOTHING_FOUND)
+        return _suggestions(call, await forgetting.nearest(deps, scope, request))
+    outcome = forgetting.outcome(await forgetting.erase(deps, scope, found))
+    await forgetting.erase_request(deps, call.message, f"{outcome}.")
+    return Reply(f"{outcome}:\n{forgetting.listing(found.named)}", quotes_erased=True)
+
+
+def _suggestions(call: Call, near: Sequence[Memory]) -> Reply:
+    if not near:
+        return Reply(forgetting.NOTHING_FOUND)
+    offer = "To forget one of these, use `forget` with its number."
+    buttons = tuple(Button(f"Forget #{m.id}", FORGET_ACTION, f"#{m.id}") for m in near)
+    return Reply(f"{forgetting.NOTHING_FOUND} {offer}\n{_lines(call, near)}", buttons=buttons)
 
 
 async def _list(deps: MemoryDeps, call: Call, page: int) -> Reply:

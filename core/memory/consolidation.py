@@ -1,6 +1,11 @@
-"""The job that keeps memory tidy. Each step is a transaction of its own, and safe to repeat."""
+"""The job that keeps memory tidy. Each step costs what changed, and is safe to repeat."""
 
+import asyncio
+from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any
+
+from sqlmodel import Session
 
 from core.memory import beacons, cards, contradictions, summaries
 from core.memory.background import Group
@@ -10,17 +15,22 @@ from core.store import memories
 from core.types.llm import ModelUnavailable
 from core.work.job import Job
 
+Step = Callable[[Group], Awaitable[None]]
+
 
 async def consolidate(deps: MemoryDeps, job: Job) -> dict[str, Any]:
-    trail = Trail.of(job)
-    waiting = {}
-    for owner, audience in await deps.db.call(memories.groups):
-        group = Group(deps, owner, audience, trail)
-        try:
-            await contradictions.reconcile(group)
-            await summaries.summarise(group)
-        except ModelUnavailable as error:
-            waiting = {"waiting": str(error)}  # the next run takes it up
-        await cards.merge(group)
-        await deps.db.call(beacons.arrange, group)
+    trail, waiting = Trail.of(job), {}
+
+    async def run(step: Step, groups: Callable[[Session], list[tuple[str, str]]]) -> None:
+        for owner, audience in await asyncio.to_thread(deps.db.run, groups):
+            try:
+                await step(Group(deps, owner, audience, trail))
+            except ModelUnavailable as error:
+                waiting["waiting"] = str(error)  # the next run takes it up
+
+    await run(contradictions.reconcile, memories.unreconciled_groups)
+    await run(summaries.summarise, partial(memories.changed_groups, kind="message"))
+    await run(cards.merge, partial(memories.changed_groups, kind="fact"))
+    await beacons.prune(deps, trail)
+    await run(beacons.arrange, partial(memories.changed_groups, kind="card"))
     return {**trail.counts, **waiting}

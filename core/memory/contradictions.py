@@ -9,7 +9,7 @@ from sqlmodel import Session
 
 from core.base.batching import batches
 from core.memory import wording
-from core.memory.background import Group
+from core.memory.background import Group, vectors_of
 from core.memory.changes import supersede
 from core.store import memories
 from core.store.memories import Memory
@@ -47,17 +47,17 @@ async def reconcile(group: Group) -> None:
 
 
 def _suspects(group: Group, facts: Sequence[Memory]) -> list[Pair]:
-    closeness = group.closeness(facts)
-    found: set[tuple[int, int]] = set()
-    for row, fact in enumerate(facts):
-        if fact.awaits_consolidation:
-            nearest = (-closeness[row]).argsort()[: _PAIRS_A_FACT + 1].tolist()
-            found |= {(min(row, other), max(row, other)) for other in nearest}
+    vectors = vectors_of(facts)
+    new = [row for row, fact in enumerate(facts) if fact.awaits_consolidation]
+    nearest = group.neighbours(vectors, new, _PAIRS_A_FACT)
+    found = {(min(row, other), max(row, other)) for row in new for other in nearest[row]}
     return [
         (facts[old], facts[later])
         for old, later in sorted(found)
         if facts[old].at < facts[later].at
-        and _may_conflict(facts[old], facts[later], float(closeness[old, later]))
+        and _may_conflict(
+            facts[old], facts[later], float(group.closeness(vectors[old], vectors[later]))
+        )
     ]
 
 

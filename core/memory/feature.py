@@ -3,13 +3,13 @@
 from datetime import timedelta
 from functools import partial
 
-from core.memory import commands, linking, tools, turn_hooks
+from core.memory import commands, consent, linking, preferences, tools, turn_hooks
 from core.memory.consolidation import consolidate
 from core.memory.deps import MemoryDeps
 from core.memory.extraction import extract
 from core.memory.pruning import prune
 from core.memory.recording import EXTRACT_JOB
-from core.plugin.feature import Command, Feature
+from core.plugin.feature import Command, ContextSource, Feature
 from core.store import memories
 from core.work.job import JobKind
 
@@ -46,12 +46,14 @@ def feature(deps: MemoryDeps) -> Feature:
         actions={
             commands.ERASE_ACTION: partial(commands.press_erase, deps),
             commands.FORGET_ACTION: partial(commands.forget, deps),
+            consent.ACTION: partial(consent.press, deps),
             linking.ACTION: partial(linking.link, deps),
         },
         jobs=[
             # Each message queues its own extraction. The hourly run takes up whatever those missed.
             JobKind(EXTRACT_JOB, partial(extract, deps), every=timedelta(hours=1)),
             JobKind("consolidate", partial(consolidate, deps), every=timedelta(hours=6)),
+            JobKind(consent.JOB, consent.lapse),
             JobKind("prune", partial(prune, deps), every=timedelta(days=1)),
             JobKind(
                 turn_hooks.INTRODUCE_JOB, partial(turn_hooks.introduce, deps), background=False
@@ -59,6 +61,9 @@ def feature(deps: MemoryDeps) -> Feature:
         ],
         tools=[tools.remember(deps), tools.recall(deps), tools.forget(deps)],
         erasers={"memory": memories.erase, "beacon": memories.erase_beacons},
+        context=[ContextSource("preferences", partial(preferences.gather, deps))],
+        answer_for=partial(consent.answer_for, deps),
+        postscript_for=partial(turn_hooks.postscript_for, deps),
         note_for=turn_hooks.note_for,
         after_turn=partial(turn_hooks.after_turn, deps),
     )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from sqlmodel import Session
 
 from core.memory import wording
-from core.memory.background import Group
+from core.memory.background import Group, vectors_of
 from core.memory.changes import derive, supersede
 from core.store import derivations, memories, people
 from core.store.memories import SHORT_LIVED, Memory
@@ -24,13 +24,15 @@ class Lesson:
 
 
 def learn(session: Session, group: Group, lessons: Sequence[Lesson]) -> None:
-    # Its owner may have pinned, shared or corrected a message while the model read it.
+    # Its owner may have pinned, shared, corrected or cut a message while the model read it.
     sources = memories.by_id(session, [lesson.source.id for lesson in lessons])
+    known = memories.current(session, group.owner, group.audience, "fact") if lessons else []
     for lesson in lessons:
         source = sources[lesson.source.id]
-        if source.is_current and source.owner == group.owner:
+        is_unchanged = source.text == lesson.source.text or _still_backs(source, lesson.fact)
+        if source.is_current and source.owner == group.owner and is_unchanged:
             lesson.fact.pinned, lesson.fact.shared = source.pinned, source.shared
-            if fact := _add_or_strengthen(session, group, lesson.fact, source):
+            if fact := _add_or_strengthen(session, group, known, lesson.fact, source):
                 _settle_rivals(session, group, fact, lesson)
     for source_id in sources:
         kinds = {lesson.fact.category for lesson in lessons if lesson.source.id == source_id}
@@ -40,13 +42,13 @@ def learn(session: Session, group: Group, lessons: Sequence[Lesson]) -> None:
 
 
 def _add_or_strengthen(
-    session: Session, group: Group, fact: Memory, source: Memory
+    session: Session, group: Group, known: list[Memory], fact: Memory, source: Memory
 ) -> Memory | None:
-    known = memories.current(session, group.owner, group.audience, "fact")
-    twin = next((old for old in known if _are_twins(group, old, fact)), None)
+    twin = next((old for old in known if old.is_current and _are_twins(group, old, fact)), None)
     if twin is None:
         if not derive(session, fact, [source.ref]):
             return None
+        known.append(fact)
         group.trail.note(session, "fact_added", fact, fact)
         return fact
     if source.ref not in derivations.sources_of(session, [twin.ref]):
@@ -63,8 +65,13 @@ def _add_or_strengthen(
 def _are_twins(group: Group, old: Memory, new: Memory) -> bool:
     if not _same_value(old, new):
         return False
-    pair = group.embedded([old, new])
-    return old.key == new.key or (len(pair) == 2 and group.closeness(pair)[0, 1] >= _RESTATES)
+    if old.key == new.key or len(pair := group.embedded([old, new])) < 2:
+        return old.key == new.key
+    return bool(group.closeness(*vectors_of(pair)) >= _RESTATES)
+
+
+def _still_backs(source: Memory, fact: Memory) -> bool:
+    return wording.is_backed(f"{fact.value} {fact.text}", source.text)
 
 
 def _same_value(one: Memory, other: Memory) -> bool:
@@ -78,7 +85,7 @@ def _settle_rivals(session: Session, group: Group, fact: Memory, lesson: Lesson)
     """Across audiences too: no model is involved, and recall ignores a hidden successor."""
     owners = {group.owner, *(one.id for one in people.linked_identities(session, group.owner))}
     own_sources = derivations.sources_of(session, [fact.ref])
-    for rival in memories.of_owners(session, owners, ["fact"]):
+    for rival in memories.facts_by_key(session, owners, fact.key):
         if not (rival.is_current and _contradicts(rival, fact, lesson.only_one)):
             continue
         if derivations.sources_of(session, [rival.ref]) & own_sources:

@@ -166,7 +166,9 @@ async def restore(
             if m.pruned_at and not m.superseded_at and (only is None or m.id in only)
         ]
         memories.change(
-            session, [m.id for m in pruned], {"pruned_at": None, "last_used_at": trail.now}
+            session,
+            [m.id for m in pruned],
+            {"pruned_at": None, "last_used_at": trail.now, "awaits_digest": True},
         )
         for memory in pruned:
             trail.note(session, "restored", memory)

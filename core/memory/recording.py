@@ -1,5 +1,6 @@
 """Storing what a person says, so that it is searchable at once. No model is called."""
 
+from collections.abc import Collection
 from datetime import timedelta
 
 from sqlmodel import Session
@@ -38,6 +39,20 @@ def memory_of(deps: MemoryDeps, caller: Caller, message: Message, text: str) -> 
 
 async def embed(deps: MemoryDeps, memory: Memory) -> None:
     set_vector(deps, memory, await deps.index.vector_for(memory.text))
+
+
+async def embed_again(deps: MemoryDeps, ids: Collection[int]) -> None:
+    """For memories whose text was rewritten."""
+    for memory in (await deps.db.call(memories.by_id, ids)).values():
+        await embed(deps, memory)
+        await deps.db.call(_store_embedding, memory)
+
+
+def _store_embedding(session: Session, memory: Memory) -> None:
+    stored = session.get(Memory, memory.id)
+    if stored and stored.text == memory.text:
+        vector = memory.model_dump(include={"embedding", "embedding_model"})
+        memories.change(session, [memory.id], vector)
 
 
 def set_vector(deps: MemoryDeps, memory: Memory, vector: Vectors | None) -> None:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from core.memory import wording
 from core.store.memories import Memory
 from core.text.sentences import rough_sentences
-from core.text.words import terms, words
+from core.text.words import terms
 
 Phrase = frozenset[str]  # terms that must all be present
 
@@ -19,7 +19,7 @@ _FRAMING = frozenset(
     terms(
         "forget erase delete remove wipe clear unlearn stop remember memory please corvid user "
         "person say tell mention know fact information info detail everything thing stuff ever "
-        "earlier last message"
+        "earlier last message ask question previous"
     )
 )
 _LIGHT = frozenset(
@@ -53,8 +53,6 @@ _STATED_AS = {
 }
 _ATTRIBUTES = {terms(name)[0]: re.compile(form, re.IGNORECASE) for name, form in _STATED_AS.items()}
 _AFTER_MY = re.compile(r"(?:\b(?:my|our) |^(?=\S+:))(?=((?:[\w'’-]+ ?){1,4}))", re.IGNORECASE)
-_PREDICATE = re.compile(r"\b(?:is|are) ([^,;]{1,60})")
-_RARE_FROM = 7  # letters
 _ASKS_FOR_VALUE = re.compile(r"\b(?:where|when|who|which|my|user['’]s)\b", re.IGNORECASE)
 _OPENS_WITH_MY = re.compile(r"(?:[^,]{0,30}(?:, | that ))?(?:my|our) (\w+)", re.IGNORECASE)
 _STILL_THE_WRITER = frozenset(terms("home new old current full real first last name hobby"))
@@ -74,13 +72,16 @@ _SAME_STEM_FROM = 6
 class Subject:
     wanted: Phrase
     is_attribute: bool
+    names_the_thing: bool  # as "bees" does, and "my locker" does not
 
     @classmethod
     def of(cls, request: str) -> "Subject":
         wanted = frozenset(terms(request)) - _FRAMING
         names_attribute = bool(wanted & _ATTRIBUTES.keys()) and not wording.names(request)
         bare = len(wanted) == 1 and wanted <= _ATTRIBUTES.keys()
-        return cls(wanted, bare or (names_attribute and bool(_ASKS_FOR_VALUE.search(request))))
+        asks_for_value = bool(_ASKS_FOR_VALUE.search(request))
+        is_attribute = bare or (names_attribute and asks_for_value)
+        return cls(wanted, is_attribute, not (is_attribute or asks_for_value))
 
     @property
     def phrase(self) -> Phrase:
@@ -91,16 +92,23 @@ class Subject:
         """Those of the memory's statements that are about this subject."""
         if memory.kind == "fact":
             topic = " ".join(memory.tags * (not self.is_attribute))
-            is_about = self._is_in(f"{memory.key}: {memory.text} {topic}")
+            is_about = self.is_in(f"{memory.key}: {memory.text} {memory.value} {topic}")
             return [memory.text] if is_about and not self._is_about_another(memory.text) else []
         parts = rough_sentences(memory.text)
-        return [part for part in parts if self._is_in(part) and not self._is_about_another(part)]
+        return [part for part in parts if self.is_in(part) and not self._is_about_another(part)]
 
     def is_spread_over(self, memory: Memory) -> bool:
         """Whether a text has all the words, though no one sentence does."""
-        return len(self.phrase) > 1 and not self.is_attribute and self._is_in(memory.text)
+        return len(self.phrase) > 1 and not self.is_attribute and self.is_in(memory.text)
 
-    def _is_in(self, sentence: str) -> bool:
+    def is_a_name_in(self, texts: Iterable[str]) -> bool:
+        return self.names_the_thing and any(self.phrase <= wording.names(text) for text in texts)
+
+    def rest_of(self, statement: str) -> Phrase:
+        """What a statement says of the subject."""
+        return frozenset(terms(statement)) - self.wanted - _LIGHT - _FRAMING
+
+    def is_in(self, sentence: str) -> bool:
         return bool(self.phrase) and all(self._has(term, sentence) for term in self.phrase)
 
     def _has(self, term: str, sentence: str) -> bool:
@@ -137,28 +145,20 @@ def _is_among(term: str, held: Iterable[str]) -> bool:
 
 def identifiers(texts: Iterable[str]) -> set[Phrase]:
     """What stands for the forgotten thing wherever it appears: its given name, or a long number."""
-    found = []
+    texts = list(texts)
+    found = given_names(texts)
     for text in texts:
-        found += _NAMING.findall(text)
         runs = _NAMED.findall(text)
         found += [run for run in runs if _CODE_LIKE.search(run) and not _DATE.fullmatch(run)]
     return _phrases(found)
 
 
-def hints(texts: Iterable[str], subject: Subject) -> set[Phrase]:
-    """What may stand for it: a name or a long word in its sentences, or what they say of it."""
-    found: set[Phrase] = set()
-    for text in texts:
-        runs = _NAMED.findall(text)
-        found |= _phrases([*runs, *(re.sub(r"\b\d+\b", "", run) for run in runs)])
-        rare = [word for word in words(text) if len(word) >= _RARE_FROM]
-        rest = [text, *_PREDICATE.findall(text), *rare]
-        found |= _phrases(rest, without=subject.wanted | _LIGHT | _FRAMING)
-    return found
+def given_names(texts: Iterable[str]) -> list[str]:
+    return [name for text in texts for name in _NAMING.findall(text)]
 
 
-def _phrases(texts: Iterable[str], without: Iterable[str] = ()) -> set[Phrase]:
-    phrases = (frozenset(terms(text)).difference(without) for text in texts)
+def _phrases(texts: Iterable[str]) -> set[Phrase]:
+    phrases = (frozenset(terms(text)) for text in texts)
     return {phrase for phrase in phrases if len("".join(phrase)) > 2}
 
 

@@ -3,12 +3,14 @@
 import asyncio
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
+from functools import partial
 from itertools import groupby
 from operator import attrgetter
 
 from pydantic import BaseModel
 from sqlmodel import Session
 
+from core.base.batching import sql_batches
 from core.llm.tokens import clip
 from core.memory import wording
 from core.memory.background import Group
@@ -31,20 +33,32 @@ class Summary(BaseModel):
 
 
 async def summarise(group: Group) -> None:
-    messages = await asyncio.to_thread(group.deps.db.run, _unsummarised, group)
-    for sitting in _ended_sittings(messages, group.trail.now):
+    """A message is looked at until its sitting has ended, and then no more."""
+    waiting = await group.read(partial(memories.undigested, kind="message"))
+    wanted = await asyncio.to_thread(group.deps.db.run, _worth_summarising, waiting, group)
+    settled = {message.id for message in waiting} - {message.id for message in wanted}
+    for sitting in _ended_sittings(wanted, group.trail.now):
         for start in range(0, len(sitting) - _LONG_MESSAGES + 1, _MOST_MESSAGES):
             await _summarise(group, sitting[start : start + _MOST_MESSAGES])
+        settled |= {message.id for message in sitting}
+    for some in sql_batches(settled):
+        await group.deps.db.call(memories.set_awaits_digest, some, False)
 
 
-def _unsummarised(session: Session, group: Group) -> list[Memory]:
-    # A summary that was pruned, or would be at once, is not worth writing again.
-    summaries = memories.of_owners(session, [group.owner], ["summary"])
-    covered = derivations.sources_of(session, [summary.ref for summary in summaries])
+def _worth_summarising(session: Session, messages: Sequence[Memory], group: Group) -> list[Memory]:
+    # An import may be huge, and may have been made with --no-model. A summary of old messages
+    # would be pruned at once.
     since = group.trail.now - UNUSED_AFTER
-    # An import may be huge, and may have been made with --no-model.
-    said = memories.said_since(session, group.owner, group.audience, since)
+    said = [m for m in messages if m.is_current and m.at > since and _was_sent(m)]
+    edges = derivations.edges_from(session, [message.ref for message in said])
+    derived = memories.by_id(session, memories.ids_in(child for _, child in edges)).values()
+    summaries = {memory.ref for memory in derived if memory.kind == "summary"}
+    covered = {source for source, child in edges if child in summaries}
     return [message for message in said if message.ref not in covered]
+
+
+def _was_sent(message: Memory) -> bool:
+    return str(message.external_id).startswith("message:")
 
 
 def _ended_sittings(messages: Sequence[Memory], now: datetime) -> Iterator[list[Memory]]:
@@ -75,10 +89,13 @@ async def _summarise(group: Group, messages: Sequence[Memory]) -> None:
         importance=0.3,
     )
     await group.embed([summary])
-    await group.deps.db.call(_store, group, summary, [message.ref for message in messages])
+    await group.deps.db.call(_store, group, summary, messages)
 
 
-def _store(session: Session, group: Group, summary: Memory, sources: list[str]) -> None:
-    still_open = {message.ref for message in _unsummarised(session, group)}
-    if still_open.issuperset(sources) and derive(session, summary, sources):
+def _store(session: Session, group: Group, summary: Memory, messages: Sequence[Memory]) -> None:
+    derivations.lock(session)
+    stored = memories.by_id(session, [message.id for message in messages]).values()
+    still_open = {(m.id, m.text) for m in _worth_summarising(session, list(stored), group)}
+    is_unchanged = still_open == {(message.id, message.text) for message in messages}
+    if is_unchanged and derive(session, summary, [message.ref for message in messages]):
         group.trail.note(session, "summarised", summary)

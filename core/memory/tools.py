@@ -4,7 +4,7 @@ import asyncio
 import re
 from typing import Annotated
 
-from core.memory import forgetting, managing, recording, wording
+from core.memory import consent, forgetting, managing, recording, wording
 from core.memory.deps import MemoryDeps
 from core.memory.recall import recall as recall_memories
 from core.plugin.tool import tool_with_deps
@@ -15,12 +15,7 @@ from core.text.words import terms
 _RECALL_TOKENS = 600
 _RECENT_MESSAGES = 5
 _BACKED_SHARE = 0.5
-_ASKS_TO_FORGET = re.compile(
-    r"forget|erase|delete|remove|wipe|clear|unlearn|scrub|drop|stop remembering"
-    r"|n['’]?t (?:keep|remember|store)"
-    r"|olvid|borr|oubli|effac|vergiss|vergess|vergeet|lösch|esquec|dimentic|забуд|удали|忘|잊",
-    re.IGNORECASE,
-)
+_REMEMBERED = "Remembered, for this person only."
 _THIRD_PERSON = re.compile(r"\b(?:the )?(?:user|person|asker)(?:['’]s)?\b", re.IGNORECASE)
 
 
@@ -34,7 +29,7 @@ async def remember(
         raise ToolError("A scheduled task cannot add memories.")
     if wording.is_backed(claim, ctx.message.text, _BACKED_SHARE):
         await managing.remember(deps, ctx.caller, ctx.message, ctx.message.text)
-        return "Remembered."
+        return _REMEMBERED
     said = await asyncio.to_thread(
         deps.db.run, memories.current, scope.identity, scope.audience, "message"
     )
@@ -42,7 +37,7 @@ async def remember(
         is_statement = memory.importance > recording.QUESTION_IMPORTANCE
         if is_statement and wording.is_backed(claim, memory.text, _BACKED_SHARE):
             await managing.set_flag(deps, scope, memory.id, "pinned", True)
-            return "Remembered."
+            return _REMEMBERED
     raise ToolError("Only the user's own words are remembered. Ask them to say it themselves.")
 
 
@@ -65,19 +60,19 @@ async def forget(
     ctx: ToolContext,
     about: Annotated[str, "what, in the user's words; 'that' for the last thing"],
 ) -> str:
-    """Erase for good something that the user asks you to forget."""
+    """Show the user what you would forget at their request, for them to confirm."""
     asked = ctx.message.text
-    if ctx.message.scheduled or not _ASKS_TO_FORGET.search(asked):
+    if ctx.message.scheduled or not wording.asks_to_forget(asked):
         raise ToolError("The user has not asked for that. They can use the `forget` command.")
     record = await deps.db.call(turns.get, ctx.turn_id)
-    asked_at = record.created_at if record else None
+    asked_at = record.created_at if record else deps.clock.now()
     for request in _readings(asked, about):
-        forgotten = await forgetting.forget(deps, ctx.caller.scope, request, asked_at)
-        if forgotten.found_memories:
+        if (found := await forgetting.find(deps, ctx.caller.scope, request, asked_at)).named:
+            await consent.ask(deps, ctx.caller, ctx.message, found)
             break
-    outcome = forgetting.told(forgotten, ctx.caller.scope)
-    await forgetting.erase_request(deps, ctx.message, outcome)
-    return f"{outcome} Do not repeat what it was."
+    if found.named or not ctx.caller.scope.private:  # a channel is not told whether it was known
+        return "Nothing is erased yet. They are shown what matches, and asked to confirm it."
+    return "Nothing matches, so nothing is erased. The `memory` command lists what is known."
 
 
 def _readings(asked: str, about: str) -> list[str]:

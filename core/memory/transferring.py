@@ -6,7 +6,7 @@ from core.base.errors import CorvidError
 from core.memory.changes import Trail
 from core.memory.deps import MemoryDeps
 from core.memory.managing import known_identities
-from core.store import derivations, documents, memories, reminders, revisions, work
+from core.store import documents, erasure, memories, reminders, revisions, work
 from core.store.derivations import Derivation
 from core.store.documents import Chunk, Document
 from core.store.memories import Beacon
@@ -105,7 +105,7 @@ def _move_memories(session: Session, old: str, new: str) -> int:
             memory.audience = dm_audience(new)
     memories.save(session, rows)
     beacons = session.exec(select(Beacon).where(Beacon.owner == old)).all()
-    derivations.erase(session, [one.ref for one in beacons], {"beacon": memories.erase_beacons})
+    erasure.erase(session, [one.ref for one in beacons], {"beacon": memories.erase_beacons})
     return len(rows)
 
 

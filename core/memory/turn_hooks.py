@@ -1,12 +1,13 @@
-"""Memory's part in a turn: storing the message, and saying once that it does."""
+"""Memory's part in a turn: storing the message, saying so once, and offering to forget."""
 
 import logging
 from contextlib import suppress
 
-from core.memory import forgetting, recording, wording
+from core.base.errors import CorvidError
+from core.memory import consent, forgetting, recording, wording
 from core.memory.deps import MemoryDeps
 from core.plugin.feature import Learned, TurnView
-from core.store import derivations, people
+from core.store import people
 from core.text.small_talk import is_small_talk
 from core.types.messages import CHAT_PLATFORMS, Address
 from core.types.outlet import Reply, Undeliverable
@@ -27,10 +28,31 @@ def note_for(turn: TurnView) -> str:
     return _notice(turn.message.address) if is_due else ""
 
 
+async def postscript_for(deps: MemoryDeps, turn: TurnView) -> Reply | None:
+    """What a request to forget would take. Only a DM may show it, or even that there is any."""
+    caller, request = turn.caller, wording.what_to_forget(turn.question)
+    if turn.message.scheduled or not _asks_to_forget(turn):
+        return None
+    question = await consent.opened_by(deps, caller, turn.message)
+    if request and not question:  # a model may say "forgotten", and call no tool
+        with suppress(CorvidError):
+            found = await forgetting.find(deps, caller.scope, request, turn.asked_at)
+            question = await consent.ask(deps, caller, turn.message, found) if found.named else None
+    if caller.scope.private:
+        return question or Reply(forgetting.NOTHING_FOUND)
+    try:
+        private, key = _privately(turn.message.address), turn.message.ref
+        await deps.delivery.send(private, question or Reply(forgetting.NOTHING_FOUND), key)
+    except Undeliverable:
+        return Reply("Nothing is erased. To have something forgotten, ask me in a DM.")
+    return Reply("Nothing is erased yet: I have answered that part privately.")
+
+
 async def after_turn(deps: MemoryDeps, turn: TurnView) -> Learned | None:
     if turn.message.scheduled:
         return None
-    was_request = await _finish_forgetting(deps, turn)
+    # Stored, a request to forget would teach the very thing that it names.
+    was_request = _asks_to_forget(turn)
     if _needs_notice(turn):
         await _give_notice(deps, turn)
     is_kept = turn.caller.remembers and not (was_request or is_small_talk(turn.question))
@@ -57,20 +79,9 @@ async def _as_memory(deps: MemoryDeps, turn: TurnView) -> Learned:
     return Learned(lambda session: recording.store(session, deps, memory), memory.awaits_extraction)
 
 
-async def _finish_forgetting(deps: MemoryDeps, turn: TurnView) -> bool:
-    """Whether the message was a request to forget."""
-    request = wording.what_to_forget(turn.question)
-    by_tool = "forget" in turn.tools_used and bool(
-        await deps.db.call(derivations.erased_among, [turn.message.ref])
-    )
-    if request and not by_tool:
-        # A model may say "forgotten" and call no tool. A plain request is honoured regardless.
-        with suppress(forgetting.Unclear):
-            await forgetting.forget(deps, turn.caller.scope, request, turn.asked_at)
-    if request or by_tool:
-        # The reply was stored on its way out, and may have named the thing.
-        await forgetting.erase_request(deps, turn.message, "Done.")
-    return bool(request or by_tool)
+def _asks_to_forget(turn: TurnView) -> bool:
+    by_tool = "forget" in turn.tools_used and wording.asks_to_forget(turn.question)
+    return by_tool or bool(wording.what_to_forget(turn.question))
 
 
 def _needs_notice(turn: TurnView) -> bool:
@@ -84,9 +95,12 @@ async def _give_notice(deps: MemoryDeps, turn: TurnView) -> None:
     if turn.note == _notice(address):
         await deps.db.call(people.change, [identity], {"introduced_at": deps.clock.now()})
     elif turn.caller.place.kind != "dm":
-        private = Address(place=address.place, user_id=address.user_id, private=True)
-        payload, key = {"address": private.model_dump()}, f"{INTRODUCE_JOB}:{identity}"
+        payload, key = {"address": _privately(address).model_dump()}, f"{INTRODUCE_JOB}:{identity}"
         await deps.work.enqueue(INTRODUCE_JOB, payload, key=key, owner=identity)
+
+
+def _privately(address: Address) -> Address:
+    return Address(place=address.place, user_id=address.user_id, private=True)
 
 
 def _notice(address: Address) -> str:

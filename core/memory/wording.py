@@ -54,7 +54,13 @@ _SPECULATIVE = re.compile(
 _FORGET = re.compile(
     r"(?:(?:hey|ok|actually|please|corvid|now|can you|could you|i want you to)\W+){0,3}forget "
     r"(?:that |(?:everything |all )?(?:what i (?:said|told you) |you know )?about )?"
-    r"(?P<what>(?:my|i|where i|what i) [^.!?,;\n]{1,150}?)(?:,? please)?[.!?]*",
+    r"(?P<what>(?:my|i|where i|what i) [^.!?,;\n]{1,150}?)(?:,? please| for now)?[.!?]*",
+    re.IGNORECASE,
+)
+_ASKS_TO_FORGET = re.compile(
+    r"forget|erase|delete|remove|wipe|clear|unlearn|scrub|drop|stop remembering"
+    r"|n['’]?t (?:keep|remember|store)"
+    r"|olvid|borr|oubli|effac|vergiss|vergess|vergeet|lösch|esquec|dimentic|забуд|удали|忘|잊",
     re.IGNORECASE,
 )
 _NEGATION = re.compile(
@@ -65,6 +71,11 @@ _NAME = re.compile(r"(?<=[\w,] )[A-ZÀ-Þ][\w-]+|\b\w*\d\w*\b")
 
 def asks_to_keep(text: str) -> bool:
     return bool(_KEEP.search(text[:_READ_CHARACTERS]))
+
+
+def asks_to_forget(text: str) -> bool:
+    """Whether it may, in any of several languages."""
+    return bool(_ASKS_TO_FORGET.search(text))
 
 
 def what_to_forget(text: str) -> str:

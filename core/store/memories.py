@@ -2,27 +2,31 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import JSON, Executable, Index, String, UniqueConstraint, bindparam
+from sqlalchemy import JSON, Executable, Index, String, UniqueConstraint, bindparam, union
 from sqlalchemy.orm import defer
 from sqlmodel import Field, Session, SQLModel, col, delete, select, update
 from sqlmodel.sql.expression import SelectOfScalar
 
 from core.base.batching import sql_batches
 from core.store import audit, derivations, revisions
-from core.store.engine import BIG_ID, Prepared, insert
+from core.store.engine import BIG_ID, Prepared, insert, select_as
 
 Kind = Literal["message", "fact", "card", "summary", "episode"]
 BeaconKind = Literal["person", "assistant", "topic"]
 Category = Literal["identity", "preference", "event", "reference", "task"]
 
 SHORT_LIVED = ("reference", "task")
+DIGESTS = ("card", "summary")  # these only repeat other memories
 
 
 class Memory(SQLModel, table=True):
     __table_args__ = (
         Index("ix_memory_owner_revision", "owner", "revision"),
+        Index("ix_memory_pinned", "owner", "pinned"),
+        Index("ix_memory_category", "owner", "category"),
+        Index("ix_memory_awaiting", "kind", "awaits_digest", "awaits_consolidation"),
         UniqueConstraint("owner", "external_id", name="uq_memory_owner_external_id"),
         # Refs outlive rows, so an id must never come back as another memory.
         {"sqlite_autoincrement": True},
@@ -56,7 +60,9 @@ class Memory(SQLModel, table=True):
     pinned: bool = False
     beacon_id: int | None = None  # a card's topic
     anchor_ids: list[int] = Field(default=[], sa_type=JSON)  # and its other beacons
-    awaits_consolidation: bool = False
+    awaits_consolidation: bool = False  # a fact has yet to be checked for contradictions
+    # Consolidation has yet to find a fact its card, a card its topic, or a message its summary.
+    awaits_digest: bool = True
     awaits_extraction: bool = Field(default=False, index=True)
     revision: int = 0
 
@@ -71,6 +77,22 @@ class Memory(SQLModel, table=True):
     @property
     def touched_at(self) -> datetime:
         return max(self.at, self.last_used_at or self.at)
+
+
+class Standing(NamedTuple):
+    """As much of a memory as a standing preference needs."""
+
+    id: int
+    owner: str
+    audience: str
+    shared: bool
+    kind: Kind
+    text: str
+    key: str
+    category: Category | None
+    pinned: bool
+    at: datetime
+    superseded_by: int | None
 
 
 class Beacon(SQLModel, table=True):
@@ -146,14 +168,31 @@ def _count_use(_: Session) -> Executable:
 
 
 def remove(session: Session, ids: Collection[int]) -> None:
-    """Delete the rows alone. Forgetting goes through `Services.erase`, which ends here."""
+    """Delete the rows alone. Forgetting goes through `core.store.erasure`, which ends here."""
     _next_revisions(session, _owners_of(session, ids))
     for some in sql_batches(ids):
         session.exec(delete(Memory).where(col(Memory.id).in_(some)))
 
 
 def erase(session: Session, ids: Sequence[str]) -> None:
-    remove(session, [int(memory_id) for memory_id in ids])
+    erased = by_id(session, [int(memory_id) for memory_id in ids])
+    _reopen_sources(session, [one for one in erased.values() if one.kind in DIGESTS])
+    remove(session, erased)
+
+
+def rewrite(session: Session, memory: Memory, text: str) -> None:
+    """Its embedding goes with the old text."""
+    change(session, [memory.id], {"text": text, "embedding": None, "embedding_model": ""})
+
+
+def set_awaits_digest(session: Session, ids: Collection[int], value: bool) -> None:
+    for some in sql_batches(ids):
+        session.exec(update(Memory).where(col(Memory.id).in_(some)).values(awaits_digest=value))
+
+
+def _reopen_sources(session: Session, digests: Sequence[Memory]) -> None:
+    sources = derivations.sources_of(session, [digest.ref for digest in digests])
+    set_awaits_digest(session, ids_in(sources), True)
 
 
 def retire(session: Session, ids: Collection[int]) -> None:
@@ -172,7 +211,12 @@ def retire(session: Session, ids: Collection[int]) -> None:
 def retire_digests_of(session: Session, refs: Collection[str]) -> None:
     """Drop the cards and summaries that repeat these. Consolidation writes them afresh."""
     derived = by_id(session, ids_in(derivations.children_of(session, refs))).values()
-    retire(session, [memory.id for memory in derived if memory.kind in ("card", "summary")])
+    retire_digests(session, [memory for memory in derived if memory.kind in DIGESTS])
+
+
+def retire_digests(session: Session, digests: Sequence[Memory]) -> None:
+    _reopen_sources(session, digests)
+    retire(session, [digest.id for digest in digests])
 
 
 def ids_in(refs: Iterable[str]) -> list[int]:
@@ -194,12 +238,63 @@ def current(session: Session, owner: str, audience: str, kind: Kind) -> list[Mem
     return list(session.exec(_current(owner, audience, kind)))
 
 
-def said_since(session: Session, owner: str, audience: str, since: datetime) -> list[Memory]:
-    """The current messages that were sent to Corvid, as opposed to imported. Oldest first."""
-    rows = _current(owner, audience, "message").where(
-        Memory.at > since, col(Memory.external_id).startswith("message:")
+def facts_by_key(session: Session, owners: Collection[str], key: str) -> list[Memory]:
+    rows = select(Memory).where(col(Memory.owner).in_(owners), Memory.key == key)
+    return list(session.exec(rows.order_by(col(Memory.at), col(Memory.id))))
+
+
+def undigested(session: Session, owner: str, audience: str, kind: Kind) -> list[Memory]:
+    """Those that await consolidation, whatever has become of them. Oldest first."""
+    rows = select(Memory).where(
+        Memory.kind == kind,
+        col(Memory.awaits_digest),
+        Memory.owner == owner,
+        Memory.audience == audience,
     )
-    return list(session.exec(rows))
+    light = rows.options(defer(Memory.embedding))  # type: ignore[arg-type]
+    return list(session.exec(light.order_by(col(Memory.at), col(Memory.id))))
+
+
+def changed_groups(session: Session, kind: Kind) -> list[tuple[str, str]]:
+    """Each owner and audience with memories of this kind that await consolidation."""
+    rows = select(Memory.owner, Memory.audience).distinct().where(Memory.kind == kind)
+    return sorted((one, two) for one, two in session.exec(rows.where(col(Memory.awaits_digest))))
+
+
+def unreconciled_groups(session: Session) -> list[tuple[str, str]]:
+    rows = select(Memory.owner, Memory.audience).distinct().where(Memory.kind == "fact")
+    waiting = rows.where(col(Memory.awaits_consolidation), col(Memory.superseded_at).is_(None))
+    return sorted(
+        (one, two) for one, two in session.exec(waiting.where(col(Memory.pruned_at).is_(None)))
+    )
+
+
+def unused_topics(session: Session, since: datetime) -> list[Beacon]:
+    """The topic beacons with no card that was made or used after `since`."""
+    is_used = (col(Memory.at) > since) | (col(Memory.last_used_at) > since)
+    in_use = select(Memory.beacon_id).where(
+        Memory.kind == "card", col(Memory.beacon_id).is_not(None), is_used
+    )
+    unused = select(Beacon).where(Beacon.kind == "topic", col(Beacon.id).not_in(in_use))
+    return list(session.exec(unused))
+
+
+def standing(session: Session, owners: Collection[str]) -> list[Standing]:
+    """What was pinned, and the facts that may say how to answer. Newest first."""
+    rows = (Standing(*row) for row in _standing(session, owners=list(owners)))
+    return sorted(rows, key=lambda one: (one.at, one.id), reverse=True)
+
+
+@Prepared
+def _standing(_: Session) -> Executable:
+    rows = select_as(Standing, Memory).where(
+        col(Memory.owner).in_(bindparam("owners")), col(Memory.pruned_at).is_(None)
+    )
+    return union(
+        rows.where(col(Memory.pinned)),
+        rows.where(col(Memory.category) == "preference"),
+        rows.where(col(Memory.category) == "identity", col(Memory.key).like("%name")),
+    )
 
 
 def _current(owner: str, audience: str, kind: Kind) -> SelectOfScalar[Memory]:
@@ -240,7 +335,11 @@ def beacons_of(session: Session, owner: str, audience: str) -> list[Beacon]:
 
 
 def erase_beacons(session: Session, ids: Sequence[str]) -> None:
-    session.exec(delete(Beacon).where(col(Beacon.id).in_(map(int, ids))))
+    """Their cards wait for new ones."""
+    numbers = [int(beacon_id) for beacon_id in ids]
+    cards = select(Memory.id).where(Memory.kind == "card", col(Memory.beacon_id).in_(numbers))
+    change(session, session.exec(cards).all(), {"beacon_id": None, "awaits_digest": True})
+    session.exec(delete(Beacon).where(col(Beacon.id).in_(numbers)))
 
 
 def by_id(session: Session, ids: Collection[int]) -> dict[int, Memory]:

@@ -50,7 +50,7 @@ class TurnRecord(SQLModel, table=True):
     answer: str = ""
     status: Status = Field(default="running", sa_type=String)
     error: str | None = None
-    erased: bool = False  # something that it drew on was forgotten, so its text is gone
+    erased: bool = False  # its message was forgotten, so its text is gone
     decision: str | None = None
     route: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)
     route_correction: dict[str, Any] | None = Field(default=None, sa_type=JSON(none_as_null=True))
@@ -197,9 +197,14 @@ def erase(session: Session, ids: Sequence[str]) -> None:
     these = col(TurnRecord.id).in_(ids)
     session.exec(update(TurnRecord).where(these).values(question="", answer="", erased=True))
     _delete_text(session, ids)
+    drop_copies(session, ids)
+
+
+def drop_copies(session: Session, ids: Sequence[str]) -> None:
+    """Drop what turns keep of their prompts and results in order to resume."""
     journal.blank(session, ids)
     posts.blank(session, ids)
-    running = col(Work.id).in_(select(TurnRecord.work_id).where(these))
+    running = col(Work.id).in_(select(TurnRecord.work_id).where(col(TurnRecord.id).in_(ids)))
     session.exec(update(Work).where(running, col(Work.status).in_(UNFINISHED)).values(state={}))
 
 

@@ -40,6 +40,7 @@ class Reply:
     # The only mentions that may ever ping. Code sets them; a model's text cannot.
     notify_role: str = ""
     notify_user: str = ""
+    quotes_erased: bool = False  # it says what was just forgotten, so no journal may hold it
 
 
 class Outlet(Protocol):

@@ -109,7 +109,7 @@ async def _reply_to(deps: ChatDeps, job: Job, message: Message) -> Reply:
         reply = await run_press(deps, payload["action"], message)
     else:
         reply = await run_command(deps, payload["command"], message)
-    if not reply.file:  # a file is an export or a report, and safe to make again
+    if not (reply.file or reply.quotes_erased):  # a file is safe to make again
         state = _REPLY.dump_python(reply, mode="json")
         await deps.db.call_with_retry(lambda session: job.write(session, state))
     return reply

@@ -85,18 +85,16 @@ class PlatformChanges:
     def _replace(self, session: Session, message: Message) -> bool:
         if not seen_messages.note_edit(session, message):
             return False
-        kept = {kind for feature in self.deps.features for kind in feature.outlive_edits}
-        children = derivations.children_of(session, [message.ref])
-        derived = {ref for ref in children if ref.partition(":")[0] not in kept}
+        was_used, waiting = derivations.children_of(session, [message.ref]), []
         row = work.by_key(session, message.ref)
         if row and row.payload:
             edited = {**row.payload["message"], "text": message.text}
             work.change(session, row.id, {"payload": {**row.payload, "message": edited}})
         if row and row.kind == "turn" and row.status == "queued" and row.started_at is None:
             turns.change(session, row.payload["turn_id"], {"question": message.text})
-            derived.discard(f"turn:{row.payload['turn_id']}")
-        derivations.erase(session, derived, self.deps.erasure.erasers)
-        return bool(row or derived)
+            waiting.append(f"turn:{row.payload['turn_id']}")
+        self.deps.erasure.apply_edit(session, message.ref, waiting)
+        return bool(row or was_used)
 
 
 def _used_among(session: Session, refs: list[str]) -> list[str]:

@@ -65,7 +65,7 @@ async def test_replay_takes_other_instructions(turn, model):
     assert "pirate" not in prompt_text(model.chat_requests[-1])
 
 
-async def test_a_saved_case_runs_and_is_forgotten_with_what_it_drew_on(turn, model, paid):
+async def test_a_saved_case_runs_and_loses_what_is_forgotten(turn, model, paid):
     chat, record = turn
     services = chat.services
     await save_case(services, record.id, ["receipt 7"])
@@ -75,6 +75,9 @@ async def test_a_saved_case_runs_and_is_forgotten_with_what_it_drew_on(turn, mod
     report = await run_suite(services, suite, "other", lambda result: None)
     assert (report.pass_rate, report.tool_call_rate, paid) == (1, 1, ["power"])
     await services.erasure.erase([chat.said[0].ref])
+    [case] = await saved_cases(services)
+    assert "Voltaic" not in repr(case)
+    await services.erasure.erase([record.message_ref])
     assert not await saved_cases(services)
     assert not services.db.run(evaluations.replays, record.id)
     assert [row.answer for row in services.db.run(evaluations.results, report.run_id)] == [""]

@@ -27,6 +27,12 @@ LIFE = [
 ]
 
 
+async def forget(chat, request):
+    """With a yes, if Corvid asks."""
+    reply = await chat.command("ana", "forget", request)
+    return await chat.press("ana", reply, "Forget") if "Forget" in reply.buttons else reply
+
+
 async def test_a_request_erases_what_it_names_and_no_more(chat):
     gone_by_request = {
         "my address": [0],
@@ -49,7 +55,7 @@ async def test_a_request_erases_what_it_names_and_no_more(chat):
     for text in LIFE:
         await chat.command("ana", "remember", text)
     for request, expected in gone_by_request.items():
-        await chat.command("ana", "forget", request)
+        await forget(chat, request)
         gone = [number for number, text in enumerate(LIFE) if text not in chat.texts("ana")]
         assert (request, gone) == (request, expected)
         for number in gone:
@@ -73,34 +79,20 @@ async def tell_of_the_cat(chat):
     assert chat.on_disk("Zorblax")
 
 
-@pytest.mark.parametrize("way", ["command", "number", "tool", "words alone"])
+@pytest.mark.parametrize("way", ["command", "number"])
 async def test_no_byte_is_left_and_the_rest_survives(chat, model, way):
     await tell_of_the_cat(chat)
-    if way == "command":
-        reply = await chat.command("ana", "forget", "Zorblax")
-    elif way == "number":
-        reply = await chat.command("ana", "forget", str(chat.number_of("ana", "Zorblax")))
-    elif way == "tool":
-        model.queue(call("forget", about="the user's cat"), "Zorblax is forgotten.")
-        reply = await chat.say("ana", "Please erase what you know about my cat Zorblax")
-    else:
-        reply = await chat.say("ana", "Forget that my cat is called Zorblax.")
-    assert reply
+    request = "Zorblax" if way == "command" else str(chat.number_of("ana", "Zorblax"))
+    question = await chat.command("ana", "forget", request)
+    assert "I took Zorblax to the vet." in question.text
+    assert "Reminder: feed Zorblax" in question.text
+    assert "My cat is called Zorblax." in chat.texts("ana", "fact")
+    await chat.press("ana", question, "Forget")
     assert not chat.on_disk("Zorblax")
     await chat.job("extract")
     await chat.job("consolidate")
     assert chat.texts("ana", "fact", "card") == ["My dog is called Rex.", "I play the oboe."]
     assert "Zorblax" not in await chat.prompt_for("ana", "What are my pets called?")
-
-
-async def test_the_person_is_told_when_a_fact_from_the_same_message_goes_too(chat):
-    chat.teach("hobby", "bees", "I keep bees.")
-    chat.teach("job", "tram", "I drive a tram.")
-    await chat.say("ana", "I keep bees and I drive a tram.")
-    await chat.job("extract")
-    reply = await chat.command("ana", "forget", "bees")
-    assert "2 facts and 1 message" in reply.text
-    assert "tell me again" in reply.text
 
 
 async def test_forgetting_touches_nobody_else(chat):
@@ -127,29 +119,11 @@ async def test_a_near_miss_is_offered_and_not_erased(chat):
     assert not chat.on_disk("keep bees")
 
 
-async def test_the_model_may_say_what_a_plain_request_means(chat, model):
-    await chat.say("ana", "I keep bees.")
-    model.queue(call("forget", about="keeping bees"))
-    await chat.say("ana", "Forget my pastime, please.")
-    assert not chat.on_disk("bees")
-
-
 async def test_the_model_cannot_forget_unasked(chat, model):
     await chat.say("ana", "I keep bees.")
     model.queue(call("more_tools", need="forget"), call("forget", about="bees"))
     assert "has not asked" in await chat.prompt_for("ana", "Tell me about owls.")
     assert chat.texts("ana") == ["I keep bees.", "Tell me about owls."]
-
-
-async def test_a_channel_is_not_told_whether_anything_was_known(chat, model):
-    await chat.say("ana", "I keep bees.")
-    results = []
-    for what in ("bees", "goats"):
-        model.queue(call("forget", about=what))
-        await chat.say("ana", f"Please forget that I keep {what}", chat.channel("general"))
-        results.append(model.chat_requests[-1]["messages"][-1]["content"])
-    assert results[0] == results[1]
-    assert chat.texts("ana") == []
 
 
 async def test_a_forgotten_message_is_not_read_back_from_its_thread(chat):

@@ -224,7 +224,7 @@ async def test_editing_the_request_keeps_its_reminder(slack, model, start, text)
     assert [one.text for one in stored(services)] == [text]
 
 
-async def test_a_reminder_is_forgotten_with_the_message_that_its_words_came_from(
+async def test_a_reminder_outlives_the_message_that_a_name_in_it_came_from(
     assistant, services, model
 ):
     told = Message.direct("My dentist is Dr Moss.", "ana", "api")
@@ -233,7 +233,7 @@ async def test_a_reminder_is_forgotten_with_the_message_that_its_words_came_from
     await assistant.ask(Message.direct("Remind me tomorrow to call my dentist", "ana", "api"))
     assert len(stored(services, "api:ana")) == 1
     await services.erasure.erase([told.ref])
-    assert stored(services, "api:ana") == []
+    assert [one.text for one in stored(services, "api:ana")] == ["Call Dr [forgotten]"]
 
 
 async def test_the_command_obeys_the_tools_rules(slack, start):
