@@ -5,7 +5,7 @@ key keeps that from posting twice.
 """
 
 import logging
-from datetime import timedelta
+from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from core.reminders.book import due_in_words, may_use, schedule_of
@@ -57,7 +57,7 @@ async def fire(deps: ReminderDeps, job: Job) -> dict[str, str]:
         log.warning("Reminder %s waits after %s.", reminder.id, type(error).__name__)
         wait = min(max(now - reminder.due_at, _SHORTEST_RETRY), _LONGEST_RETRY)
         raise Later(now + wait) from error
-    await _move_on(deps, reminder)
+    await _move_on(deps, reminder, has_run=outcome == "sent")
     return {"outcome": outcome}
 
 
@@ -66,12 +66,12 @@ async def give_up(deps: ReminderDeps, job: Job) -> None:
     db = deps.db
     if reminder := await db.call(reminders.get, job.payload["reminder"]):
         if reminder.schedule:
-            await _move_on(deps, reminder)
+            await _move_on(deps, reminder, has_run=False)
         else:
             await db.call(reminders.mark_failed, reminder.id, "Corvid kept failing on it")
 
 
-async def _move_on(deps: ReminderDeps, reminder: Reminder) -> None:
+async def _move_on(deps: ReminderDeps, reminder: Reminder, has_run: bool) -> None:
     """The next time counts from now, so that a week of downtime sends one reminder, not seven."""
     now, schedule = deps.clock.now(), schedule_of(reminder)
     zone = ZoneInfo(reminder.timezone)
@@ -79,7 +79,7 @@ async def _move_on(deps: ReminderDeps, reminder: Reminder) -> None:
     if schedule and is_too_often(schedule) and await _is_a_members_post(deps, reminder):
         after += MIN_GAP - timedelta(minutes=1)
     due = schedule.next_after(after, zone) if schedule else None
-    await deps.db.call(reminders.advance, reminder, due, now)
+    await deps.db.call(reminders.advance, reminder, due, now, has_run)
 
 
 async def _is_a_members_post(deps: ReminderDeps, reminder: Reminder) -> bool:
@@ -95,7 +95,17 @@ def _as_message(reminder: Reminder) -> Message:
         address=Address.model_validate(reminder.address),
         text=reminder.text,
         scheduled=True,
+        covers_from=reminder.ran_at or _one_repeat_before(reminder),
     )
+
+
+def _one_repeat_before(reminder: Reminder) -> datetime | None:
+    """Where a first digest begins."""
+    if not (schedule := schedule_of(reminder)):
+        return None
+    endless = schedule.model_copy(update={"last_day": None})
+    following = endless.next_after(reminder.due_at, ZoneInfo(reminder.timezone))
+    return following and reminder.due_at - (following - reminder.due_at)
 
 
 async def _deliver_somewhere(deps: ReminderDeps, reminder: Reminder) -> None:

@@ -29,6 +29,7 @@ class Reminder(SQLModel, table=True):
     schedule: dict[str, Any] | None = Field(default=None, sa_type=JSON)
     timezone: str
     due_at: datetime
+    ran_at: datetime | None = None  # when a repeating prompt last ran
     failure: str | None = None  # why a one-off could not be delivered; it stays in the list
 
     @property
@@ -73,7 +74,9 @@ def of_owners(session: Session, owners: Collection[str]) -> list[Reminder]:
     return list(session.exec(rows.order_by(col(Reminder.due_at), col(Reminder.id))))
 
 
-def advance(session: Session, fired: Reminder, next_due: datetime | None, now: datetime) -> None:
+def advance(
+    session: Session, fired: Reminder, next_due: datetime | None, now: datetime, has_run: bool
+) -> None:
     """Queue the next time, or drop a reminder that has none. It may be cancelled meanwhile."""
     reminder = get(session, fired.id)
     if reminder is None or reminder.occurrence != fired.occurrence:
@@ -82,6 +85,7 @@ def advance(session: Session, fired: Reminder, next_due: datetime | None, now: d
         session.delete(reminder)
     else:
         reminder.due_at = next_due
+        reminder.ran_at = now if has_run else fired.ran_at
         _queue(session, reminder, now)
 
 
