@@ -34,7 +34,7 @@ async def as_remarks(workspace: Workspace, place: Place, found: list[Json]) -> l
         blocks.said(one) if me.wrote(one) and not one.get("files") else content(one)
         for one in found
     ]
-    authors = {one["user"] for one in found if one.get("user") and not _app_name(one)}
+    authors = {one["user"] for one in found if one.get("user") and not app_name(one)}
     names = await workspace.names(authors) | await workspace.names_in("\n".join(contents))
     return [
         _remark(message, text.decoded(said, names), names, place, me)
@@ -70,7 +70,12 @@ def spoken_at(message: Json) -> datetime:
     return datetime.fromtimestamp(float(message["ts"]), UTC)
 
 
-def _app_name(message: Json) -> str:
+def link_to(workspace_url: str, channel: str, ts: str, thread: str) -> str:
+    link = f"{workspace_url}/archives/{channel}/p{ts.replace('.', '')}"
+    return f"{link}?thread_ts={thread}&cid={channel}" if thread and thread != ts else link
+
+
+def app_name(message: Json) -> str:
     return str(message.get("username") or (message.get("bot_profile") or {}).get("name") or "")
 
 
@@ -78,16 +83,13 @@ def _remark(
     message: Json, said: str, names: dict[str, str], place: Place, me: Installation
 ) -> Remark:
     ts, author = message["ts"], message.get("user") or message.get("bot_id") or ""
-    link = f"{me.url}/archives/{place.channel}/p{ts.replace('.', '')}"
-    if place.thread and ts != place.thread:
-        link += f"?thread_ts={place.thread}&cid={place.channel}"
     return Remark(
         id=ts,
         user_id=author,
-        name=_app_name(message) or names.get(author, author),
+        name=app_name(message) or names.get(author, author),
         text=said,
         is_own=me.wrote(message),
-        link=link,
+        link=link_to(me.url, place.channel, ts, place.thread or message.get("thread_ts") or ""),
         sent_at=spoken_at(message),
         attachments=tuple(map(attachment_of, files_of(message))),
     )

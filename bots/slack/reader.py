@@ -87,7 +87,7 @@ class SlackReader:
             "next_cursor"
         )
         older = found[0]["ts"] if found and has_more else ""
-        return Page(await self.translated(place, found), older)
+        return Page(await self.translated(place, found), older, _threads_among(place, found))
 
     async def threads(
         self, channel: Place, since: datetime | None = None, until: datetime | None = None
@@ -101,12 +101,9 @@ class SlackReader:
                 cursor=cursor,
             )
             roots: list[Json] = answer.get("messages") or []
-            for root in roots:
-                older += bool(since and _time(root["ts"]) < since)
-                last_at = _time(root.get("latest_reply") or root["ts"])
-                if root.get("reply_count") and not (since and last_at < since):
-                    place = channel.model_copy(update={"kind": "thread", "thread": root["ts"]})
-                    threads.append(Thread(place, last_at))
+            older += sum(bool(since and _time(root["ts"]) < since) for root in roots)
+            found = _threads_among(channel, roots)
+            threads += [thread for thread in found if not (since and thread.last_at < since)]
             if not (cursor := (answer.get("response_metadata") or {}).get("next_cursor")):
                 break
         return sorted(threads, key=lambda thread: thread.last_at, reverse=True)
@@ -176,6 +173,17 @@ def details(message: Json, own_id: str) -> Json:
         "edited_at": _time(edited) if edited else None,
         "calls_corvid": own_id in text.mentioned_users(message.get("text") or ""),
     }
+
+
+def _threads_among(channel: Place, messages: list[Json]) -> list[Thread]:
+    return [
+        Thread(
+            channel.model_copy(update={"kind": "thread", "thread": root["ts"]}),
+            _time(root.get("latest_reply") or root["ts"]),
+        )
+        for root in messages
+        if root.get("reply_count")
+    ]
 
 
 def _time(ts: str) -> datetime:

@@ -97,7 +97,9 @@ class Workspace:
         """The names of those who could be looked up."""
         wanted = list(set(user_ids))
         users = await asyncio.gather(*(self._users.best_effort(one, _HOUR) for one in wanted))
-        return {one: name for one, user in zip(wanted, users, strict=True) if (name := _name(user))}
+        return {
+            one: name for one, user in zip(wanted, users, strict=True) if (name := name_of(user))
+        }
 
     async def names_in(self, mrkdwn: str) -> dict[str, str]:
         """The names of the people and channels that a text mentions by id alone, up to a bound."""
@@ -159,7 +161,7 @@ class Workspace:
         return Sender(
             platform="slack",
             user_id=user_id,
-            name=_name(user) or user_id,
+            name=name_of(user) or user_id,
             space=me.team_id,
             standing=standing_of(user, me),
             roles=roles,
@@ -205,7 +207,7 @@ def granted_scopes(answer: AsyncSlackResponse) -> frozenset[str] | None:
     return frozenset(scopes.replace(" ", "").split(",")) if scopes else None
 
 
-def _name(user: Json | None) -> str:
+def name_of(user: Json | None) -> str:
     user = user or {}
     profile = user.get("profile") or {}
     names = [profile.get("display_name"), profile.get("real_name"), user.get("real_name")]

@@ -86,9 +86,13 @@ def cite(answer: str, evidence: Sequence[Evidence]) -> Cited:
 
 
 def label(source: Evidence) -> str:
-    """Where a person would look, as Markdown: a file with its page or heading, or a URL."""
+    """Where a person would look, as Markdown: a file and its page or heading, a URL, a message."""
     is_url = source.source.startswith(("http://", "https://"))
     name = re.sub(r"[\s<>]", "%20", source.source) if is_url else as_literal(source.source)
+    if source.author:
+        page = f", page {source.page}" if source.page else ""
+        link = f" [↗]({source.link})" if source.link else ""
+        return f"{name}{page}, {as_literal(source.author)}, {source.date}{link}"
     if source.page:
         return f"{name} (page {source.page})" if is_url else f"{name}, page {source.page}"
     if is_url or not source.title or source.title == source.source:

@@ -13,6 +13,7 @@ from core.settings.agent import AgentSettings
 from core.settings.critic import CriticSettings
 from core.settings.discord import DiscordSettings
 from core.settings.documents import DocumentSettings, RagSettings
+from core.settings.history import HistorySettings
 from core.settings.llm import LlmSettings
 from core.settings.mcp import McpServer
 from core.settings.memory import MemorySettings
@@ -106,6 +107,7 @@ class Settings(Section):
     slack: SlackSettings = SlackSettings()
     tools: ToolSettings = ToolSettings()
     documents: DocumentSettings = DocumentSettings()
+    history: HistorySettings = HistorySettings()
     rag: RagSettings = RagSettings()
     workspace: WorkspaceSettings = WorkspaceSettings()
     mcp: dict[str, McpServer] = Field(default={})

@@ -13,6 +13,9 @@ Name = Literal[
     "paused",  # a place
     "instructions",  # a place or a server
     "memory_off",  # a place or a server
+    "reading_off",  # a place or a server whose chat Corvid may not read
+    "indexing",  # a channel or a server: "on" or "off"
+    "unindexed_until",  # an identity; what they wrote before this time stays out of the index
     "following",  # a thread that Corvid was called into; the value is who called
     "quiet",  # a thread that was handed to people
     "history_from",  # a conversation; the value is when it was started afresh

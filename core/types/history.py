@@ -16,15 +16,16 @@ class HistoryMessage(Remark):
 
 
 @dataclass(frozen=True)
-class Page:
-    messages: list[HistoryMessage]  # oldest first
-    next: str = ""  # the `before` that gives older messages; empty if there are none
-
-
-@dataclass(frozen=True)
 class Thread:
     place: Place
     last_at: datetime  # of its newest message
+
+
+@dataclass(frozen=True)
+class Page:
+    messages: list[HistoryMessage]  # oldest first
+    next: str = ""  # the `before` that gives older messages; empty if there are none
+    threads: list[Thread] | None = None  # that these messages start; None if pages do not tell
 
 
 class ChatReader(Protocol):
