@@ -13,6 +13,10 @@ _STRETCH = re.compile(r".{1,200000}[^\n ]*[\n ]?", re.DOTALL)
 # A log's colours and DOS's end of file, which chardet would take for binary data.
 _TERMINAL_CODES = re.compile(rb"\x1b\[[\d;]*[mK]|\x1a\Z")
 
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16")
+# Text that is labelled Latin-1 is full of Windows' quotation marks. The others are mere defaults.
+_MEANT = {"iso8859-1": "cp1252", "ascii": None} | dict.fromkeys(_UNICODE)
+
 
 def decode_text(data: bytes, declared: str | None = None) -> str:
     """Decode and tidy a file. `declared` is the charset that a header names."""
@@ -35,14 +39,15 @@ def decode_untidied(data: bytes, declared: str | None = None) -> str:
     from chardet import EncodingEra
     from chardet.registry import lookup_encoding
 
-    stated = lookup_encoding(declared) if declared else None
+    stated = lookup_encoding(declared or "")
+    stated = _MEANT.get(stated or "", stated)
     sample = _TERMINAL_CODES.sub(b"", data)
     encoding = chardet.detect(
         sample,
         max_bytes=len(sample) + 1,
         prefer_superset=True,
         encoding_era=EncodingEra.MODERN_WEB | EncodingEra.LEGACY_ISO | EncodingEra.LEGACY_MAC,
-        include_encodings=["utf-8", stated] if stated else None,  # A stated one is often stale.
+        include_encodings=[*_UNICODE, stated] if stated else None,  # A stated one is often stale.
         exclude_encodings=["hz", "utf-7"],  # They would rewrite passwords that are plain ASCII.
         no_match_encoding=stated or "cp1252",
     )["encoding"]

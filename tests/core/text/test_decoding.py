@@ -40,6 +40,13 @@ def test_a_declared_charset_is_used_unless_the_bytes_are_utf8():
     assert decode_text("né".encode("cp1252"), "no-such-charset") == "né"
 
 
+@pytest.mark.parametrize("declared", ["utf-8", "ISO-8859-1", "us-ascii", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_a_servers_default_charset_does_not_garble_a_file(encoding, declared):
+    text = "Le “café” coûte 5 €, et c’est très bien."
+    assert decode_text(text.encode(encoding), declared) == text
+
+
 def test_one_broken_byte_does_not_garble_the_rest():
     assert decode_text(TEXT.encode() + b"\xe8").startswith(TEXT)
 
