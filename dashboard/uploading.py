@@ -22,7 +22,7 @@ def show(viewer: Viewer) -> None:
 
 
 def _chooser(viewer: Viewer) -> None:
-    label = "Add PDFs, office files, Markdown, HTML or text for the whole team"
+    label = "Add PDFs, office files, emails, scans, text or a ZIP for the whole team"
     st.file_uploader(label, accept_multiple_files=True, key=_files_key())
     taken = viewer.db.run(uploads.would_replace, _chosen())
     if taken:

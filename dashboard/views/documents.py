@@ -46,6 +46,7 @@ def _row(viewer: Viewer, document: ShownDocument) -> None:
         document.collection and f"set {document.collection}",
         "a correction" if document.is_correction else text.counted(document.passages, "passage"),
         text.when(document.updated_at),
+        document.remark,
     )
     text.show(text.plain(document.name), facts)
     with controls.action("Remove", f"remove_{document.id}", "delete", type="tertiary") as is_open:

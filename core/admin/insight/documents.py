@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 
 from sqlalchemy import ColumnElement, true
 from sqlmodel import Session, col, func, select
 
 from core.admin.insight.sql import Page, contains, paged, search_words
 from core.admin.insight.viewer import DOCUMENTS, Hidden, Viewer, is_open
+from core.knowledge.remarks import remarks
 from core.store import people
 from core.store.documents import Document
 from core.store.people import Channel
@@ -27,6 +29,7 @@ class ShownDocument:
     is_correction: bool
     passages: int
     updated_at: datetime
+    remark: str  # on what was not read
 
 
 def listing(session: Session, viewer: Viewer, name: str = "", page: int = 1) -> Page[ShownDocument]:
@@ -37,7 +40,7 @@ def listing(session: Session, viewer: Viewer, name: str = "", page: int = 1) -> 
         .where(_readable(viewer), *named)
         .order_by(col(Document.updated_at).desc(), col(Document.id))
     )
-    return paged(session, rows, page, _shown)
+    return paged(session, rows, page, partial(_shown, session))
 
 
 def count_hidden(session: Session, viewer: Viewer) -> int:
@@ -83,7 +86,7 @@ def _scope(session: Session, viewer: Viewer) -> Scope:
     )
 
 
-def _shown(document: Document, channel: str | None) -> ShownDocument:
+def _shown(session: Session, document: Document, channel: str | None) -> ShownDocument:
     readers = "the team" if document.audience == TEAM else document.audience.removeprefix("dm:")
     return ShownDocument(
         id=document.id,
@@ -93,4 +96,5 @@ def _shown(document: Document, channel: str | None) -> ShownDocument:
         is_correction=document.is_correction,
         passages=document.chunk_count,
         updated_at=document.updated_at,
+        remark=remarks(session, [document])[document.id],
     )
