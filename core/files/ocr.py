@@ -21,7 +21,7 @@ _SECONDS_PER_PAGE = 90
 _MEMORY_BYTES = 1_500_000_000
 _LEGIBLE = 0.7  # the engine's confidence in a line
 _MOSTLY = 0.8
-_WHOLLY = 0.9
+_PHRASE_WIDTH = 8  # in heights of its line
 _MAX_LETTER_WIDTH = 1.2  # in heights of its line
 
 NOT_YET = "scanned, and not yet read by OCR"
@@ -33,6 +33,7 @@ ILLEGIBLE = "illegible, or in a script that OCR does not know"
 class Scan:
     boxes: list[Box]  # in the picture's pixels
     legible: float  # the share of the text found that could be read
+    lost_phrase: bool = False
 
 
 @dataclass
@@ -50,7 +51,7 @@ class Scanner:
     def read(self, number: int, picture: "Image", *, has_text: bool = False) -> list[Box]:
         """`has_text`: the page has text besides, so a picture with none is just a picture."""
         scan = _scan(picture)
-        if scan.legible < _WHOLLY:
+        if scan.lost_phrase or scan.legible < _MOSTLY:
             self.note(number, f"partly {ILLEGIBLE}" if scan.boxes else ILLEGIBLE)
         elif not (scan.boxes or has_text):
             self.note(number, NO_TEXT)
@@ -91,7 +92,9 @@ def _scan_as_it_lies(picture: "Image") -> Scan:
     upright = [corners for corners, _ in kept if _width(corners) * 2 > _height(corners)]
     legible = sum(map(_width, upright)) / sum(max(_width(c), _height(c)) for c, _, _ in lines)
     skew = median(math.atan2(c[1][1] - c[0][1], c[1][0] - c[0][0]) for c, _ in kept)
-    return Scan([_box(*line, skew, order) for order, line in enumerate(kept)], legible)
+    lost = (line[0] for line in lines if not _is_read(*line))
+    lost_phrase = any(_width(corners) > _PHRASE_WIDTH * _height(corners) for corners in lost)
+    return Scan([_box(*line, skew, order) for order, line in enumerate(kept)], legible, lost_phrase)
 
 
 def _is_read(corners: list[list[float]], text: str, score: float) -> bool:

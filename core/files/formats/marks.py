@@ -51,7 +51,9 @@ def with_marks(name: str, part: bytes) -> bytes:
         return _HTML_RAISED.sub(rb"\1^", part)
     if name == "content.xml" and b"text-position" in part:
         return edited(part, _raise_spans)
-    if name.endswith(".xml") and re.search(rb"superscript|baseline=|vanish|:sym |dings", part):
+    if name.endswith(".xml") and re.search(
+        rb"superscript|baseline=|vanish|:sym |dings|Symbol|Hyphen|dstrike|:checkBox", part
+    ):
         return edited(part, _spell_out_runs)
     return part
 
@@ -66,6 +68,12 @@ def _spell_out_runs(root: Any) -> None:
         code = int(attribute(symbol, "char") or "0", 16)
         symbol.text = _symbol(code, attribute(symbol, "font"))
         symbol.tag = symbol.tag.removesuffix("sym") + "t"
+    for hyphen in list(root.iter("{*}noBreakHyphen")):
+        hyphen.tag, hyphen.text = hyphen.tag.replace("noBreakHyphen", "t"), "-"
+    for strike in list(root.iter("{*}dstrike")):
+        strike.tag = strike.tag.replace("dstrike", "strike")
+    for box in root.findall(".//{*}r/{*}fldChar/{*}ffData/{*}checkBox"):
+        _spell_out_box(box)
     was_raised = False
     for run in root.iter("{*}r"):
         style = run.find("{*}rPr")
@@ -75,6 +83,15 @@ def _spell_out_runs(root: Any) -> None:
             if is_raised and not (was_raised and run.getprevious() is not None):
                 text.text = superscript(text.text)
         was_raised = is_raised
+
+
+def _spell_out_box(box: Any) -> None:
+    """A tick box of Word's older kind of form, as a run before its field."""
+    state = next((one for tag in ("checked", "default") for one in box.iter(f"{{*}}{tag}")), None)
+    field = next(box.iterancestors("{*}r"))
+    field.addprevious(run := etree.Element(field.tag))
+    text = etree.SubElement(run, field.tag.removesuffix("r") + "t")
+    text.text = "☐" if state is None or attribute(state) in _OFF else "☑"
 
 
 def _is_raised(style: Any) -> bool:
@@ -88,11 +105,13 @@ def _as_styled(text: str, style: Any) -> str:
     font = attribute(style.find("{*}rFonts"), "ascii") or attribute(
         style.find("{*}sym"), "typeface"
     )
-    if "dings" not in font.lower():
+    if font.lower() not in _SYMBOLS and "dings" not in font.lower():
         return text
-    is_whole_run = style.find("{*}rFonts") is not None
+    is_whole_run = style.find("{*}rFonts") is not None and "dings" in font.lower()
     return "".join(
-        _symbol(ord(one), font) if one >= "\uf000" or (is_whole_run and " " < one <= "ÿ") else one
+        _symbol(ord(one), font)
+        if "\uf000" <= one <= "\uf0ff" or (is_whole_run and " " < one <= "ÿ")
+        else one
         for one in text
     )
 

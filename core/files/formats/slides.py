@@ -1,6 +1,7 @@
 """PPTX and ODP, a passage a slide, with the speaker's notes."""
 
 import re
+from collections import Counter
 from typing import Any
 
 import anydoc
@@ -13,6 +14,7 @@ from core.files.ocr import Scanner
 from core.files.passage import Passage, plain
 from core.files.reading import File, Reading
 
+_LOGO_USES = 3
 # anydoc runs the slides together, so each is given a first shape that says this.
 _MARK = "\ue000slide\ue000"
 _DRAWING = "{http://schemas.openxmlformats.org/drawingml/2006/main}"
@@ -22,6 +24,9 @@ _ODF = "{urn:oasis:names:tc:opendocument:xmlns:%s:1.0}"
 def read(file: File) -> Reading:
     document = parsed(rewritten(file, _with_slide_marks))
     slides = [_slide(document, blocks) for blocks in _by_slide(document)]
+    uses = Counter(picture for _, _, pictures in slides for picture in pictures)
+    for _, _, pictures in slides:
+        pictures[:] = [picture for picture in pictures if uses[picture] < _LOGO_USES]
     pictured = [
         number
         for number, (_, text, pictures) in enumerate(slides, 1)

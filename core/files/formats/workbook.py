@@ -57,6 +57,8 @@ def _read_as_shown(file: File, shown: list[str], hidden: list[str]) -> Reading:
     writer = Writer(parsed(rewritten(file, edit) if file.data.startswith(b"PK") else file.data))
     # anydoc names the sheets only where there are several.
     name = shown[0] if shown else ""
+    if file.data[:2] != b"PK" and shown and _filled_cells(file) > _shown_cells(writer):
+        unread.add("hidden rows or columns")
     for block in writer.document.blocks:
         if block.kind == "heading":
             name = writer.inline(block.content)
@@ -66,6 +68,16 @@ def _read_as_shown(file: File, shown: list[str], hidden: list[str]) -> Reading:
         elif name not in hidden:
             writer.add(block)
     return Reading(writer.outline.finish(), sorted(unread))
+
+
+def _filled_cells(file: File) -> int:
+    rows = (row for sheet in sheets(file) for row in sheet.rows)
+    return sum(bool(str(cell).strip()) for row in rows for cell in row)
+
+
+def _shown_cells(writer: Writer) -> int:
+    rows = (row for block in writer.document.blocks if block.table for row in block.table.grid)
+    return sum(bool(slot.cell and writer.text(slot.cell.blocks)) for row in rows for slot in row)
 
 
 def _read_values(file: File, names: list[str]) -> Reading:

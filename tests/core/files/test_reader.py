@@ -234,3 +234,18 @@ def test_docx_keeps_its_page_header_and_comments_apart_from_its_text():
         Passage("Policy HR-7 Draft", heading="Page header and footer"),
         Passage("Comment by Ines: Make it 60?", heading="Comments"),
     ]
+
+
+def test_docx_keeps_what_word_writes_as_tags_and_not_as_text():
+    runs = (
+        "<r><t>10</t><noBreakHyphen/><t>20</t></r>"
+        '<r><rPr><rFonts w:ascii="Symbol"/></rPr><t>\uf0b3</t></r><r><t>5</t></r>'
+        "<r><rPr><dstrike/></rPr><t>6</t></r>"
+        '<r><fldChar w:fldCharType="begin"><ffData><checkBox><default w:val="0"/><checked/>'
+        '</checkBox></ffData></fldChar></r><r><fldChar w:fldCharType="end"/></r><r><t>Yes</t></r>'
+    )
+    names = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
+    body = f'<document xmlns="{names}" xmlns:w="{names}"><body><p>{runs}</p></body></document>'
+    assert passages_of("a.docx", zipped({"word/document.xml": body})) == [
+        Passage("10-20≥5~~6~~☑Yes")
+    ]
