@@ -15,7 +15,7 @@ _TERMINAL_CODES = re.compile(rb"\x1b\[[\d;]*[mK]|\x1a\Z")
 
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16")
 # Text that is labelled Latin-1 is full of Windows' quotation marks. The others are mere defaults.
-_MEANT = {"iso8859-1": "cp1252", "ascii": None} | dict.fromkeys(_UNICODE)
+_MEANT: dict[str, str | None] = {"iso8859-1": "cp1252", **dict.fromkeys(("ascii", *_UNICODE))}
 
 
 def decode_text(data: bytes, declared: str | None = None) -> str:
@@ -39,8 +39,8 @@ def decode_untidied(data: bytes, declared: str | None = None) -> str:
     from chardet import EncodingEra
     from chardet.registry import lookup_encoding
 
-    stated = lookup_encoding(declared or "")
-    stated = _MEANT.get(stated or "", stated)
+    named = lookup_encoding(declared or "") or ""
+    stated = _MEANT.get(named, named)
     sample = _TERMINAL_CODES.sub(b"", data)
     encoding = chardet.detect(
         sample,
