@@ -58,7 +58,9 @@ class Budget:
     def allowance(self, caller: Caller) -> int:
         """The person's tokens a day; 0 if there is no limit."""
         limited = caller.sender.platform in CHAT_PLATFORMS and not caller.is_admin
-        return self._settings.limits.daily_tokens_per_person if limited else 0
+        allowance = self._settings.limits.daily_tokens_per_person if limited else 0
+        # On a free tier, nobody may use up the fallback model's day as well.
+        return min(allowance, self._models.profile("action").daily_tokens or allowance)
 
     async def is_spent(self, caller: Caller) -> bool:
         allowance = self.allowance(caller)

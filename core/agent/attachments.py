@@ -1,121 +1,144 @@
-"""Files, images and voice messages, read for their conversation."""
+"""Downloading and reading files, images and voice messages for their conversation."""
 
 import asyncio
 import base64
-from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict
 
 from sqlmodel import Session
 
-from core.agent.conversation import began_at, without_secrets
+from core.agent.conversation import without_secrets
 from core.agent.turn import Turn
 from core.base.errors import CorvidError
-from core.llm.tokens import estimate
-from core.store import turns
-from core.store.turns import AttachedText
+from core.files import read_file
+from core.plugin.feature import Upload
+from core.store import derivations
+from core.store.conversations import AttachedText
 from core.text.escaping import as_literal
-from core.text.words import terms
-from core.types.events import Evidence
+from core.types.context import AttachedFile
 from core.types.messages import Attachment, conversation_of
 
 MAX_FILES = 5
 MAX_FILE_BYTES = 20_000_000
 MAX_IMAGE_BYTES = 3_000_000  # as base64, just within what Groq takes
-_FRESH_TOKENS = 3000
-_FOLLOW_UP_TOKENS = 1200
 
 
-async def read_attachments(turn: Turn) -> None:
-    """Take in this message's attachments. One that cannot be read is named, with the cause."""
-    attachments = turn.message.attachments
+async def read_own(turn: Turn) -> None:
+    """Take in this message's attachments. What cannot be read is named, with the cause."""
+    attachments, caveats = turn.message.attachments, turn.state.caveats
     if len(attachments) > MAX_FILES:
-        turn.state.caveats.append(f"I read only the first {MAX_FILES} attachments of a message.")
+        caveats.append(f"I read only the first {MAX_FILES} attachments of a message.")
     for position, attachment in enumerate(attachments[:MAX_FILES]):
         try:
-            await _take_in(turn, position, attachment)
+            if _kind(attachment) == "audio":
+                await _listen(turn, attachment)
+            elif _kind(attachment) == "image" and turn.deps.models.can_see:
+                await _look(turn, attachment)
+            elif problem := (await _read(turn, position, attachment)).problem:
+                caveats.append(as_literal(problem))
         except CorvidError as error:
-            turn.state.caveats.append(as_literal(str(error)))
+            caveats.append(as_literal(str(error)))
 
 
-async def add_attached_text(turn: Turn, latest_turns: set[str]) -> None:
-    """Add the parts of the conversation's files that bear on the question."""
-    files = await turn.deps.db.call(_files_of_conversation, turn)
-    fresh = [file for file in files if file.turn_id == turn.id]
-    for file in fresh or files:
-        room = _FRESH_TOKENS // len(fresh) if fresh else _FOLLOW_UP_TOKENS // len(files)
-        at_hand = file.turn_id == turn.id or file.turn_id in latest_turns
-        chosen = await asyncio.to_thread(_best_passages, file, turn.question, room, at_hand)
-        title = "" if len(chosen) == len(file.passages) else "excerpts"
-        ref = "" if fresh else f"turn:{file.turn_id}"
-        turn.add_evidence(
-            Evidence(kind="attachment", source=file.name, title=title, ref=ref, **passage)
-            for passage in chosen
-        )
+async def read_others(
+    turn: Turn,
+    carried: Sequence[tuple[str, Attachment]],
+    known: Sequence[AttachedText],
+    lasting: bool,
+) -> list[AttachedText]:
+    """Read the first few files of other messages, each after its ref, but for the `known` ones."""
+    texts = {
+        (ref, one.name): one
+        for ref, one in carried
+        if one not in turn.message.attachments
+        and _kind(one) not in ("audio", "video", "image" if turn.deps.models.can_see else None)
+    }
+    taken = {(file.source, file.name) for file in known}
+    return [
+        await _read(turn, turn.next_position(), texts[key], key[0], lasting)
+        for key in list(texts)[:MAX_FILES]
+        if key not in taken
+    ]
 
 
-async def _take_in(turn: Turn, position: int, attachment: Attachment) -> None:
+async def look_at(turn: Turn, carried: Sequence[tuple[str, Attachment]]) -> None:
+    """Show the model the pictures of another message, if it can see."""
+    pictures = [(ref, one) for ref, one in carried if _kind(one) == "image"]
+    most = MAX_FILES - len(turn.state.images) if turn.deps.models.can_see else 0
+    for ref, picture in pictures[:most]:
+        try:
+            await _look(turn, picture)
+            turn.state.sources.add(ref)
+        except CorvidError as error:
+            turn.budget.left_out.append(str(error))
+
+
+def _kind(attachment: Attachment) -> str:
+    return "text" if "svg" in attachment.media_type else attachment.media_type.partition("/")[0]
+
+
+async def _listen(turn: Turn, attachment: Attachment) -> None:
     models, name = turn.deps.models, attachment.name
-    kind = attachment.media_type.partition("/")[0]
-    if kind == "image" and "svg" not in attachment.media_type:
-        if not models.can_see:
-            raise CorvidError(f"I can't look at {name}: no vision model is set up.")
-        encoded = base64.b64encode(await _download(turn, attachment, MAX_IMAGE_BYTES)).decode()
-        turn.state.images.append(f"data:{attachment.media_type};base64,{encoded}")
-    elif kind == "audio":
-        if not models.can_transcribe:
-            raise CorvidError(f"I can't listen to {name}: transcription needs a Groq key.")
-        said = await models.transcribe(name, await _download(turn, attachment, MAX_FILE_BYTES))
-        turn.state.question = f"{turn.question}\n{without_secrets(turn, said)}".strip()
-    else:
+    if not models.can_transcribe:
+        raise CorvidError(f"I can't listen to {name}: transcription needs a Groq key.")
+    said = await models.transcribe(name, await _download(turn, attachment, MAX_FILE_BYTES))
+    turn.state.question = f"{turn.question}\n{without_secrets(turn, said)}".strip()
+
+
+async def _look(turn: Turn, attachment: Attachment) -> None:
+    encoded = base64.b64encode(await _download(turn, attachment, MAX_IMAGE_BYTES)).decode()
+    if (url := f"data:{attachment.media_type};base64,{encoded}") not in turn.state.images:
+        turn.state.images.append(url)
+
+
+async def _read(
+    turn: Turn, position: int, attachment: Attachment, source: str = "", lasting: bool = True
+) -> AttachedText:
+    """One that cannot be read is stored too, so that the model knows of it."""
+    file = AttachedText(
+        turn_id=turn.id,
+        position=position,
+        conversation=conversation_of(turn.message),
+        created_at=turn.deps.clock.now(),
+        name=attachment.name,
+        passages=[],
+        source=source,
+        lasting=lasting,
+    )
+    try:
         data = await _download(turn, attachment, MAX_FILE_BYTES)
-        file = AttachedText(
-            turn_id=turn.id,
-            position=position,
-            conversation=conversation_of(turn.message),
-            created_at=turn.deps.clock.now(),
-            name=name,
-            passages=await asyncio.to_thread(_read, attachment, data),
-        )
-        await turn.trace.store(lambda session, keep: keep and session.merge(file))
+        file.preview = await _offer_to_features(turn, file, attachment, data)
+        reading = await asyncio.to_thread(read_file, file.name, data, attachment.media_type)
+        file.passages = [asdict(passage) for passage in reading.passages]
+        file.problem = reading.warning(file.name)
+    except CorvidError as error:
+        is_picture = _kind(attachment) == "image"
+        unseen = " I can only read the text in a picture: no vision model is set up." * is_picture
+        file.problem = "" if file.preview else f"{error}{unseen}"
+
+    def store(session: Session, keep: bool) -> None:
+        if keep and derivations.link(session, file.ref, [source or turn.message.ref, turn.ref]):
+            session.merge(file)
+
+    await turn.trace.store(store)
+    return file
+
+
+async def _offer_to_features(
+    turn: Turn, file: AttachedText, attachment: Attachment, data: bytes
+) -> str:
+    named = AttachedFile(turn_id=file.turn_id, position=file.position, name=file.name)
+    upload = Upload(named, turn.message, attachment.media_type, data)
+    hooks = [feature.take_upload for feature in turn.deps.features if feature.take_upload]
+    return "\n\n".join([preview for hook in hooks if (preview := await hook(upload))])
 
 
 async def _download(turn: Turn, attachment: Attachment, max_bytes: int) -> bytes:
     if attachment.size_bytes > max_bytes:
         raise CorvidError(f"{attachment.name} is too large: the limit is {max_bytes // 10**6} MB.")
     try:
-        return await turn.deps.outlets[turn.message.place.platform].download(attachment, max_bytes)
+        return await turn.deps.delivery.download(turn.message.place.platform, attachment, max_bytes)
     except CorvidError:
         raise
     except Exception as error:
         raise CorvidError(f"I couldn't download {attachment.name}. Send it again.") from error
-
-
-def _read(attachment: Attachment, data: bytes) -> list[dict[str, object]]:
-    from core.files import as_text, read_file
-    from core.files.chunking import split
-
-    passages = read_file(attachment.name, data, attachment.media_type).passages
-    if estimate(whole := as_text(passages)) <= _FOLLOW_UP_TOKENS:
-        return [{"text": whole, "page": None}]
-    return [{"text": chunk.text, "page": chunk.page} for chunk in split(passages)]
-
-
-def _files_of_conversation(session: Session, turn: Turn) -> list[AttachedText]:
-    since = began_at(session, turn.message, turn.deps.clock.now())
-    return turns.attached(session, conversation_of(turn.message), since, MAX_FILES)
-
-
-def _best_passages(
-    file: AttachedText, question: str, room: int, at_hand: bool
-) -> list[dict[str, object]]:
-    """By shared words, rare ones counting most. Of a file at hand, the opening fills the rest."""
-    wanted = set(terms(question))
-    shared = [wanted & set(terms(f"{file.name} {passage['text']}")) for passage in file.passages]
-    counts = Counter(term for found in shared for term in found)
-    scores = [sum(1 / counts[term] for term in found) for found in shared]
-    chosen: list[int] = []
-    for index in sorted(range(len(scores)), key=lambda index: -scores[index]):
-        room -= estimate(file.passages[index]["text"])
-        if (room < 0 and chosen) or not (scores[index] or at_hand):
-            break
-        chosen.append(index)
-    return [file.passages[index] for index in sorted(chosen)]

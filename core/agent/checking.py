@@ -1,5 +1,6 @@
 """From a draft to an answer: the critic's review, and the check of its citations."""
 
+import asyncio
 from dataclasses import dataclass
 
 from core.agent.critic import review
@@ -7,10 +8,13 @@ from core.agent.phrases import phrase
 from core.agent.turn import Turn
 from core.knowledge.citations import Cited, cite
 from core.text.gaps import admits_gap
-from core.types.events import Answer
+from core.text.words import terms
+from core.types.events import Answer, Evidence
 
 FAILED_CHECK = "Parts of this answer are not backed by its sources."
 UNCHECKED = "Unchecked: this answer and its sources are in different languages."
+
+_DRAWS_ON = 0.5  # the share of an answer's own words that a file must hold
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,8 @@ async def checked(turn: Turn, draft: str) -> Checked:
         state.unanswered = True
         text = "I couldn't put an answer together. Try asking another way."
         return Checked(Answer(response=text))
+    if any(_is_incidental(turn, one) for one in turn.evidence):
+        state.evidence = await asyncio.to_thread(_drawn_on, turn, draft)
     reviewed = await review(turn, draft.strip())
     cited = cite(reviewed.text, turn.evidence)
     grounded = reviewed.grounding.grounded
@@ -48,8 +54,23 @@ async def checked(turn: Turn, draft: str) -> Checked:
             result.model_copy(update={"response": declined, "confidence": None, "warn": False})
         )
     if result.warn:
-        state.note = FAILED_CHECK
+        turn.add_note(FAILED_CHECK)
     return Checked(result, cited)
+
+
+def _is_incidental(turn: Turn, evidence: Evidence) -> bool:
+    return evidence.kind == "attachment" and evidence.source not in turn.state.at_hand
+
+
+def _drawn_on(turn: Turn, draft: str) -> list[Evidence]:
+    """A file stays for the conversation, yet an answer about something else is not held to it."""
+    own = set(terms(draft)) - set(terms(turn.question))
+    held: dict[str, set[str]] = {}
+    for one in turn.evidence:
+        if _is_incidental(turn, one):
+            held.setdefault(one.source, set()).update(own.intersection(terms(one.text)))
+    unused = {name for name, shared in held.items() if len(shared) < _DRAWS_ON * len(own)}
+    return [one for one in turn.evidence if not (one.kind == "attachment" and one.source in unused)]
 
 
 def _may_be_shown(turn: Turn, result: Answer, cited: Cited) -> bool:
@@ -57,7 +78,7 @@ def _may_be_shown(turn: Turn, result: Answer, cited: Cited) -> bool:
     if not cited.sources or not any(one.kind == "document" for one in turn.evidence):
         return False
     if result.grounded is None:
-        turn.state.note = UNCHECKED
+        turn.add_note(UNCHECKED)
     return not result.warn
 
 

@@ -1,122 +1,218 @@
-"""Before any model call: route the message and gather what bears on it, from one embedding."""
+"""Before any model call: route the message, and fill the prompt's room in order of need."""
 
+import re
 import time
+from collections.abc import Sequence
+from dataclasses import replace
 
-from core.agent import attachments, conversation
+from sqlmodel import Session
+
+from core.access.budget import BudgetLevel
+from core.agent import about, attachments, conversation, files, history, offer, thread
+from core.agent.conversation import Conversation
+from core.agent.prompting import remarks_message, system_message, whole_file_message
 from core.agent.room import budget_for
-from core.agent.sources import add_from_features
 from core.agent.turn import Turn
-from core.knowledge.search import search
+from core.knowledge.passages import passages_for
+from core.knowledge.reading import has_documents
+from core.llm.tokens import IMAGE_TOKENS, estimate, message_tokens
 from core.memory.recall import recall
-from core.plugin.tool import Tool
-from core.search.embeddings import Vectors
-from core.store.turns import PastTurn
-from core.text.number_words import digits_for_words
+from core.plugin.feature import Asking
+from core.search.filters import Filter
+from core.store.conversations import AttachedText
 from core.text.small_talk import is_greeting
+from core.types.context import PARTS, Part
 from core.types.events import Evidence, Recalled, Route, Routed
-from core.types.messages import CHAT_PLATFORMS
-from core.web.urls import urls_in
+from core.types.llm import ChatMessage
 
-_MEMORIES = 6
-_PASSAGES = 3
-_SHORT_FOLLOW_UP_WORDS = 8
+_MEMORY_TOKENS_EACH = 40
+_HEADER_TOKENS = 12
+# Only a hint that the best few passages will not do.
+_WANTS_EVERY_CASE = re.compile(
+    r"\b(?:every(?:thing)?|all (?:the|of|our))\b|\blist\b.*\ball\b", re.I
+)
 
 
-async def gather_context(turn: Turn) -> None:
-    deps, message = turn.deps, turn.message
+async def gather_context(turn: Turn, limit: int | None = None) -> None:
+    """`limit` is given to gather again, for a server that refused a longer prompt."""
+    deps, state = turn.deps, turn.state
     started = time.perf_counter()
-    if message.attachments:
-        await attachments.read_attachments(turn)
-    elif is_greeting(turn.question) and message.place.kind != "thread" and not message.context:
-        turn.state.route = Route(decision="direct_answer")
-        turn.trace.emit(Routed(route=turn.state.route))
+    if limit is None:
+        await attachments.read_own(turn)
+    profile = await turn.model.profile("vision" if state.images else "action")
+    is_low = turn.budget_level >= BudgetLevel.NO_CRITIC
+    state.start_prompt(budget_for(profile, deps.settings.agent, limit, is_low))
+    if _is_bare_greeting(turn):
+        state.route = Route(decision="direct_answer")
+        turn.trace.emit(Routed(route=state.route))
         return
 
-    recent = await deps.db.call(conversation.recent_turns, message, deps.clock.now())
-    # The embedding began at admission, so what does not need it comes first.
-    in_history, tools = conversation.add_history(turn, recent), list(turn.tools.values())
-    turn.state.known_urls |= {url for old in in_history for url in urls_in(old.question)}
-    vector = turn.vector = await deps.index.vector_for(turn.question)
-    turn.state.route = await _route(turn, vector, tools, recent[0] if recent else None)
-    turn.trace.emit(Routed(route=turn.route, duration_ms=_ms_since(started)))
+    past, library_exists = await deps.db.call(_load, turn)
+    state.began_at = past.began_at
+    turn.vector = await deps.index.vector_for(turn.question)
+    if limit is None:
+        state.route = await _route(turn, past)
+        turn.trace.emit(Routed(route=turn.route, duration_ms=_ms_since(started)))
 
     started = time.perf_counter()
-    if message.place.platform in CHAT_PLATFORMS:
-        await conversation.add_remarks(turn, in_history)
-        turn.state.known_urls |= set(urls_in("\n".join(turn.state.remarks)))
-        await attachments.add_attached_text(turn, {old.id for old in recent[:2]})
-    turn.add_evidence(Evidence(kind="context", text=fact) for fact in message.context)
-    turn.add_evidence(await _memories(turn, vector))
-    turn.add_evidence(await _passages(turn, vector, recent))
-    budget = budget_for(await turn.model.profile(), deps.settings.agent)
-    await add_from_features(turn, budget, in_history)
-    turn.trace.emit(Recalled(evidence=list(turn.evidence), duration_ms=_ms_since(started)))
+    await _add_instructions(turn, library_exists)
+    asking = await _add_conversation(turn, past, library_exists)
+    for part in PARTS:
+        if part == "passages" and library_exists:
+            await _add_passages(turn, asking.earlier)
+        elif part == "memories":
+            await _add_memories(turn)
+        await _add_from_features(turn, part, asking, past.files)
+    state.offered = offer.first_tools(turn, past)
+    turn.trace.emit(
+        Recalled(
+            evidence=list(turn.evidence),
+            budget=turn.budget.model_copy(deep=True),
+            duration_ms=_ms_since(started),
+        )
+    )
 
 
-async def _route(
-    turn: Turn, vector: Vectors | None, tools: list[Tool], previous: PastTurn | None
-) -> Route:
+def _is_bare_greeting(turn: Turn) -> bool:
+    message = turn.message
+    has_context = message.attachments or message.context or message.replied_to
+    return is_greeting(turn.question) and message.place.kind != "thread" and not has_context
+
+
+def _load(session: Session, turn: Turn) -> tuple[Conversation, bool]:
+    return conversation.load(session, turn), has_documents(session, turn.caller)
+
+
+async def _route(turn: Turn, past: Conversation) -> Route:
     if not turn.options.router_help:
         return Route(decision="needs_search", tools=list(turn.tools), sure=False)
-    if vector is None:
+    if turn.vector is None:
         return Route(decision="direct_answer", confidence=0, sure=False)
+    previous = past.exchanges[-1].turn if past.exchanges else None
     before = Route.model_validate(previous.route) if previous and previous.route else None
-    previous_text = previous.question if previous else ""
-    return await turn.deps.router.route(turn.question, vector, tools, before, previous_text)
+    tools, previous_text = list(turn.tools.values()), previous.question if previous else ""
+    return await turn.deps.router.route(turn.question, turn.vector, tools, before, previous_text)
 
 
-async def _memories(turn: Turn, vector: Vectors | None) -> list[Evidence]:
-    budget = turn.deps.settings.agent.memory_tokens
-    if not (turn.caller.remembers and budget):
-        return []
-    return await recall(
+async def _add_instructions(turn: Turn, library_exists: bool) -> None:
+    state, budget = turn.state, turn.budget
+    if not turn.has_small_model:
+        state.about = about.in_brief(turn, library_exists)
+        state.wanted_tools += ["search_docs", "read_document"] * library_exists
+    state.about_in_full = await about.in_full(turn)
+    turn.add_evidence(Evidence(kind="context", text=fact) for fact in turn.message.context)
+    asked = estimate(" ".join([turn.question, *turn.message.context]))
+    fixed = message_tokens(system_message(turn)) + offer.usual_tokens(turn)
+    budget.spend("instructions", fixed + asked + IMAGE_TOKENS * len(state.images))
+
+
+async def _add_conversation(turn: Turn, past: Conversation, library_exists: bool) -> Asking:
+    """Its files, its thread and its turns, each where it came, so that the prompt only grows."""
+    state, message, earlier = turn.state, turn.message, past.latest_words()
+    around = await thread.read_surroundings(turn)
+    carried = around.files(message.replied_to)
+    past.files.extend(await attachments.read_others(turn, carried, past.files, lasting=True))
+    await attachments.look_at(turn, around.pictures(message.replied_to, bool(past.exchanges)))
+    whole = await files.add_attached(turn, past.files, earlier)
+    if library_exists:
+        await files.add_named(turn, earlier)
+    remarks = thread.thread_lines(turn, around)
+    shown = history.choose(turn, past)
+
+    # What came with a turn that is no longer shown stands at the top.
+    places = {thread.NOW, *(one.exchange.turn.id for one in shown)}
+    before: dict[str | None, list[ChatMessage]] = {}
+    for file, evidence in whole if not turn.has_small_model else ():
+        place = thread.NOW if file.turn_id == turn.id else file.turn_id
+        before.setdefault(place if place in places else None, []).append(
+            whole_file_message(evidence)
+        )
+        state.in_history.add(evidence.ref)
+    before.setdefault(None, []).extend(history.summary_message(turn, past))
+    state.remarks = remarks.pop(thread.NOW, [])
+    for place, lines in remarks.items():
+        before.setdefault(place if place in places else None, []).append(remarks_message(lines))
+    state.history = before[None]
+    for one in shown:
+        state.history += [*before.get(one.exchange.turn.id, []), *history.messages_of(turn, one)]
+    state.history += before.get(thread.NOW, [])
+    if past.summary or len(shown) < len(past.exchanges) or any(one.is_cut for one in shown):
+        state.wanted_tools.append("read_document")
+
+    known = {message.ref, *(ref for one in shown for ref in one.refs)}
+    thread.add_replied_to(turn, around, known, shown[-1].exchange.turn.ref if shown else "")
+    if not earlier and state.remarks:  # a thread's first question is often only "any idea?"
+        earlier = [state.remarks[0], "\n".join(state.remarks[1:][-3:])]
+    refs = frozenset({*state.sources, *known})
+    return Asking(turn.id, message, turn.caller, turn.question, turn.vector, refs, earlier)
+
+
+async def _add_passages(turn: Turn, earlier: Sequence[str]) -> None:
+    """Nobody has to ask for a search, whatever the route."""
+    caller, budget = turn.caller, turn.budget
+    if _WANTS_EVERY_CASE.search(turn.question) and not turn.has_small_model:
+        budget.shares["passages"] = max(budget.shares["passages"], budget.total // 3)
+    room, only = budget.room("passages"), Filter(kinds=["document"])
+    found = await passages_for(
         turn.deps,
-        turn.caller.scope,
+        caller.scope,
         turn.question,
-        vector,
-        limit=_MEMORIES,
-        token_budget=budget,
-        timezone=turn.caller.timezone,
+        earlier,
+        room * 9 // 10,
+        turn.vector,
+        caller.collections,
+        only,
     )
+    _take(turn, "passages", [one for one in found if one.ref not in turn.state.read_whole])
 
 
-async def _passages(turn: Turn, vector: Vectors | None, recent: list[PastTurn]) -> list[Evidence]:
-    """Nobody has to ask for a document search. A short follow-up borrows the last question."""
-    caller = turn.caller
-    if _is_self_contained(turn) and not caller.in_help_desk:
-        return []
-
-    async def find(query: str, vector: Vectors | None) -> list[Evidence]:
-        sets = caller.collections
-        return await search(turn.deps, caller.scope, query, vector, _PASSAGES, collections=sets)
-
-    found = await find(turn.question, vector)
-    cited = [old for old in recent if conversation.without_citations(old.answer) != old.answer]
-    if caller.in_help_desk and caller.place.kind == "thread" and (subject := _subject(turn, cited)):
-        return [*found, *(await find(subject, None))[: 1 if found else _PASSAGES]]
-    is_short_question = (
-        "?" in turn.question and len(turn.question.split()) <= _SHORT_FOLLOW_UP_WORDS
-    )
-    if not found and cited and cited[0] is recent[0] and is_short_question:
-        return await find(f"{recent[0].question} {turn.question}", None)
-    return found
+async def _add_memories(turn: Turn) -> None:
+    caller, room = turn.caller, turn.budget.room("memories")
+    if caller.remembers and room:
+        limit = max(room // _MEMORY_TOKENS_EACH, 6)
+        found = await recall(
+            turn.deps,
+            caller.scope,
+            turn.question,
+            turn.vector,
+            limit=limit,
+            token_budget=room,
+            timezone=caller.timezone,
+        )
+        turn.budget.spend("memories", sum(estimate(one.text) for one in found))
+        turn.add_evidence(found)
 
 
-def _is_self_contained(turn: Turn) -> bool:
-    """Only with a figure of its own: "what percent is our discount?" also looks like a sum."""
-    route = turn.route
-    tool = turn.tools.get(route.tools[0]) if route.sure and route.tools else None
-    if tool is None or not tool.self_contained:
-        return False
-    return any(map(str.isdigit, digits_for_words(turn.question)))
+async def _add_from_features(
+    turn: Turn, part: Part, asking: Asking, known_files: list[AttachedText]
+) -> None:
+    state, budget = turn.state, turn.budget
+    for source in (s for feature in turn.deps.features for s in feature.context if s.part == part):
+        asking = replace(asking, known=asking.known | state.sources, files=tuple(state.files))
+        found = await source.gather(asking, budget.room(part))
+        state.remarks[:0] = found.remarks
+        budget.spend(part, sum(map(estimate, found.remarks)))
+        taken = _take(turn, part, found.evidence)
+        if part == "preferences":
+            state.preferences += [one.text for one in taken]
+        state.sources |= set(found.refs)
+        state.wanted_tools += found.tools
+        budget.left_out += filter(None, [found.left_out])
+        # The feature's rights are those of now, so its files are not kept for later turns.
+        if read := await attachments.read_others(turn, found.files, known_files, lasting=False):
+            known_files += read
+            await files.add_attached(turn, read, asking.earlier)
 
 
-def _subject(turn: Turn, cited: list[PastTurn]) -> str:
-    """What a help desk's thread is about, since a follow-up may say only "it still fails"."""
-    if not cited:
-        return "".join(turn.state.remarks[:1])
-    last = next((old for old in cited if old.identity == turn.caller.identity), cited[0])
-    return f"{last.question}\n{conversation.without_citations(last.answer)}"
+def _take(turn: Turn, part: Part, found: Sequence[Evidence]) -> list[Evidence]:
+    taken = []
+    for one in found:
+        size = estimate(one.text) + _HEADER_TOKENS * one.is_citable
+        if size <= turn.budget.room(part):
+            turn.budget.spend(part, size)
+            taken.append(one)
+    turn.add_evidence(taken)
+    return taken
 
 
 def _ms_since(started: float) -> float:

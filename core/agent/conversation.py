@@ -1,46 +1,68 @@
-"""What was said before: the conversation's recent turns, and what others wrote around them."""
+"""The conversation so far: its turns, their quotes and tool calls, its files and its summary."""
 
-import asyncio
-import logging
 import re
-from datetime import UTC, datetime, timedelta
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
 
 from sqlmodel import Session
 
 from core.agent.turn import Turn
-from core.llm.tokens import clip, clip_middle, estimate
 from core.settings.redaction import without_passwords
-from core.store import controls, derivations, posts, turns
+from core.store import conversations, derivations, documents, posts, turns
+from core.store.conversations import AttachedText, Summary
 from core.store.turns import PastTurn
-from core.types.llm import ChatMessage
+from core.types.context import Kept, PastCall
 from core.types.messages import Message, Remark, conversation_of, message_ref
 
-log = logging.getLogger(__name__)
-
-MAX_TURNS = 8
-_PAUSE_THAT_ENDS = timedelta(hours=12)  # a thread never ends
-_LATEST_TURN_TOKENS = 1500  # so that "shorten that" sees what it is about
-_OLDER_TEXT_TOKENS = 120
-_REMARKS = 20
-_REMARKS_TOKENS = 600
-_QUOTED_TOKENS = 600
+_PAUSE_THAT_ENDS = timedelta(hours=12)
+_MOST_TURNS = 500  # since the summary; more than any prompt holds
+_MOST_FILES = 20
+_INSTANT = timedelta(microseconds=1)
+# What these give is the same for all who may use them. Others may give the asker's own affairs.
+_IMPERSONAL_GROUPS = ("web", "mcp")
 _SOURCE_LIST = re.compile(r"\n\nSources?:(?:\s\[\d+\] .*)+$")
 
 
-def began_at(session: Session, message: Message, now: datetime) -> datetime:
-    afresh = controls.read(session, [conversation_of(message)]).get("history_from")
-    in_thread = message.read_in.kind == "thread"
-    if in_thread and not message.sees_history:
-        return now
-    earliest = datetime.min.replace(tzinfo=UTC) if in_thread else now - _PAUSE_THAT_ENDS
-    return max(earliest, datetime.fromisoformat(afresh)) if afresh else earliest
+@dataclass(frozen=True)
+class Exchange:
+    turn: PastTurn
+    kept: Kept  # less what the present asker may not see
 
 
-def recent_turns(session: Session, message: Message, now: datetime) -> list[PastTurn]:
-    """Newest first."""
-    return turns.recent(
-        session, conversation_of(message), began_at(session, message, now), MAX_TURNS
-    )
+@dataclass(frozen=True)
+class Conversation:
+    began_at: datetime
+    summary: Summary | None
+    exchanges: list[Exchange]  # since the summary, oldest first
+    files: list[AttachedText]  # oldest first
+
+    def latest_words(self, count: int = 4) -> list[str]:
+        """The latest questions and answers, in turns."""
+        past = (exchange.turn for exchange in self.exchanges[-count:])
+        return [text for old in past for text in (old.question, without_citations(old.answer))]
+
+
+def load(session: Session, turn: Turn) -> Conversation:
+    message, name, now = turn.message, conversation_of(turn.message), turn.deps.clock.now()
+    since, place = conversations.restarted_at(session, name), message.read_in
+    if place.kind == "thread" and not message.sees_history:
+        since = turn.job.created_at
+    never_ends = place.kind == "thread" or (place.platform == "dashboard" and bool(place.thread))
+    pause = timedelta.max if never_ends else _PAUSE_THAT_ENDS
+    summary = conversations.summary_of(session, name)
+    summary = summary if summary and summary.since >= since else None
+    after = summary.until if summary else since
+    past = turns.unbroken(session, name, after, _MOST_TURNS, now, pause)[::-1]
+    first_at = past[0].created_at if past else turn.job.created_at
+    if summary and first_at - summary.until > pause:
+        summary = None
+    began_at = summary.since if summary else since if never_ends else first_at - _INSTANT
+    began_at = max(began_at, since)
+    may_have_files = past or summary or message.attachments or turn.state.files
+    files = conversations.files(session, name, began_at, _MOST_FILES) if may_have_files else []
+    files = [file for file in files if file.lasting or file.turn_id == turn.id]
+    return Conversation(began_at, summary, _exchanges(session, turn, past), files)
 
 
 def spoken(turn: Turn, name: str, text: str) -> str:
@@ -58,55 +80,6 @@ def without_citations(answer: str) -> str:
     return re.sub(r" ?\[\d{1,2}\](?=[\s.,;:\[]|$)", "", body) if listed else answer
 
 
-def add_history(turn: Turn, recent: list[PastTurn]) -> list[PastTurn]:
-    """Put as many whole turns in the prompt as the budget holds, and return those."""
-    room = turn.deps.settings.agent.history_tokens
-    kept: list[PastTurn] = []
-    for record in recent:
-        most = _OLDER_TEXT_TOKENS if kept else _LATEST_TURN_TOKENS
-        question, answer = (
-            clip_middle(record.question, most),
-            clip(without_citations(record.answer), most),
-        )
-        size = estimate(question + answer) + 8
-        if room <= 0 or (kept and size > room):
-            break
-        # However long the latest turn is, it leaves some room for those before it.
-        room -= size if kept else min(size, room // 2)
-        said = [ChatMessage(role="user", content=spoken(turn, record.name, question))]
-        if record.status != "failed" and answer:
-            said.append(ChatMessage(role="assistant", content=answer))
-        turn.state.history[:0] = said
-        turn.state.sources.add(record.ref)
-        kept.append(record)
-    return kept
-
-
-async def add_remarks(turn: Turn, in_history: list[PastTurn]) -> None:
-    """Add the thread's root and latest messages, and the one replied to, each once."""
-    message = turn.message
-    thread = await _read_thread(turn) if message.place.kind == "thread" else []
-    quoted = [remark for remark in (*thread[:1], message.replied_to) if remark and remark.text]
-    chatter = [remark for remark in thread[1:] if remark.text and not remark.is_own]
-    remarks = {remark.id: remark for remark in (*quoted[:1], *chatter, *quoted[1:])}
-    if not remarks:
-        return
-    refs = await turn.deps.db.call(unerased_refs, message, list(remarks.values()))
-    known = {message.ref, *(ref for old in in_history for ref in (old.ref, old.message_ref))}
-    room, lines = _REMARKS_TOKENS, []
-    for remark in reversed(remarks.values()):
-        is_quoted = any(remark.id == other.id for other in quoted)
-        most = _QUOTED_TOKENS if is_quoted else _OLDER_TEXT_TOKENS
-        text = clip_middle(without_secrets(turn, remark.text), most)
-        ref = refs.get(remark.id)
-        if ref and ref not in known and (is_quoted or room > 0):
-            room -= estimate(text)
-            replied = " (the message replied to)" if remark == message.replied_to else ""
-            lines.append(f"{'You' if remark.is_own else remark.name}{replied}: {text}")
-            turn.state.sources.add(ref)
-    turn.state.remarks = lines[::-1]
-
-
 def unerased_refs(session: Session, message: Message, remarks: list[Remark]) -> dict[str, str]:
     """Each remark's ref by its id. What was forgotten stays out, though the platform has it."""
     refs = {}
@@ -117,15 +90,34 @@ def unerased_refs(session: Session, message: Message, remarks: list[Remark]) -> 
     return {remark_id: ref for remark_id, ref in refs.items() if ref not in erased}
 
 
-async def _read_thread(turn: Turn) -> list[Remark]:
-    place = turn.message.place
-    outlet = turn.deps.outlets.get(place.platform)
-    if outlet is None or place.thread == turn.message.id or not turn.message.sees_history:
-        return []
-    try:
-        return await asyncio.wait_for(outlet.history(place, _REMARKS), 5)
-    except Exception as error:
-        log.warning(
-            "Answering without the thread, which was unreadable (%s).", type(error).__name__
-        )
-        return []
+def _exchanges(session: Session, turn: Turn, past: Sequence[PastTurn]) -> list[Exchange]:
+    """Rights are those of now: a result is repeated only if the asker could fetch it again."""
+    exchanges = [Exchange(old, Kept.model_validate(old.kept or {})) for old in past]
+    refs = {quote.ref for one in exchanges for quote in one.kept.quotes}
+    refs |= {ref for one in exchanges for call in one.kept.calls for ref in call.refs}
+    if not refs and not any(one.kept.calls for one in exchanges):
+        return exchanges
+    gone = derivations.erased_among(session, refs)
+    changed_at = _readable_since(session, turn, refs)
+
+    def stands(call: PastCall, old: PastTurn) -> bool:
+        tool = turn.tools.get(call.name)
+        if tool is None or not gone.isdisjoint(call.refs):
+            return False
+        if old.identity != turn.caller.identity and tool.group not in _IMPERSONAL_GROUPS:
+            return False
+        read = [changed_at.get(ref) for ref in call.refs if ref.startswith("document:")]
+        return all(at and at <= old.created_at for at in read)
+
+    for one in exchanges:
+        one.kept.quotes = [quote for quote in one.kept.quotes if quote.ref not in gone]
+        one.kept.calls = [call for call in one.kept.calls if stands(call, one.turn)]
+    return exchanges
+
+
+def _readable_since(session: Session, turn: Turn, refs: Collection[str]) -> dict[str, datetime]:
+    """When each of the documents among `refs` last changed, if the asker may read it."""
+    ids = [int(ref.partition(":")[2]) for ref in refs if ref.startswith("document:")]
+    found = filter(None, (session.get(documents.Document, one) for one in ids))
+    scope = turn.caller.scope
+    return {one.ref: one.updated_at for one in found if scope.admits_document(one.audience)}

@@ -1,21 +1,60 @@
 """How much room a request has, and each part's share of it."""
 
+from collections.abc import Sequence
+
 from core.settings.agent import AgentSettings
-from core.types.context import ContextBudget
+from core.types.context import ContextBudget, Part
 from core.types.llm import Profile
 
+# A small model loses its way in a long prompt, whatever its window.
+_FOR_SMALL_MODELS: dict[Part, int] = {"passages": 900, "memories": 250, "chat": 500}
+_SMALL_OLDER_TURNS = 400
+_MESSAGES_A_DAY = 200  # what a provider's daily allowance is spread over
 
-def budget_for(profile: Profile, settings: AgentSettings) -> ContextBudget:
-    total = min(profile.prompt_limit, settings.context_tokens)
+
+def budget_for(
+    profile: Profile, settings: AgentSettings, limit: int | None = None, is_low: bool = False
+) -> ContextBudget:
+    """`limit` is what a server has just said that it takes. `is_low`: the day's tokens are."""
+    total = min(profile.prompt_limit, settings.context_tokens, limit or profile.prompt_limit)
+    reserve = min(total // 5, 6000)
+    shares: dict[Part, int] = {
+        "attachments": total - reserve - min(total // 4, 6000),
+        "thread": total // 3,
+        "history": total // 2,
+        "preferences": min(total // 10, 600),
+        "passages": min(total // 4, 3000),
+        "memories": min(total // 16, 600),
+        "chat": min(total // 5, 3000),
+    }
+    tools, older_turns = total // 8, total
+    if profile.daily_tokens:  # What every message pays for must last the day.
+        ration = profile.daily_tokens // _MESSAGES_A_DAY
+        shares |= {part: min(shares[part], ration) for part in ("passages", "chat")}
+        shares["memories"] = min(shares["memories"], ration // 4)
+        tools, older_turns = min(tools, ration // 3), 0 if is_low else ration * 2 // 3
+    if profile.small:
+        shares |= {part: min(shares[part], most) for part, most in _FOR_SMALL_MODELS.items()}
+        tools, older_turns = 0, _SMALL_OLDER_TURNS
+    if settings.history_tokens is not None:
+        shares["history"] = older_turns = settings.history_tokens
+    if settings.memory_tokens is not None:
+        shares["memories"] = settings.memory_tokens
     return ContextBudget(
         total=total,
-        reserve=total // 8,
-        result=total // 6,
-        tools=total // 6,
-        shares={
-            "thread": total // 3,
-            "preferences": min(total // 10, 600),
-            "passages": min(total // 4, 3000),
-            "chat": min(total // 5, 3000),
-        },
+        reserve=reserve,
+        result=total // 5,
+        tools=tools,
+        older_turns=older_turns,
+        shares=shares,
     )
+
+
+def fair_share(sizes: Sequence[int], room: int) -> int:
+    """The length to which the longest of several texts are cut, so that all fit in `room`."""
+    ascending = sorted(sizes)
+    for position, size in enumerate(ascending):
+        if size * (len(ascending) - position) > room:
+            return max(0, room // (len(ascending) - position))
+        room -= size
+    return max(sizes, default=0)

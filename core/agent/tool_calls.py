@@ -10,8 +10,9 @@ from sqlmodel import Session
 
 from core.agent.approval import await_approval
 from core.agent.turn import Turn
+from core.llm.tokens import clip_middle
 from core.plugin.tool import Tool
-from core.plugin.tool_context import ToolContext, ToolResult
+from core.plugin.tool_context import ToolResult
 from core.store import journal
 from core.store.journal import JournalEntry, Stage
 from core.types.events import Evidence, ToolFinished, ToolStarted
@@ -27,26 +28,33 @@ _INTERRUPTED = (
 _GROUPS_THAT_SUPPLY_URLS = ("web", "documents", "mcp")
 
 
-async def run_calls(turn: Turn, calls: Sequence[Call]) -> list[ToolResult]:
+async def run_calls(turn: Turn, calls: Sequence[Call], room: int | None = None) -> list[ToolResult]:
     """Run one round, and add its results to the turn's evidence.
 
     Calls run together unless one has side effects. Raises `Later` to wait for an approval; save
-    the turn first, and make the same calls when it resumes.
+    the turn first, and make the same calls when it resumes. `room` is for each result.
     """
     parsed = [(name, _parsed(arguments)) for name, arguments in calls]
     keys = [_key(turn, *call) for call in parsed]
     distinct = dict(zip(keys, parsed, strict=True))
     acting = {key for key, (name, _) in distinct.items() if _has_side_effects(turn, name)}
     if acting:
-        results = [await _run_once(turn, key, *call) for key, call in distinct.items()]
+        results = [await _run_once(turn, key, *call, room) for key, call in distinct.items()]
     else:
-        results = await asyncio.gather(*(_run_once(turn, k, *call) for k, call in distinct.items()))
+        results = await asyncio.gather(
+            *(_run_once(turn, key, *call, room) for key, call in distinct.items())
+        )
     by_key = dict(zip(distinct, results, strict=True))
     turn.state.cache_hits += len(keys) - len(distinct)
     turn.state.changes += [_signature(*distinct[key]) for key in acting]
     for key, (name, arguments) in distinct.items():
         _take_in(turn, name, arguments, by_key[key])
     return [by_key[key] for key in keys]
+
+
+def key_of(turn: Turn, call: Call) -> str:
+    """The same for two calls if the second would only be given the first one's result."""
+    return _key(turn, call[0], _parsed(call[1]))
 
 
 def _parsed(arguments: dict[str, Any] | str) -> dict[str, Any] | str:
@@ -75,7 +83,9 @@ def _key(turn: Turn, name: str, arguments: object) -> str:
     return f"{signature}.{others}"
 
 
-async def _run_once(turn: Turn, key: str, name: str, arguments: dict[str, Any] | str) -> ToolResult:
+async def _run_once(
+    turn: Turn, key: str, name: str, arguments: dict[str, Any] | str, room: int | None
+) -> ToolResult:
     shown = arguments if isinstance(arguments, dict) else {"unparsed": arguments}
     tool = turn.deps.tools.get(name)
     entry = await turn.deps.db.call(journal.get, turn.id, key)
@@ -86,7 +96,7 @@ async def _run_once(turn: Turn, key: str, name: str, arguments: dict[str, Any] |
         result = ToolResult(ok=False, error=refusal)
     if result is None:
         turn.trace.emit(ToolStarted(name=name, arguments=shown, status=tool.status if tool else ""))
-        result = await _execute(turn, key, name, arguments)
+        result = await _execute(turn, key, name, arguments, room)
     turn.trace.emit(ToolFinished(name=name, arguments=shown, cached=cached, **dict(result)))
     return result
 
@@ -104,22 +114,14 @@ def _earlier_result(entry: JournalEntry | None, tool: Tool | None) -> ToolResult
     return ToolResult(ok=False, error=_INTERRUPTED)
 
 
-async def _execute(turn: Turn, key: str, name: str, arguments: dict[str, Any] | str) -> ToolResult:
+async def _execute(
+    turn: Turn, key: str, name: str, arguments: dict[str, Any] | str, room: int | None
+) -> ToolResult:
     def write(session: Session, stage: Stage, result: ToolResult | None = None) -> None:
         stored = result.model_dump(mode="json") if result else {}
         journal.put(session, JournalEntry(turn_id=turn.id, key=key, stage=stage, result=stored))
 
-    context = ToolContext(
-        settings=turn.deps.settings,
-        clock=turn.deps.clock,
-        caller=turn.caller,
-        message=turn.message,
-        call_key=f"{turn.id}:{key}",
-        turn_id=turn.id,
-        known_urls=frozenset(turn.state.known_urls),
-        folder=turn.options.folder,
-        files=tuple(turn.state.files),
-    )
+    context = turn.tool_context(f"{turn.id}:{key}", room)
     await turn.deps.db.call(write, "started")
     result = await turn.deps.tools.call(name, arguments, context)
     result.output = turn.deps.redact(result.output)
@@ -138,7 +140,11 @@ def _take_in(turn: Turn, name: str, arguments: dict[str, Any] | str, result: Too
     if not (tool and result.ok):
         return
     citable = [source for source in result.sources if source.is_citable]
-    turn.add_evidence(citable or [Evidence(kind="tool", source=name, text=result.output)])
+    text = result.output if tool.pages else clip_middle(result.output, turn.budget.result)
+    turn.add_evidence(citable or [Evidence(kind="tool", source=name, text=text)])
+    if result.coverage:
+        turn.add_coverage(result.coverage)
+        state.at_hand.add(result.coverage.name)
     state.sources |= {source.ref for source in result.sources} - {""}
     if tool.group in _GROUPS_THAT_SUPPLY_URLS and not tool.echoes:
         texts = [result.output, *(f"{source.source}\n{source.text}" for source in result.sources)]

@@ -7,17 +7,23 @@ from typing import Any, TypeVar
 
 from core.access.budget import BudgetLevel
 from core.agent.deps import AgentDeps
+from core.agent.room import budget_for
 from core.agent.trace import Trace
 from core.agent.traced_model import TracedModel
 from core.plugin.feature import TurnView
 from core.plugin.tool import Tool
+from core.plugin.tool_context import ToolContext
 from core.search.embeddings import Vectors
+from core.text.escaping import as_literal
 from core.types.audience import Caller
+from core.types.context import ContextBudget, Coverage
 from core.types.events import Answer, Evidence, Route
 from core.types.turn import TurnRequest, TurnState
 from core.work.job import Job
 
 Result = TypeVar("Result")
+
+_NOTE_CHARACTERS = 200
 
 
 class Stopped(Exception):
@@ -61,6 +67,17 @@ class Turn:
     def evidence(self) -> list[Evidence]:
         return self.state.evidence
 
+    @property
+    def budget(self) -> ContextBudget:
+        if self.state.budget is None:
+            profile = self.deps.models.profile("action", self.options.model)
+            self.state.budget = budget_for(profile, self.deps.settings.agent)
+        return self.state.budget
+
+    @property
+    def has_small_model(self) -> bool:
+        return self.deps.models.profile("action").small
+
     @cached_property
     def tools(self) -> dict[str, Tool]:
         """Those that the asker may use here, by name. The registry checks each call again."""
@@ -88,6 +105,43 @@ class Turn:
             if not any((one.text, one.source) == (old.text, old.source) for old in self.evidence):
                 self.evidence.append(one)
             self.state.sources |= {one.ref} - {""}
+
+    def add_coverage(self, coverage: Coverage) -> None:
+        earlier = self.state.coverage.get(coverage.name)
+        self.state.coverage[coverage.name] = earlier.including(coverage) if earlier else coverage
+
+    def add_note(self, sentence: str) -> None:
+        """To the quiet line under the answer, or above the answer if that line is full."""
+        state = self.state
+        if len(line := f"{state.note} {sentence}".strip()) > _NOTE_CHARACTERS:
+            state.caveats.append(as_literal(sentence))
+        elif sentence not in state.note:
+            state.note = line
+
+    def next_position(self) -> int:
+        """Among the texts that the turn stores, after its message's own attachments."""
+        self.state.stored_texts += 1
+        return len(self.message.attachments) + self.state.stored_texts
+
+    def tool_context(self, call_key: str = "", room: int | None = None) -> ToolContext:
+        return ToolContext(
+            settings=self.deps.settings,
+            clock=self.deps.clock,
+            caller=self.caller,
+            message=self.message,
+            call_key=call_key,
+            turn_id=self.id,
+            known_urls=frozenset(self.state.known_urls),
+            folder=self.options.folder,
+            room=room or self.budget.result,
+            files=tuple(self.state.files),
+            began_at=self.state.began_at,
+        )
+
+    async def is_out_of_tokens(self) -> bool:
+        """Whether the asker's budget, or everyone's, has run out since the turn began."""
+        budget = self.deps.budget
+        return await budget.is_spent(self.caller) or await budget.level() >= BudgetLevel.NO_MODEL
 
     async def unless_stopped(self, step: Coroutine[Any, Any, Result]) -> Result:
         """Await a step, or abandon it and raise `Stopped`."""

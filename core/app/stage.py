@@ -13,12 +13,12 @@ from sqlmodel import Session
 
 from core.access.budget import BudgetLevel
 from core.admin.cases.case import Case, Recording
-from core.agent.answering import answer
 from core.agent.context import gather_context
 from core.agent.turn import Turn
 from core.app.scratch import scratch_services
 from core.app.services import Services
 from core.base.clock import Clock
+from core.chat.turns.running import answer
 from core.knowledge.library import Library
 from core.llm.models import Models
 from core.memory import recording
@@ -34,7 +34,15 @@ from core.work.job import Job
 
 _USER = "eval"
 # These read and change nothing but the temporary folder. Every other tool plays recordings.
-_LOCAL_TOOLS = ("calculator", "unit_converter", "datetime", "search_docs", "reminders")
+_LOCAL_TOOLS = (
+    "calculator",
+    "unit_converter",
+    "datetime",
+    "reminders",
+    "search_docs",
+    "read_document",
+    "list_documents",
+)
 _LOCAL_GROUPS = ("memory", "workspace")
 
 

@@ -13,6 +13,8 @@ log = logging.getLogger(__name__)
 
 # An answer that is whole within this time is posted once, with no draft before it.
 _GRACE_SECONDS = 0.3
+_LONG_FROM_CALL = 3
+_HOW_TO_STOP = "Say “stop” to end this with what I have."
 _STEP_MARKS = {"pending": "○", "running": "◐", "done": "●", "failed": "✗", "dropped": "–"}
 
 
@@ -30,6 +32,7 @@ class Presenter:
         self._interval_seconds = interval_seconds
         self._shows_draft = shows_draft
         self._draft = self._status = self._plan = ""
+        self._calls = 0
         self._changed = asyncio.Event()
         self._ended = asyncio.Event()
 
@@ -39,6 +42,7 @@ class Presenter:
                 self._draft = event.text if event.restart else self._draft + event.text
             case events.ToolStarted():
                 self._draft, self._status = "", event.status or f"Running {event.name}"
+                self._calls += 1
             case events.Planned():
                 self._plan = plan_text(event)
             case _:
@@ -77,7 +81,9 @@ class Presenter:
         if self._draft.strip():
             return Reply(self._draft)
         if self._plan:
-            return Reply(self._plan, note="Say “stop” to end this with what I have.")
+            return Reply(self._plan, note=_HOW_TO_STOP)
+        if self._calls >= _LONG_FROM_CALL:
+            return Reply(f"_Step {self._calls}: {self._status}…_", note=_HOW_TO_STOP)
         return Reply(f"_{self._status}…_") if self._status else None
 
     async def _pause(self, seconds: float) -> None:

@@ -6,34 +6,32 @@ from pydantic import Field
 
 from core.knowledge.deps import KnowledgeDeps
 from core.knowledge.rag import ASK_TIMEOUT_SECONDS, RETRIEVE_TIMEOUT_SECONDS, RagClient
+from core.knowledge.reading_tools import list_documents, read_document
 from core.plugin.tool import Tool, tool, tool_with_deps
 from core.plugin.tool_context import ToolContext, ToolError, ToolOutput
 from core.types.events import Evidence
 
 NOTHING_FOUND = "Nothing relevant was found in the documents."
 _PASSAGES = 4
-_MAX_OUTPUT = 6_000
+_MOST_TOKENS = 3000
 _STATUS = "Searching the documents"
 
 Question = Annotated[str, Field(min_length=1, max_length=2_000)]
 
 
 def document_tools(deps: KnowledgeDeps) -> list[Tool]:
-    return (
-        [search_docs(deps), ask_rag, retrieve_chunks]
-        if deps.settings.rag.endpoint
-        else [search_docs(deps)]
-    )
+    own = [search_docs(deps), read_document(deps), list_documents(deps)]
+    return [*own, ask_rag, retrieve_chunks] if deps.settings.rag.endpoint else own
 
 
-@tool_with_deps(group="documents", follows_scope=True, max_output=_MAX_OUTPUT, status=_STATUS)
+@tool_with_deps(group="documents", follows_scope=True, status=_STATUS)
 async def search_docs(deps: KnowledgeDeps, ctx: ToolContext, query: Question) -> ToolOutput:
     """Search the team's own documents: handbooks, policies, guides and FAQs."""
-    from core.knowledge.search import search
+    from core.knowledge.passages import passages_for
 
-    caller = ctx.caller
+    caller, tokens = ctx.caller, min(ctx.room * 4 // 5, _MOST_TOKENS)  # the rest is for headers
     return _output(
-        await search(deps, caller.scope, query, limit=_PASSAGES, collections=caller.collections)
+        await passages_for(deps, caller.scope, query, (), tokens, None, caller.collections)
     )
 
 
@@ -46,7 +44,6 @@ async def ask_rag(ctx: ToolContext, question: Question) -> str:
 @tool(
     group="documents",
     timeout_seconds=RETRIEVE_TIMEOUT_SECONDS + 5,
-    max_output=_MAX_OUTPUT,
     status=_STATUS,
 )
 async def retrieve_chunks(

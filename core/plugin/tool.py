@@ -39,12 +39,13 @@ class Tool:
     side_effects: bool = False
     needs_approval: bool = False
     group: Group = "everyday"
+    server: str = ""  # the MCP server that it belongs to
     follows_scope: bool = False  # it reads only what `caller.scope` admits, so guests may use it
     echoes: bool = False  # it gives back the model's own words, so a link in them is not trusted
-    self_contained: bool = False  # a request for it that gives its figures needs no documents
+    pages: bool = False  # it keeps to `ctx.room` itself, and says how to read on
     live: bool = False  # it checks rights as it runs, so its results are not kept for later turns
     timeout_seconds: float = 20
-    max_output: int = 4000  # characters
+    max_output: int = 400_000  # characters; the model is shown as much as there is room for
     status: str = ""  # shown while it runs: "Checking the weather"
 
 
@@ -55,7 +56,7 @@ class Options(TypedDict, total=False):
     group: Group
     follows_scope: bool
     echoes: bool
-    self_contained: bool
+    pages: bool
     live: bool
     timeout_seconds: float
     max_output: int

@@ -1,6 +1,7 @@
 """What a tool is given and what it gives back."""
 
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -9,7 +10,7 @@ from core.base.clock import Clock
 from core.base.errors import CorvidError
 from core.settings import Settings
 from core.types.audience import Caller
-from core.types.context import AttachedFile
+from core.types.context import AttachedFile, Coverage
 from core.types.events import Evidence
 from core.types.messages import Message
 
@@ -34,6 +35,7 @@ class ToolContext:
     folder: Path | None = None  # in place of the person's own workspace
     room: int = 2000  # the tokens of a result that the model is shown at once
     files: tuple[AttachedFile, ...] = ()  # the conversation's, oldest first
+    began_at: datetime | None = None  # the conversation
     usable_tools: frozenset[str] = frozenset()  # the registry fills this in
 
 
@@ -44,6 +46,8 @@ class ToolOutput:
     text: str
     sources: list[Evidence] = field(default_factory=list)
     truncated: bool = False  # the tool itself left something out
+    note: str = ""  # for the model, after the result: how to read on
+    coverage: Coverage | None = None  # how much of a file this is, which the asker is told
 
 
 class ToolResult(BaseModel):
@@ -53,3 +57,5 @@ class ToolResult(BaseModel):
     truncated: bool = False
     duration_ms: float = 0
     sources: list[Evidence] = []
+    note: str = ""
+    coverage: Coverage | None = None

@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 ENTRY_POINT_GROUP = "corvid.tools"
 _EXAMPLE = 'Write them as {"name": "value"}.'
-_CUT_MARK = "\n[cut short]"
+_CUT_MARK = "\n[cut short]\n"
 
 
 class ToolRegistry:
@@ -143,8 +143,19 @@ def _capped(output: ToolOutput, limit: int) -> ToolResult:
             sources.append(source.model_copy(update={"text": _clip(source.text, room)}))
             room -= len(source.text)
     truncated = output.truncated or text != output.text or sources != output.sources
-    return ToolResult(ok=True, output=text, truncated=truncated, sources=sources)
+    return ToolResult(
+        ok=True,
+        output=text,
+        truncated=truncated,
+        sources=sources,
+        note=output.note,
+        coverage=output.coverage,
+    )
 
 
 def _clip(text: str, limit: int) -> str:
-    return text if len(text) <= limit else text[: limit - len(_CUT_MARK)] + _CUT_MARK
+    """Both ends, since a log's last lines say how it ended."""
+    if len(text) <= limit:
+        return text
+    tail = (limit - len(_CUT_MARK)) // 3
+    return text[: limit - len(_CUT_MARK) - tail] + _CUT_MARK + text[len(text) - tail :]

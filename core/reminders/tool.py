@@ -27,9 +27,7 @@ def _action(written: object) -> str:
 @tool_with_deps(
     name=TOOL_NAME,
     side_effects=True,
-    self_contained=True,
     status="Checking reminders",
-    max_output=12_000,
 )
 async def reminders(
     deps: ReminderDeps,

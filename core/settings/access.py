@@ -65,6 +65,8 @@ class LimitSettings(Section):
 
     messages_per_minute: int = Field(default=20, ge=0, description="For each person.")
     daily_tokens_per_person: int = Field(
-        default=100_000, ge=0, description="For each person on Discord or Slack but admins."
+        default=2_000_000,
+        ge=0,
+        description="For each person on Discord or Slack but admins. At most a free tier's day.",
     )
     daily_tokens: int = Field(default=0, ge=0, description="For the whole install.")

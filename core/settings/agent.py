@@ -16,13 +16,19 @@ class AgentSettings(Section):
         ge=1000,
         description="The most in one prompt, where the model and its provider allow that much.",
     )
-    max_iterations: int = Field(
-        default=4, ge=1, description="Model calls in the loop. The last one must answer."
-    )
-    max_tool_rounds: int = Field(default=2, ge=0, description="Rounds of tool calls in the loop.")
-    history_tokens: int = Field(
-        default=400,
+    max_tool_rounds: int | None = Field(
+        default=None,
         ge=0,
-        description="Tokens of recent turns in a prompt. The latest turn may take more.",
+        description="Rounds of tool calls in a turn: 25, or 2 for a small model.",
     )
-    memory_tokens: int = Field(default=250, ge=0, description="Tokens of memories in a prompt.")
+    max_iterations: int | None = Field(
+        default=None,
+        ge=1,
+        description="Model calls in the loop, of which the last must answer. Follows the rounds.",
+    )
+    history_tokens: int | None = Field(
+        default=None, ge=0, description="The most for earlier turns, in place of half of a prompt."
+    )
+    memory_tokens: int | None = Field(
+        default=None, ge=0, description="The most for memories, in place of up to 600."
+    )

@@ -2,15 +2,17 @@
 
 import json
 from collections.abc import Collection, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import JSON, Executable, Index, String, bindparam
+from sqlalchemy import select as select_columns
 from sqlmodel import Field, Session, SQLModel, col, delete, select, update
 
 from core.base.batching import sql_batches
-from core.store import dashboard, derivations, journal, posts
-from core.store.engine import BIG_ID, Prepared, insert, select_as
+from core.store import conversations, dashboard, derivations, journal, posts
+from core.store.conversations import TurnContext
+from core.store.engine import BIG_ID, Prepared, insert
 from core.store.work import UNFINISHED, Work, cancel
 from core.types.events import EVENT, Event
 
@@ -87,17 +89,6 @@ class TurnEvent(SQLModel, table=True):
     data: str  # an Event, as JSON
 
 
-class AttachedText(SQLModel, table=True):
-    """What was read from an attachment, kept for the rest of its conversation."""
-
-    turn_id: str = Field(primary_key=True)
-    position: int = Field(primary_key=True)
-    conversation: str = Field(index=True)
-    created_at: datetime
-    name: str
-    passages: list[dict[str, Any]] = Field(sa_type=JSON)
-
-
 class PastTurn(NamedTuple):
     """As much of an ended turn as the next one needs."""
 
@@ -109,6 +100,8 @@ class PastTurn(NamedTuple):
     answer: str
     status: Status
     route: dict[str, Any]
+    created_at: datetime
+    kept: dict[str, Any] | None  # of its `TurnContext`
 
     @property
     def ref(self) -> str:
@@ -155,9 +148,31 @@ def recent(session: Session, conversation: str, since: datetime, limit: int) -> 
     return [PastTurn(*row) for row in rows]
 
 
+def unbroken(
+    session: Session,
+    conversation: str,
+    since: datetime,
+    limit: int,
+    now: datetime,
+    pause: timedelta,
+) -> list[PastTurn]:
+    """`recent`, but only back to the last silence that was longer than `pause`."""
+    found: list[PastTurn] = []
+    with _recent(session, conversation=conversation, since=since, limit=limit) as rows:
+        for turn in (PastTurn(*row) for row in rows):
+            if (found[-1].created_at if found else now) - turn.created_at > pause:
+                break
+            found.append(turn)
+    return found
+
+
 @Prepared
 def _recent(_: Session) -> Executable:
-    ended = select_as(PastTurn, TurnRecord).where(
+    own = [getattr(TurnRecord, name) for name in PastTurn._fields if name != "kept"]
+    with_context = select_columns(*own, col(TurnContext.kept)).outerjoin(
+        TurnContext, col(TurnContext.turn_id) == TurnRecord.id
+    )
+    ended = with_context.where(
         col(TurnRecord.conversation) == bindparam("conversation"),
         col(TurnRecord.created_at) > bindparam("since"),
         col(TurnRecord.status) != "running",
@@ -167,14 +182,10 @@ def _recent(_: Session) -> Executable:
     return ended.order_by(*newest_first).limit(bindparam("limit"))
 
 
-def attached(
-    session: Session, conversation: str, since: datetime, limit: int
-) -> list[AttachedText]:
-    """Newest first."""
-    rows = select(AttachedText).where(
-        AttachedText.conversation == conversation, AttachedText.created_at > since
-    )
-    return list(session.exec(rows.order_by(col(AttachedText.created_at).desc()).limit(limit)))
+def by_message(session: Session, conversation: str) -> dict[str, str]:
+    """The ids of a conversation's turns, by the refs of their messages."""
+    theirs = select(TurnRecord.message_ref, TurnRecord.id)
+    return dict(session.exec(theirs.where(TurnRecord.conversation == conversation)).all())
 
 
 def answered_among(session: Session, message_refs: Collection[str]) -> set[str]:
@@ -201,7 +212,8 @@ def erase(session: Session, ids: Sequence[str]) -> None:
 
 
 def drop_copies(session: Session, ids: Sequence[str]) -> None:
-    """Drop what turns keep of their prompts and results in order to resume."""
+    """Drop what turns keep of their prompts and results in order to resume, or for later turns."""
+    conversations.forget_context(session, ids)
     journal.blank(session, ids)
     posts.blank(session, ids)
     running = col(Work.id).in_(select(TurnRecord.work_id).where(col(TurnRecord.id).in_(ids)))
@@ -238,4 +250,4 @@ def remove(session: Session, ids: Collection[str]) -> None:
 def _delete_text(session: Session, ids: Collection[str]) -> None:
     dashboard.erase_turns(session, ids)
     session.exec(delete(TurnEvent).where(col(TurnEvent.turn_id).in_(ids)))
-    session.exec(delete(AttachedText).where(col(AttachedText.turn_id).in_(ids)))
+    conversations.erase(session, ids)

@@ -20,3 +20,7 @@ def as_code_block(text: str) -> str:
 def as_data(text: str) -> str:
     """Text that cannot close the <data> element around it."""
     return _DATA_TAG.sub("&lt;", text)
+
+
+def data_block(about: str, text: str) -> str:
+    return f'<data about="{about}">\n{as_data(text)}\n</data>'

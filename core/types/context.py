@@ -1,8 +1,9 @@
-"""The context budget: how much room a request has, and how a turn spent it."""
+"""The context budget, and what a conversation holds beside its questions and answers."""
 
+from itertools import groupby
 from typing import Literal, get_args
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 # In the order in which they get room when it is short. Tool results have a reserve of their own.
 Part = Literal[
@@ -17,13 +18,7 @@ Part = Literal[
 ]
 PARTS: tuple[Part, ...] = get_args(Part)
 
-
-class AttachedFile(BaseModel):
-    """A file that was read for a conversation. Its text is `core.store.turns.AttachedText`."""
-
-    turn_id: str  # erasing that turn erases the file
-    position: int
-    name: str
+_MOST_HEADINGS = 4
 
 
 class ContextBudget(BaseModel):
@@ -32,10 +27,11 @@ class ContextBudget(BaseModel):
     total: int  # messages and tools together
     reserve: int  # kept free for this turn's tool results
     result: int  # the most of one tool result that is shown at once
-    tools: int  # the most for tools that nobody asked for by name
+    tools: int  # the most for tools that nobody asked for
+    older_turns: int  # the most of the history's share for turns before the latest few
     shares: dict[Part, int]  # the most that each part may take
-    spent: dict[Part, int] = {}
-    left_out: list[str] = []  # in words, for the model and the trace
+    spent: dict[Part, int] = Field(default_factory=dict)
+    left_out: list[str] = Field(default_factory=list)  # in words, for the model and the trace
 
     @property
     def left(self) -> int:
@@ -49,3 +45,64 @@ class ContextBudget(BaseModel):
     def spend(self, part: Part, tokens: int) -> None:
         if tokens:
             self.spent[part] = self.spent.get(part, 0) + tokens
+
+
+class AttachedFile(BaseModel):
+    """A file that was read for a conversation. Its text is a row of `core.store.conversations`."""
+
+    turn_id: str  # erasing that turn erases the file
+    position: int
+    name: str
+
+
+class Quote(BaseModel):
+    text: str  # as "Name: text"
+    ref: str
+
+
+class PastCall(BaseModel):
+    id: str
+    name: str
+    arguments: str
+    result: str  # as much as the model was shown
+    whole: str = ""  # the name under which `read_document` has all of it
+    refs: list[str] = []  # of what the result copies
+    urls: list[str] = []  # that it supplied
+
+
+class Kept(BaseModel):
+    """What later prompts repeat of a turn, beside its question and answer."""
+
+    quotes: list[Quote] = Field(default_factory=list)
+    calls: list[PastCall] = Field(default_factory=list)
+    offered: list[str] = Field(default_factory=list)
+
+
+class Coverage(BaseModel):
+    """How much of a file a turn has read."""
+
+    name: str
+    unit: Literal["page", "part"]
+    numbers: set[int]  # of all its pages or parts
+    seen: set[int]
+    headings: list[str] = []  # of what was seen
+
+    @property
+    def is_whole(self) -> bool:
+        return self.seen >= self.numbers
+
+    def including(self, other: "Coverage") -> "Coverage":
+        headings = list(dict.fromkeys([*self.headings, *other.headings]))
+        return self.model_copy(update={"seen": self.seen | other.seen, "headings": headings})
+
+    def in_words(self) -> str:
+        """Such as "pages 1–4, 27 of the 30 in contract.pdf"."""
+        runs = groupby(enumerate(sorted(self.seen)), lambda pair: pair[1] - pair[0])
+        spans = [[number for _, number in run] for _, run in runs]
+        listed = ", ".join(f"{s[0]}–{s[-1]}" if len(s) > 1 else str(s[0]) for s in spans)
+        units = self.unit + "s" * (len(self.seen) > 1)
+        words = f"{units} {listed} of the {max(self.numbers)} in {self.name}"
+        if self.unit == "page" or not self.headings:
+            return words
+        more = ", …" * (len(self.headings) > _MOST_HEADINGS)
+        return f"{words} ({', '.join(self.headings[:_MOST_HEADINGS])}{more})"

@@ -4,6 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter
 
+from core.types.context import ContextBudget
+
 Decision = Literal["direct_answer", "needs_search", "memory_sufficient", "autonomous_task"]
 Confidence = Literal["low", "medium", "high"]
 
@@ -78,6 +80,7 @@ class Answer(BaseModel):
     trace_id: str = ""
     grounded: bool | None = None
     warn: bool = False  # the asker is told that its sources do not back it
+    note: str = ""  # the quiet line under it, such as why it stopped
     report: str | None = None  # the full text, when `response` is a summary of it
     error: str | None = None
     notices: list[str] = []  # reminders that fell due since this API or terminal user last asked
@@ -96,6 +99,7 @@ class Routed(_Event):
 class Recalled(_Event):
     type: Literal["recalled"] = "recalled"
     evidence: list[Evidence]
+    budget: ContextBudget | None = None  # how the first prompt's room was spent
 
 
 class PlanStep(BaseModel):

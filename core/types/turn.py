@@ -1,14 +1,16 @@
 """What a turn was asked to do, and how far it has got. Both are kept in the work table."""
 
+from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
-from core.types.context import AttachedFile
+from core.types.context import AttachedFile, ContextBudget, Coverage, Kept
 from core.types.events import Answer, Evidence, Route
 from core.types.llm import ChatMessage
 from core.types.messages import Message
+from core.types.outlet import Button
 from core.types.plan import Run
 
 Mode = Literal["chat", "summarize", "research", "goal"]
@@ -37,24 +39,55 @@ class Tally(BaseModel):
     cost_usd: float = 0
 
 
-class TurnState(BaseModel):
+class Folding(BaseModel):
+    """The turns that are due to become a conversation's running summary."""
+
+    until: datetime
+    tokens: int  # the summary's length
+
+
+class Prompt(BaseModel):
+    """What is gathered for a turn's prompt. It is gathered again if a server refuses its length."""
+
+    budget: ContextBudget | None = None
+    about: str = ""  # what the system prompt says of Corvid, here and for this person
+    about_in_full: str = ""
+    history: list[ChatMessage] = []  # with the files and remarks that came between the turns
+    remarks: list[str] = []  # what others wrote since the last turn, as "Name: text"
+    evidence: list[Evidence] = []
+    preferences: list[str] = []  # the texts among the evidence that always apply
+    files: list[AttachedFile] = []  # the conversation's, oldest first
+    at_hand: set[str] = set()  # the names of the files that this message brought or named
+    in_history: set[str] = set()  # the refs of the files that `history` holds
+    read_whole: set[str] = set()  # the refs of the library's documents that are all evidence
+    coverage: dict[str, Coverage] = {}  # of each file that was read in part, by name
+    to_summarise: dict[str, int] = {}  # long files by name, with the room for notes on each
+    wanted_tools: list[str] = []  # to offer, beside the router's
+    kept: Kept = Field(default_factory=Kept)
+    folding: Folding | None = None
+    messages: list[ChatMessage] = []  # the loop's prompt so far
+    iterations: int = 0
+
+
+class TurnState(Prompt):
     question: str = ""  # the message's text, with what was said in a voice message
     route: Route | None = None
-    evidence: list[Evidence] = []
+    began_at: datetime | None = None  # the conversation
     sources: set[str] = set()  # the refs of all that entered a prompt
     known_urls: set[str] = set()
-    history: list[ChatMessage] = []
-    remarks: list[str] = []  # what others wrote in the thread, as "Name: text"
-    files: list[AttachedFile] = []  # the conversation's, oldest first
-    lacking: list[str] = []  # what the model is told that it was not given
-    wanted_tools: list[str] = []  # those that a feature asked to have offered
     images: list[str] = []
     caveats: list[str] = []  # said by code above the answer, such as a file that was unreadable
+    may_trim: bool = False  # the prompt has been gathered again, or cannot be
+    was_trimmed: bool = False
+    part_notes: dict[str, str] = {}  # on each part of a long text
 
-    messages: list[ChatMessage] = []  # the loop's prompt so far
     offered: list[str] = []
-    iterations: int = 0
     tool_rounds: int = 0
+    call_keys: set[str] = set()  # of the calls so far
+    idle_rounds: int = 0  # in a row, that made no new call
+    halted: str = ""  # why the loop allowed no more tools
+    whole_results: dict[str, str] = {}  # by call id, the name under which all of it is stored
+    stored_texts: int = 0  # results, and files of other messages
     plan: Run | None = None
 
     tools_used: list[str] = []
@@ -68,3 +101,10 @@ class TurnState(BaseModel):
     answer: Answer | None = None  # once set, only delivery is left
     note: str = ""  # the quiet line under it
     unanswered: bool = False
+    buttons: list[Button] = []  # that features add to it
+
+    def start_prompt(self, budget: ContextBudget) -> None:
+        if self.budget is not None:
+            for name, value in Prompt():
+                setattr(self, name, value)
+        self.budget = budget

@@ -107,16 +107,19 @@ def _prompted(events: Sequence[Event], persona: str | None) -> dict[str, Any]:
     if not (messages := next(prompts, None)):
         return {}
     system, *texts = [message.get("content", "") for message in messages]
-    usual = render("system", persona=persona, help_desk=False, instructions="", today="")
+    usual = render("system", persona=persona, help_desk=False, instructions="", today="", about="")
     usual += "\n" + render("retell", persona=persona, instructions="")
-    lines = (line for line in system.splitlines() if not line.startswith("Today is "))
+    lines = (
+        line for line in system.splitlines() if not line.startswith(("Today is ", "About you: "))
+    )
     own = [line for line in lines if line not in usual.splitlines()]
-    history = [
-        Exchange(question=question, answer=reply.get("content", ""))
-        for question, reply in zip(texts, messages[2:], strict=False)
-        if reply["role"] == "assistant" and not reply.get("tool_calls")
-    ]
-    remarks = _REMARKS.findall("\n".join(texts))[:1]
+    history, question = [], ""
+    for message, text in zip(messages[1:], texts, strict=True):
+        if message["role"] == "user":
+            question = text
+        elif message["role"] == "assistant" and not message.get("tool_calls"):
+            history.append(Exchange(question=question, answer=text))
+    remarks = _REMARKS.findall("\n".join(texts))
     return {"instructions": "\n".join(own), "history": history, "remarks": remarks}
 
 

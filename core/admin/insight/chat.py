@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from secrets import token_hex
 
-from sqlmodel import Session, col, delete, select
+from sqlmodel import Session, col, select
 
 from core.admin.insight.viewer import Hidden, Viewer
 from core.base.errors import CorvidError
 from core.chat.commands.running import run_command, run_press, typed_command
 from core.chat.intake.admission import cleaned, new_turn_id, queue_turn
-from core.store import dashboard, posts, turns, work
+from core.store import conversations, dashboard, posts, turns, work
 from core.store.dashboard import ChatFile, ChatTurn
 from core.store.posts import Notice
-from core.store.turns import AttachedText, TurnRecord
+from core.store.turns import TurnRecord
 from core.text.decoding import tidy_text
 from core.types.messages import Address, Attachment, Message, Place
 from core.types.outlet import Button, Reply
@@ -149,7 +149,7 @@ def _as_asked(session: Session, turn_id: str) -> tuple[TurnOptions, list[Attache
 
 def _move(session: Session, turn_id: str, conversation: str) -> None:
     turns.change(session, turn_id, {"conversation": conversation})
-    session.exec(delete(AttachedText).where(col(AttachedText.turn_id) == turn_id))
+    conversations.erase(session, [turn_id])
 
 
 def _own_turn(session: Session, viewer: Viewer, turn_id: str) -> TurnRecord:

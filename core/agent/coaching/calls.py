@@ -18,12 +18,13 @@ async def coached_call(turn: Turn) -> ChatMessage | None:
         return _message(*found)
     if not (route.sure and route.tools and (tool := usable.get(route.tools[0]))):
         return None
-    return _message(tool.name, await fill_arguments(turn, tool, _conversation(turn)))
+    state.offered.append(tool.name)
+    return _message(tool.name, await fill_arguments(turn, tool, _conversation(turn, tool.name)))
 
 
-def _conversation(turn: Turn) -> list[ChatMessage]:
-    """The prompt so far, without the passages that would only distract from the arguments."""
-    opening = opening_messages(turn, with_passages=False)
+def _conversation(turn: Turn, tool: str) -> list[ChatMessage]:
+    """The prompt so far. Passages only distract from the arguments, unless a sum needs a figure."""
+    opening = opening_messages(turn, with_passages=tool == "calculator")
     return [*opening[1:], *turn.state.messages[len(opening) :]]
 
 

@@ -11,7 +11,6 @@ from typing import Any
 
 from core.agent.turn import Turn
 from core.base.errors import CorvidError
-from core.plugin.tool_context import ToolContext
 from core.tools.workspace.files import walk
 from core.tools.workspace.folder import Folder
 from core.tools.workspace.location import folder_for
@@ -32,11 +31,8 @@ async def call_for(turn: Turn) -> tuple[str, dict[str, Any]] | None:
     likeliest = route.tools[0] if route.tools else None
     if "read_file" not in usable or (likeliest not in (None, *_RELATED_TOOLS) and route.sure):
         return None
-    context = ToolContext(
-        turn.deps.settings, turn.deps.clock, turn.caller, turn.message, folder=turn.options.folder
-    )
     with suppress(CorvidError):
-        folder = await asyncio.to_thread(folder_for, context)
+        folder = await asyncio.to_thread(folder_for, turn.tool_context())
         if likeliest == "read_file" or _ASKS.match(turn.question):
             arguments = await asyncio.to_thread(_file_to_read, folder, turn.question)
             if arguments:

@@ -13,6 +13,7 @@ from core.agent.planning.gathering import SEARCH_TOOLS
 from core.agent.planning.parts import routed_parts
 from core.agent.prompting import opening_messages
 from core.agent.turn import Turn
+from core.llm.tokens import estimate
 from core.plugin.tool import Tool
 from core.text.escaping import as_data
 from core.text.prompts import render
@@ -101,26 +102,31 @@ def is_vague(step: Step) -> bool:
 
 
 def plannable_tools(turn: Turn, run: Run) -> list[Tool]:
+    """The likeliest first. `research` only reads, and one search step stands for its searches."""
     available = turn.tools.values()
     if run.kind == "goal":
         own = [tool for tool in available if tool.group == "workspace"]
         return own or [tool for tool in available if tool.group != "memory"]
     likely = offer.with_companions(turn, turn.route.tools)
-    if run.kind == "parts":
-        return [tool for tool in available if tool.name in likely]
-    wanted = {*likely, "calculator"} - {*SEARCH_TOOLS, "web_reader"}
-    return [tool for tool in available if tool.name in wanted and not tool.side_effects]
+    tools = [tool for tool in available if tool.group != "memory" or tool.name in likely]
+    if run.is_report:
+        tools = [tool for tool in tools if tool.name not in (*SEARCH_TOOLS, "web_reader")]
+    if run.kind == "research":
+        tools = [tool for tool in tools if not tool.side_effects]
+    return sorted(tools, key=lambda tool: tool.name not in likely)
 
 
 def tool_lines(turn: Turn, run: Run) -> list[str]:
     """Far cheaper than schemas. A call that gets them wrong is made again under its schema."""
-    lines = []
+    lines, room = [], turn.budget.total // 6
     for tool in plannable_tools(turn, run):
         required = tool.parameters.get("required", ())
         names = (
             name + "?" * (name not in required) for name in tool.parameters.get("properties", {})
         )
-        lines.append(f"{tool.name}({', '.join(names)}): {shorten(tool.description, 160)}")
+        line = f"{tool.name}({', '.join(names)}): {shorten(tool.description, 160)}"
+        room -= estimate(line)
+        lines.append(line if room > 0 else tool.name)
     return lines
 
 

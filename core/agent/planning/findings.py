@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 
 from core.agent.planning.prose import as_prose
+from core.agent.turn import Turn
 from core.llm.tokens import clip, estimate
 from core.text.sentences import rough_sentences
 from core.text.words import terms
@@ -17,6 +18,11 @@ _SAME_QUERY = 0.75
 _KEPT_PER_STEP = 4
 _FINDING_TOKENS = 260
 _HEADER_TOKENS = 25
+
+
+def room(turn: Turn) -> int:
+    """For all the findings in a prompt. A long run has only a share of a minute's allowance."""
+    return turn.budget.total * 2 // 5
 
 
 def coverage(query: str, found: Evidence) -> float:

@@ -49,7 +49,8 @@ async def work_on(turn: Turn, run: Run, step: Step) -> None:
         task = render("goal_step", goal=run.goal, step=step, done=done[-5:], latest=_latest(run, 2))
         state.messages = [system_message(turn), ChatMessage(role="user", content=task)]
         state.offered = [tool.name for tool in plannable_tools(turn, run)]
-        state.iterations = state.tool_rounds = 0
+        state.iterations = state.tool_rounds = state.idle_rounds = 0
+        state.call_keys, state.kept.calls = set(), []
     calls = min(_CALLS_PER_STEP, run.steps_left)
     completion = await run_loop(turn, Bounds(calls, calls, run.priority))
     step.result = findings.compress(completion.message.content, step.title, RESULT_TOKENS // 2)

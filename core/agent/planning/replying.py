@@ -3,27 +3,27 @@
 from core.agent import offer
 from core.agent.checking import checked
 from core.agent.coaching.retelling import retell
-from core.agent.loop import Bounds, run_loop
+from core.agent.endings import note_limits
+from core.agent.loop import run_loop
 from core.agent.planning import findings
-from core.agent.prompting import numbered, opening_messages
+from core.agent.prompting import opening_messages
+from core.agent.results import numbered
 from core.agent.turn import Turn
 from core.text.escaping import as_data
 from core.text.prompts import render
 from core.types.events import Answer
 from core.types.plan import Run, Step
 
-_FINDINGS_TOKENS = 1500
-
 
 async def reply(turn: Turn, run: Run) -> Answer:
-    """Where the plan left a gap, the loop gets one more round of tools to fill it."""
+    """The loop writes the answer, and can first do whatever the plan left undone."""
     state = turn.state
     if offer.is_coached(turn):
         return (await checked(turn, await _part_by_part(turn, run))).answer
     if not state.messages:
         state.evidence = state.evidence[: run.recalled]
         state.messages = opening_messages(turn)
-        chosen = findings.select(run.steps, _FINDINGS_TOKENS)
+        chosen = findings.select(run.steps, findings.room(turn))
         turn.add_evidence(chosen)
         shown = set(map(findings.identity, chosen))
         results = [as_data(_result(turn, step, shown)) for step in run.steps if _has_news(step)]
@@ -34,10 +34,10 @@ async def reply(turn: Turn, run: Run) -> Answer:
             results=results,
             cites=any(one.is_citable for one in chosen),
             has_gaps=any(step.status == "failed" for step in run.steps),
+            is_unfinished=bool(run.rejected),
         )
-        repeatable = (tool for tool in turn.tools.values() if not tool.side_effects)
-        state.offered = [tool.name for tool in repeatable if tool.name in turn.route.tools]
-    completion = await run_loop(turn, Bounds(3, 1) if run.rejected else Bounds(1, 0))
+    completion = await run_loop(turn)
+    note_limits(turn, completion)
     return (await checked(turn, completion.message.content)).answer
 
 
@@ -51,7 +51,7 @@ async def _part_by_part(turn: Turn, run: Run) -> str:
     """Asked for several answers at once, a small model gives the first."""
     turn.state.evidence = [
         *turn.evidence[: run.recalled],
-        *findings.select(run.steps, _FINDINGS_TOKENS),
+        *findings.select(run.steps, findings.room(turn)),
     ]
     steps = [step for step in run.steps if step.tool and step.status != "dropped"]
     return "\n\n".join([await retell(turn, s.request, s.findings, s.result) for s in steps])

@@ -1,6 +1,7 @@
 """A run's report. A model writes the body; code adds what is missing, and the sources."""
 
 import re
+from contextlib import suppress
 
 from core.agent.checking import FAILED_CHECK, checked
 from core.agent.planning import findings, writing
@@ -14,14 +15,14 @@ from core.types.llm import ModelUnavailable
 from core.types.messages import CHAT_PLATFORMS
 from core.types.plan import Run
 
-_FINDINGS_TOKENS = 2600  # with the report itself, within a long run's share of 8,000 a minute
+_FROM_KNOWLEDGE = "I found no sources on this, so it is from the model's own knowledge, unchecked."
 _SUMMARY_CHARACTERS = 900
 _HEADING = re.compile(r"#{1,6} |\*\*[^*\n]+\*\*:?\s*$")
 
 
 async def write_report(turn: Turn, run: Run) -> Answer:
     if not _choose_evidence(turn, run):
-        return _nothing_found(turn, run)
+        return await _from_knowledge(turn, run)
     try:
         draft = await writing.body(turn, run)
     except ModelUnavailable as error:
@@ -60,15 +61,16 @@ def gaps(run: Run) -> list[str]:
 
 def _choose_evidence(turn: Turn, run: Run) -> bool:
     """Narrow the evidence to what the writer is shown, so that nothing else can be cited."""
-    room = min(_FINDINGS_TOKENS, turn.deps.models.profile("reasoning").context_limit // 3)
+    room = min(findings.room(turn), turn.deps.models.profile("reasoning").context_limit // 3)
     known = [one for one in turn.evidence[: run.recalled] if not one.is_citable]
     files = [one for one in known if one.kind == "attachment"]
-    for file in files:
-        file.text = findings.compress(file.text, run.goal, room // 2 // len(files))
-    room -= sum(estimate(file.text) for file in files)
+    excerpted = [file for file in files if file.ref not in turn.state.in_history]
+    for file in excerpted:
+        file.text = findings.compress(file.text, run.goal, room // 2 // len(excerpted))
+    room -= sum(estimate(file.text) for file in excerpted)
     chosen = findings.select(run.steps, room)
     turn.state.evidence, run.recalled = [*known, *chosen], len(known)
-    return bool(chosen or files)
+    return bool(chosen) or any(file.source in turn.state.at_hand for file in files)
 
 
 def _nothing_found(turn: Turn, run: Run) -> Answer:
@@ -76,10 +78,24 @@ def _nothing_found(turn: Turn, run: Run) -> Answer:
     parts = ["I could not find any sources on this, so I have not written a report."]
     if missing := gaps(run):
         parts.append("\n".join(["Not found:", *missing]))
-    if run.broken:
-        causes = " ".join(as_literal(cause) for cause in dict.fromkeys(run.broken.values()))
-        parts.append(f"Searching did not work: {causes}")
-    return Answer(response="\n\n".join(parts), source="tools")
+    return Answer(response="\n\n".join(filter(None, [*parts, _outage(run)])), source="tools")
+
+
+async def _from_knowledge(turn: Turn, run: Run) -> Answer:
+    """A help desk answers from its documents alone, and a small model would invent."""
+    body = ""
+    if not (turn.caller.in_help_desk or turn.deps.models.profile("reasoning").small):
+        with suppress(ModelUnavailable):
+            body = await writing.body(turn, run, has_findings=False)
+    if not body:
+        return _nothing_found(turn, run)
+    text = f"*{f'{_FROM_KNOWLEDGE} {_outage(run)}'.strip()}*\n\n{cite(body, []).body}"
+    return Answer(response=text, report=turn.deps.redact(text) if run.kind == "research" else None)
+
+
+def _outage(run: Run) -> str:
+    causes = " ".join(as_literal(cause) for cause in dict.fromkeys(run.broken.values()))
+    return f"Searching did not work: {causes}" if causes else ""
 
 
 def _presented(turn: Turn, run: Run, answer: Answer, cited: Cited, caution: str = "") -> Answer:
@@ -94,6 +110,7 @@ def _presented(turn: Turn, run: Run, answer: Answer, cited: Cited, caution: str 
             _opening(body),
             _section("**Not found**", missing),
             "The full report is attached.",
+            writing.CUT_SHORT * (writing.CUT_SHORT in body),
         ]
         answer.response = cite("\n\n".join(filter(None, summary)), cited.sources).text
     turn.state.unanswered = False

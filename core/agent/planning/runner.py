@@ -51,6 +51,10 @@ def _kind_for(turn: Turn) -> Kind | None:
     if is_short_of_tokens or turn.state.images:
         turn.state.note = _REDUCED if is_task and is_short_of_tokens else ""
         return None
+    # Each step of work in an app or on files rests on the last one's result, as a loop's do.
+    groups = {turn.tools[name].group for name in turn.route.tools if name in turn.tools}
+    if not (turn.has_small_model or is_task or groups.isdisjoint({"mcp", "workspace"})):
+        return None
     has_parts = turn.route.several_parts and not is_one_request(turn.question)
     return "task" if is_task else "parts" if has_parts else None
 
@@ -58,7 +62,7 @@ def _kind_for(turn: Turn) -> Kind | None:
 def _limits(turn: Turn, kind: Kind) -> Limits:
     settings, iterations = turn.deps.settings.research, turn.options.max_iterations
     if kind == "parts":
-        return Limits(width=5, steps=8, tool_calls=8, retries=1, replans=0)
+        return Limits(width=10, steps=15, tool_calls=15, retries=1, replans=0)
     if kind == "goal":
         return Limits(width=5, steps=iterations, tool_calls=0, retries=0, replans=iterations)
     steps, calls = settings.task_steps, settings.task_tool_calls

@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from secrets import token_hex
 from typing import Any
 
 from core.agent import offer
@@ -10,6 +11,7 @@ from core.agent.coaching.retelling import result_title
 from core.agent.planning import findings
 from core.agent.planning.parts import with_result
 from core.agent.prompting import opening_messages
+from core.agent.results import take_result
 from core.agent.tool_calls import run_calls
 from core.agent.tool_kinds import SEARCHES
 from core.agent.turn import Turn
@@ -18,10 +20,11 @@ from core.plugin.tool_context import ToolResult
 from core.text.escaping import as_data
 from core.text.prompts import render
 from core.types.events import Evidence
-from core.types.llm import ChatMessage, Request
+from core.types.llm import ChatMessage, Request, ToolCall
 from core.types.plan import Run, Step
 
 RESULT_TOKENS = 250
+_HEADER_TOKENS = 25
 
 
 async def call_tool(turn: Turn, run: Run, step: Step, tool: Tool) -> None:
@@ -31,10 +34,13 @@ async def call_tool(turn: Turn, run: Run, step: Step, tool: Tool) -> None:
             return
         step.arguments = _as_planned(step, tool) or await _filled(turn, run, step, tool)
         await turn.save()
-    (result,) = await run_calls(turn, [(tool.name, step.arguments)])
+    room = max(findings.room(turn) // len(run.steps) - 2 * _HEADER_TOKENS, RESULT_TOKENS)
+    (result,) = await run_calls(turn, [(tool.name, step.arguments)], room)
     attempt = json.dumps(step.arguments, ensure_ascii=False)
+    call = ToolCall(id=token_hex(5)[:9], name=tool.name, arguments=attempt)
+    shown = await take_result(turn, call, result, room)
     is_new = attempt not in step.tried
-    _take_result(run, step, tool, result)
+    _keep_findings(run, step, tool, result, shown, room)
     step.tried.append(attempt)
     step.arguments = None
     is_weak = not result.ok or (tool.name in SEARCHES and step.score < findings.GOOD)
@@ -49,7 +55,9 @@ async def reason(turn: Turn, run: Run, step: Step) -> None:
     """A last reasoning step is left to the report, which would only repeat it."""
     position = run.steps.index(step)
     if any(position in other.after and other.is_open for other in run.steps):
-        prompt = render("reason", goal=run.goal, step=step, earlier=earlier_results(run, step))
+        prompt = render(
+            "reason", goal=run.goal, step=step, earlier=earlier_results(turn, run, step)
+        )
         message = ChatMessage(role="user", content=prompt)
         request = Request([message], "reason", "reasoning", priority=run.priority)
         text = (await turn.model.complete(request)).message.content
@@ -58,8 +66,10 @@ async def reason(turn: Turn, run: Run, step: Step) -> None:
     step.status = "done"
 
 
-def earlier_results(run: Run, step: Step) -> list[str]:
-    return [as_data(f"{run.steps[at].title}: {summary(run.steps[at])}") for at in step.after]
+def earlier_results(turn: Turn, run: Run, step: Step) -> list[str]:
+    needed = [run.steps[at] for at in step.after]
+    each = max(findings.room(turn) // max(len(needed), 1), RESULT_TOKENS)
+    return [as_data(f"{other.title}: {summary(other, each)}") for other in needed]
 
 
 def summary(step: Step, tokens: int = RESULT_TOKENS) -> str:
@@ -80,7 +90,10 @@ def _as_planned(step: Step, tool: Tool) -> dict[str, Any] | None:
 
 
 async def _filled(turn: Turn, run: Run, step: Step, tool: Tool) -> dict[str, Any]:
-    earlier, context = earlier_results(run, step), opening_messages(turn, with_passages=False)[1:]
+    earlier, context = (
+        earlier_results(turn, run, step),
+        opening_messages(turn, with_passages=False)[1:],
+    )
     if offer.is_coached(turn):
         # Shown the whole question, a small model mixes up the figures of its parts.
         for at in step.after:
@@ -91,7 +104,9 @@ async def _filled(turn: Turn, run: Run, step: Step, tool: Tool) -> dict[str, Any
     return await fill_arguments(turn, tool, messages, run.priority)
 
 
-def _take_result(run: Run, step: Step, tool: Tool, result: ToolResult) -> None:
+def _keep_findings(
+    run: Run, step: Step, tool: Tool, result: ToolResult, shown: str, room: int
+) -> None:
     step.result = "" if result.ok else result.error or ""
     if not result.ok:
         return
@@ -101,10 +116,11 @@ def _take_result(run: Run, step: Step, tool: Tool, result: ToolResult) -> None:
         findings.keep(step, query, citable)
         step.result = "" if step.findings else "Nothing relevant was found."
         return
-    topic = f"{run.goal} {step.title}"
-    title = result_title(tool.name, step.arguments or {})
-    plain = Evidence(kind="tool", source=tool.name, title=title, text=result.output)
-    pieces = citable[:3] or [plain]
-    for piece in pieces:
-        text = findings.compress(piece.text, topic, 3 * RESULT_TOKENS // len(pieces))
+    for piece in citable:
+        text = findings.compress(piece.text, f"{run.goal} {step.title}", room // len(citable))
         step.findings.append(piece.model_copy(update={"text": text, "score": 1.0}))
+    if not citable:
+        title = result_title(tool.name, step.arguments or {})
+        step.findings.append(
+            Evidence(kind="tool", source=tool.name, title=title, text=shown, score=1)
+        )

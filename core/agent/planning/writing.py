@@ -6,7 +6,8 @@ from itertools import takewhile
 from core.agent.coaching.orders import without_orders
 from core.agent.critic import ground
 from core.agent.planning import findings
-from core.agent.prompting import numbered, system_message
+from core.agent.prompting import system_message
+from core.agent.results import numbered
 from core.agent.turn import Turn
 from core.knowledge.citations import label
 from core.llm.tokens import CUT_MARK, estimate
@@ -18,6 +19,8 @@ from core.types.events import Evidence
 from core.types.llm import ChatMessage, Request
 from core.types.plan import Run, Step
 
+CUT_SHORT = "*The report was cut short here, at the model's length limit.*"
+
 _QUOTATION_TOKENS = 90
 _QUOTATIONS_SUMMARISED = 6
 _WORDS_BACKED = 0.75
@@ -25,14 +28,19 @@ _WORDS_BACKED = 0.75
 _NOT_PROSE = re.compile(r"^[a-z]|\||^[^.:]{1,30}: .*; [^.:]{1,30}: ")
 
 
-async def body(turn: Turn, run: Run) -> str:
+async def body(turn: Turn, run: Run, has_findings: bool = True) -> str:
     """Markdown that cites the evidence by number. Empty if the model wrote nothing."""
     if turn.deps.models.profile("reasoning").small:
         return await _body_of_quotations(turn, run)
-    shown = [numbered(turn, one) if one.is_citable else one.text for one in turn.evidence]
+    shown = [
+        numbered(turn, one) if one.is_citable else one.text
+        for one in turn.evidence
+        if one.ref not in turn.state.in_history
+    ]
     prompt = render(
         "report",
         goal=run.goal,
+        has_findings=has_findings,
         findings=list(map(as_data, shown)),
         missing=[step.title for step in run.steps[: run.first_planned] if step.status == "failed"],
         words=700 if run.kind == "research" else 450,
@@ -42,7 +50,7 @@ async def body(turn: Turn, run: Run) -> str:
         Request(messages, "report", "reasoning", priority="long")
     )
     text = completion.message.content.strip()
-    return (text.rpartition("\n")[0] or text) if completion.cut_short else text
+    return f"{text}\n\n{CUT_SHORT}" if text and completion.cut_short else text
 
 
 async def _body_of_quotations(turn: Turn, run: Run) -> str:

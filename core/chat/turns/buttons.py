@@ -28,6 +28,7 @@ def reply_for(turn: Turn, answer: Answer) -> Reply:
     if answer.source == "refused":
         return Reply(answer.response)
     buttons = [
+        *turn.state.buttons,
         Button("👍", "good", turn.id),
         Button("👎", "bad", turn.id),
         Button("Why?", "why", turn.id),

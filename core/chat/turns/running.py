@@ -1,47 +1,108 @@
-"""The handler of a queued turn."""
+"""A turn, from top to bottom: accept, gather, answer, check, deliver, learn."""
 
-import asyncio
-import logging
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from datetime import timedelta
+from functools import partial
 
-from core.agent.answering import answer
-from core.agent.turn import Turn
+from sqlmodel import Session
+
+from core.agent import endings, offer
+from core.agent.checking import checked
+from core.agent.context import gather_context
+from core.agent.loop import run_loop
+from core.agent.part_by_part import summarise_awaited
+from core.agent.planning.runner import run_plan
+from core.agent.running_summary import request_summary
+from core.agent.summary import summarize
+from core.agent.turn import Stopped, Turn
+from core.base.errors import CorvidError
 from core.chat.deps import ChatDeps
+from core.chat.intake import recheck
 from core.chat.intake.limits import budget_spent
-from core.chat.turns.buttons import reply_for
 from core.chat.turns.recording import finish, score_afterwards
-from core.delivery.posting import Poster
-from core.delivery.presenter import Presenter
-from core.delivery.sending import KEEP_TRYING_FOR
+from core.chat.turns.showing import deliver, poster_for, progress_shown
 from core.plugin.feature import Learned
 from core.settings import logs
+from core.store import conversations
 from core.store.database import DatabaseUnavailable
 from core.types.events import Answer
-from core.types.messages import CHAT_PLATFORMS, Message
-from core.types.outlet import Undeliverable
+from core.types.llm import PromptTooLong
+from core.types.messages import Message
 from core.types.turn import TurnRequest
-from core.work.job import Job, Later
-
-log = logging.getLogger(__name__)
+from core.work.job import Job
 
 
 async def run_turn(deps: ChatDeps, job: Job) -> None:
+    """The handler of a queued turn. After a crash it goes on from the state last saved."""
+    await recheck.before_answering(deps, job)
     turn = await _begin(deps, job)
-    poster = _poster(deps, turn)
+    poster = poster_for(deps, turn)
     if turn.state.answer is None:
-        async with _shown(deps, turn, poster):
+        async with progress_shown(deps, turn, poster):
             turn.state.answer = await _refusal(deps, turn) or await answer(turn)
-        for feature in deps.features:
-            if feature.note_for and not turn.state.note:
-                turn.state.note = feature.note_for(turn.view(turn.state.answer))
+        await _add_from_features(deps, turn, turn.state.answer)
         if poster:
             await turn.save()
-    await _deliver(deps, turn, turn.state.answer, poster)
-    learned = await _learn(deps, turn, turn.state.answer)
-    await finish(deps, turn, turn.state.answer, learned)
+    await deliver(deps, turn, turn.state.answer, poster)
+    await finish(deps, turn, turn.state.answer, await _learn(deps, turn, turn.state.answer))
+    await request_summary(turn)
     await score_afterwards(turn, turn.state.answer)
+
+
+async def answer(turn: Turn) -> Answer:
+    """Gather, answer and check. An expected failure ends in an answer too; faults are raised."""
+    try:
+        result = await _from_a_feature(turn) or await _within_the_window(turn)
+    except DatabaseUnavailable:
+        raise
+    except (Stopped, CorvidError) as error:
+        result = endings.after_failure(turn, error)
+    return endings.completed(turn, result)
+
+
+async def _within_the_window(turn: Turn) -> Answer:
+    """Some servers tell their limit only by refusing a prompt, which is then gathered again."""
+    if turn.options.mode != "summarize" and turn.state.route is None:
+        await gather_context(turn)
+    try:
+        return await _answer_and_check(turn)
+    except PromptTooLong as refusal:
+        turn.state.may_trim = True
+        await gather_context(turn, refusal.prompt_limit)
+        return await _answer_and_check(turn)
+
+
+async def _answer_and_check(turn: Turn) -> Answer:
+    if fixed := endings.in_place_of_the_model(turn):
+        return fixed
+    if turn.options.mode == "summarize":
+        return Answer(response=await turn.unless_stopped(summarize(turn)))
+    if turn.state.to_summarise:
+        await turn.unless_stopped(summarise_awaited(turn))
+    if planned := await run_plan(turn):
+        return planned
+    draft = await turn.unless_stopped(run_loop(turn))
+    endings.note_limits(turn, draft)
+    return (await turn.unless_stopped(checked(turn, draft.message.content))).answer
+
+
+async def _learn(deps: ChatDeps, turn: Turn, result: Answer) -> list[Learned]:
+    """What the turn's last transaction writes: for its conversation, and for each feature."""
+    if turn.options.mode == "summarize" or result.source == "refused":
+        return []
+    hooks = [feature.after_turn for feature in deps.features if feature.after_turn]
+    learned = [kept for hook in hooks if (kept := await hook(turn.view(result)))]
+    if learned and not any(kept.has_facts for kept in learned):
+        result.memory_extraction = {"facts": 0}
+    return [*learned, Learned(partial(_keep_for_later_turns, turn))]
+
+
+def _keep_for_later_turns(turn: Turn, session: Session) -> None:
+    kept = turn.state.kept
+    kept.offered = offer.lasting_tools(turn)
+    if kept.quotes or kept.calls or kept.offered:
+        stored = turn.deps.redact.tree(kept.model_dump(mode="json"))
+        conversations.keep_context(session, turn.id, stored)
+    if turn.state.stored_texts:
+        conversations.drop_passing(session, turn.id)
 
 
 async def apologise(deps: ChatDeps, job: Job) -> None:
@@ -50,7 +111,7 @@ async def apologise(deps: ChatDeps, job: Job) -> None:
     turn = await _begin(deps, job)
     text = f"Sorry, something went wrong each time I tried to answer that (reference {turn.id})."
     apology = Answer(response=text, source="error", error="It crashed.", trace_id=turn.id)
-    await _deliver(deps, turn, apology, _poster(deps, turn))
+    await deliver(deps, turn, apology, poster_for(deps, turn))
     await finish(deps, turn, apology)
 
 
@@ -80,59 +141,19 @@ async def _refusal(deps: ChatDeps, turn: Turn) -> Answer | None:
     return Answer(response=reason, source="refused", trace_id=turn.id) if reason else None
 
 
-def _poster(deps: ChatDeps, turn: Turn) -> Poster | None:
-    connected = turn.message.place.platform in deps.outlets
-    return deps.delivery.poster(turn.message.address, turn.id) if connected else None
+async def _from_a_feature(turn: Turn) -> Answer | None:
+    is_new = turn.options.mode == "chat" and turn.state.route is None
+    for feature in turn.deps.features if is_new else ():
+        if feature.answer_for and (text := await feature.answer_for(turn.message, turn.caller)):
+            return Answer(response=text, source="command")
+    return None
 
 
-@asynccontextmanager
-async def _shown(deps: ChatDeps, turn: Turn, poster: Poster | None) -> AsyncIterator[None]:
-    address = turn.message.address
-    outlet = deps.outlets.get(address.place.platform)
-    is_watched = address.place.platform == "dashboard" or not deps.db.is_sqlite
-    storing = asyncio.create_task(turn.trace.keep_storing(0.5 if is_watched else 5))
-    try:
-        if poster and outlet and outlet.can_stream(address) and not turn.message.scheduled:
-            # Where answers must pass the grounding check, no draft is shown before it.
-            presenter = Presenter(
-                poster, outlet.edit_interval_seconds, not turn.caller.in_help_desk
-            )
-            turn.trace.listeners.append(presenter.see)
-            async with presenter.showing():
-                yield
-        else:
-            yield
-    finally:
-        storing.cancel()
-
-
-async def _deliver(deps: ChatDeps, turn: Turn, result: Answer, poster: Poster | None) -> None:
-    """The answer is saved by now, so waiting out a platform's outage costs no model call."""
-    message, now = turn.message, deps.clock.now()
-    try:
-        if poster:
-            await poster.show(reply_for(turn, result))
-        elif message.scheduled or message.place.platform in CHAT_PLATFORMS:
-            await deps.delivery.send(message.address, reply_for(turn, result), turn.id, [turn.ref])
-    except DatabaseUnavailable:
-        raise
-    except Undeliverable as error:
-        log.warning("The reply cannot be delivered. %s", error)
-        result.error = f"Not delivered: {error}"
-    except Exception as error:
-        waited = now - turn.job.created_at
-        log.warning("The reply was not delivered (%s).", type(error).__name__)
-        if waited < KEEP_TRYING_FOR:
-            pause = min(max(waited / 4, timedelta(seconds=1)), timedelta(minutes=1))
-            raise Later(now + pause) from error
-        result.error = "Not delivered: the platform kept failing for a day."
-
-
-async def _learn(deps: ChatDeps, turn: Turn, result: Answer) -> list[Learned]:
-    if turn.options.mode == "summarize" or result.source == "refused":
-        return []
-    hooks = [feature.after_turn for feature in deps.features if feature.after_turn]
-    learned = [kept for hook in hooks if (kept := await hook(turn.view(result)))]
-    if learned and not any(kept.has_facts for kept in learned):
-        result.memory_extraction = {"facts": 0}
-    return learned
+async def _add_from_features(deps: ChatDeps, turn: Turn, result: Answer) -> None:
+    state = turn.state
+    for feature in deps.features:
+        if feature.postscript_for and (more := await feature.postscript_for(turn.view(result))):
+            result.response = f"{result.response}\n\n{more.text}".strip()
+            state.buttons += more.buttons
+        if feature.note_for and not state.note:
+            state.note = feature.note_for(turn.view(result))

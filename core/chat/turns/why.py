@@ -25,6 +25,8 @@ def explain(turn: TurnRecord, events: Sequence[Event]) -> str:
         ),
         _listed("Memories", (_memory(one) for one in evidence if one.kind == "memory")),
     ]
+    budgets = [one.budget for one in events if isinstance(one, Recalled) and one.budget]
+    sections.append(_listed("Left out", map(_short, budgets[-1].left_out if budgets else ())))
     if not any(sections):
         sections = ["I used no tools, documents or memories: this came from the model alone."]
     tokens = turn.prompt_tokens + turn.completion_tokens

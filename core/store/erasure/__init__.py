@@ -23,6 +23,7 @@ from core.text.erased_words import NO_WORDS, ErasedWords
 _REDACTORS: dict[str, Callable[[Session, str, Loss], Outcome]] = {
     "turn": traces.redact_turn,
     "memory": redactors.redact_memory,
+    "attachment": redactors.redact_attachment,
     "reminder": redactors.redact_reminder,
     "case": redactors.redact_case,
     "replay": redactors.redact_replay,

@@ -14,7 +14,6 @@ from core.settings.mcp import McpServer
 
 _MAX_NAME = 64  # the shortest limit among model providers
 _MAX_DESCRIPTION = 1000
-_MAX_OUTPUT = 8000
 _GRACE_SECONDS = 2  # lets the connection's own time-out, which names the server, come first
 
 
@@ -48,7 +47,7 @@ def make_tool(
         needs_approval=not (read_only or settings.trusted),
         group="mcp",
         timeout_seconds=settings.timeout_seconds + _GRACE_SECONDS,
-        max_output=_MAX_OUTPUT,
+        server=server,
         status=f"Asking {server}",
     )
 

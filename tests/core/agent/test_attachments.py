@@ -14,7 +14,7 @@ async def test_long_file_is_searched_for_its_conversation_alone(chat, model):
     await chat.say("ana", "Here are my notes", attachments=file)
     await chat.say("ana", "What is the gate code?")
     assert "4417" in prompt_text(model.chat_requests[-1])
-    assert prompt_tokens(model.chat_requests[-1]) < 2000
+    assert prompt_tokens(model.chat_requests[-1]) < 4000
     for user, place in [("bo", None), ("ana", chat.channel("general"))]:
         await chat.say(user, "What is the gate code?", place)
         assert "4417" not in prompt_text(model.chat_requests[-1])

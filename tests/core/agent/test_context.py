@@ -28,11 +28,18 @@ async def test_a_files_name_does_not_make_it_an_admins_correction(assistant, mod
     assert "overrides" not in prompt
 
 
-async def test_a_request_that_is_complete_in_itself_gets_no_passages(assistant, model):
-    await Library(assistant.services).add_bytes("race.md", b"The race is 5 miles, or 8 km.")
-    for question in ("Convert 5 miles to km", "How many miles is the race?"):
+async def test_a_figure_in_a_question_withholds_no_document(assistant, model):
+    prices = b"The Pro plan costs $18 a seat.\n\nThe per diem is 40 euros. Mileage rate: $0.30."
+    await Library(assistant.services).add_bytes("prices.md", prices)
+    for question in (
+        "How much are 12 seats on the Pro plan?",
+        "what is 5 times the per diem?",
+        "How much is 120 km at our mileage rate?",
+    ):
         await assistant.ask(Message.direct(question, question))
-    assert ["race.md" in prompt_text(body) for body in model.chat_requests] == [False, True]
+        request = model.chat_requests[-1]
+        assert "prices.md" in prompt_text(request)
+        assert "search_docs" in [tool["function"]["name"] for tool in request["tools"]]
 
 
 async def test_a_feature_adds_to_the_prompt(assistant, model):

@@ -47,7 +47,7 @@ async def test_tool_question_takes_two_calls_and_leaves_a_trace(assistant, model
 
 
 async def test_prompt_prefix_is_the_same_for_everyone(assistant, model):
-    await ask(assistant, "hi", "ana")
+    await ask(assistant, "Name a bird", "ana")
     await ask(assistant, "What is 2+2?", "bo")
     first, second = model.chat_requests
     assert first["messages"][0] == second["messages"][0]
@@ -59,8 +59,9 @@ async def test_a_model_that_never_stops_calling_is_made_to_answer(assistant, mod
         call("calculator", expression=f"{next(sums)}+1") if body.get("tools") else "It is 2."
     )
     answer = await ask(assistant, "What is 1+1?")
-    assert (answer.response, answer.steps_taken) == ("It is 2.", 2)
-    assert [bool(offered(body)) for body in model.chat_requests] == [True, True, False]
+    assert (answer.response, answer.steps_taken) == ("It is 2.", 25)
+    assert [bool(offered(body)) for body in model.chat_requests] == [True] * 25 + [False]
+    assert "after 25 rounds" in answer.note
 
 
 async def test_asking_for_more_tools_is_not_a_tool_round(assistant, model):
@@ -159,18 +160,6 @@ async def test_model_outage_gives_one_sentence_and_keeps_the_message(assistant, 
     model.refuse = lambda body: None
     await ask(assistant, "Try again")
     assert "Name a clever bird" in prompt_text(model.requests[-1])
-
-
-async def test_history_keeps_the_latest_turns_whole_and_drops_the_oldest(start, model):
-    chat = await start(agent={"memory_tokens": 0}, critic={"sample_rate": 0})
-    for number in range(7):
-        model.queue(f"Answer {number}. " + "More words follow here. " * 40 + f"End {number}.")
-        await chat.say("ana", f"Question {number}")
-    await chat.say("ana", "Shorten that")
-    prompt = prompt_text(model.chat_requests[-1])
-    assert all(text in prompt for text in ("Question 6", "End 6.", "Question 5"))
-    assert "Question 0" not in prompt
-    assert prompt_tokens(model.chat_requests[-1]) < 800
 
 
 async def test_reasoning_goes_to_the_trace_and_not_to_the_person(assistant, model):

@@ -200,5 +200,5 @@ async def test_budgets_show_what_the_provider_told_the_running_process(chat, mod
     assert [(one.name, one.spent, one.limit) for one in allowances] == [
         ("All of Corvid", spent, None),
         (chat.last_turn.model, spent, 200_000),
-        ("ana", spent, 100_000),
+        ("ana", spent, 2_000_000),
     ]

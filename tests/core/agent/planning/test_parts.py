@@ -86,10 +86,10 @@ async def test_a_vague_step_is_rejected_and_the_loop_may_fill_its_gap(chat, mode
     assert (answer.response, answer.tools_used) == ("Both.", ["calculator", "unit_converter"])
 
 
-async def test_a_plan_has_at_most_five_steps(chat, model):
-    sums = [step(f"Add 1 to {n}", "calculator", f"{n}+1") for n in range(9)]
+async def test_a_plan_has_at_most_ten_steps(chat, model):
+    sums = [step(f"Add 1 to {n}", "calculator", f"{n}+1") for n in range(14)]
     model.on_schema("Plan", plan(*sums))
-    assert (await ask(chat)).steps_taken == 5
+    assert (await ask(chat)).steps_taken == 10
 
 
 @pytest.mark.parametrize(

@@ -69,14 +69,17 @@ async def test_a_weak_aspect_is_retried_twice_with_other_queries(chat, model, en
     assert len(set(engine.queries)) == len(engine.queries) == 3
 
 
-async def test_with_no_evidence_no_model_writes_anything(start, model):
+async def test_with_no_sources_the_model_answers_from_what_it_knows(start, model):
     chat = await start()
     model.on_schema("Plan", plan(LICENCE))
+    model.queue("PostgreSQL has the freer licence [1].", "")
+    post = await research(chat)
+    assert "from the model's own knowledge" in post.text
+    assert "could not be reached" in post.text
+    assert post.text.endswith("PostgreSQL has the freer licence.")
     post = await research(chat)
     assert post.text.startswith("I could not find any sources")
     assert "- Licences" in post.text
-    assert "could not be reached" in post.text
-    assert not model.chat_requests
     assert post.versions[-1].file is None
 
 
@@ -221,7 +224,7 @@ async def test_a_low_budget_declines_research_and_shortens_a_task(start, model):
 def test_command_line(corvid, model, engine, tmp_path, index, code):
     engine.index = engine.index if index is None else index
     model.on_schema("Plan", plan(LICENCE, SCALING))
-    model.queue(REPORT)
+    model.queue("" if code else REPORT)
     file, env = tmp_path / "out.md", {"CORVID_TOOLS__SEARXNG_URL": engine.url}
     done = corvid("research", TOPIC, "--json", "-o", file, env=env)
     assert done.returncode == code

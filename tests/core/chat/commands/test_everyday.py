@@ -20,7 +20,7 @@ async def test_usage_counts_the_person_alone(chat):
     await chat.say("bo", "hi")
     turn = chat.last_turn
     spent = turn.prompt_tokens + turn.completion_tokens
-    assert f"used {spent} of 100,000" in (await chat.command("bo", "usage")).text
+    assert f"used {spent} of 2,000,000" in (await chat.command("bo", "usage")).text
     assert "used 0 of" in (await chat.command("ana", "usage")).text
 
 
