@@ -31,14 +31,16 @@ def show_log(viewer: Viewer, name: str, **which: Any) -> None:
 
 def _show_entry(viewer: Viewer, entry: Entry, key: str) -> None:
     event, by = entry.event, entry.actor_name and f"by {entry.actor_name}"
-    facts = text.joined([text.when(event.at), event.subject, entry.owner_name, by], " · ")
+    owner = entry.owner_name and f"about {entry.owner_name}"
+    subject = "memories" if event.subject == memories_of(entry.person) else event.subject
+    facts = text.joined([text.when(event.at), subject, owner, by], " · ")
     text.show(
         text.block("", text.tag(event.action.replace("_", " ")), text.span("quiet", facts)),
         text.plain(event.detail, entry.hidden),
     )
     if entry.hidden and entry.person:
-        subject = memories_of(entry.person)
-        controls.reveal_button(viewer, subject, "Reveal", event.owner, "tertiary", f"reveal_{key}")
+        theirs = memories_of(entry.person)
+        controls.reveal_button(viewer, theirs, "Reveal", event.owner, "tertiary", f"reveal_{key}")
     if entry.restorable:
         restore_button(viewer, entry.restorable, key)
 

@@ -119,7 +119,13 @@ async def test_from_chat_to_trace_to_review(environment, model, page):
         await page.goto(f"{url}/quality?tab=Review+queue")
         await expect(page.get_by_text("Nothing to review")).to_be_visible()
 
-        await page.get_by_role("link", name="Documents").click()
+        await page.set_viewport_size({"width": 375, "height": 650})  # a phone
+        await page.goto(f"{url}/memory?kind=Messages")
+        await page.get_by_role("button", name="Reveal").click()
+        await page.get_by_role("button", name="Edit").click()
+        await expect(page.get_by_role("button", name="Save")).to_be_in_viewport(ratio=1)
+
+        await page.goto(f"{url}/documents")
         notes = {"name": "notes.md", "mimeType": "text/markdown", "buffer": b"Lunch is at noon."}
         async with page.expect_response("**/upload_file/**") as upload:
             await page.locator("input[type=file]").set_input_files(notes)

@@ -4,7 +4,7 @@ import pytest
 from sqlmodel import select
 
 from core.knowledge.library import Library
-from core.store import documents
+from core.store import documents, work
 from core.store.turns import TurnRecord
 from tests.bots.slack.helpers import answer, last_prompt
 from tests.sample_files import pdf
@@ -132,6 +132,32 @@ async def test_a_correction_edits_the_reply_and_leads_the_next_answer(
 
     model.fallback = "Refunds take 14 days since March [1]."
     assert "Source: [1] Admin's correction" in (await ask(slack, "UADA", "CGENERAL")).text
+
+
+@pytest.mark.parametrize(
+    ("broken", "outcome"),
+    [
+        ({"chat.update": "edit_window_closed"}, "posted as a new message"),
+        ({"chat.update": "is_inactive", "chat.postMessage": "is_archived"}, "nothing could be"),
+    ],
+)
+async def test_a_refused_edit_is_told_and_can_be_made_later(
+    slack, model, corvid_with_handbook, broken, outcome
+):
+    services = corvid_with_handbook
+    post, turn = await mistaken_answer(slack, model, services)
+
+    async def correct(text):
+        job = {"turn_id": turn.id, "text": text, "admin": "dashboard:admin"}
+        work_id = await services.work.enqueue("correct", job)
+        return await until(lambda: services.db.run(work.get, work_id).result)
+
+    slack.broken = broken
+    result = await correct("Refunds take 14 days.")
+    assert not result["edited"] and "30 days" in post.text
+    assert outcome in result["outcome"] and broken["chat.update"] in result["outcome"]
+    slack.broken = {}
+    assert (await correct("Refunds take 15 days."))["edited"] and "15 days" in post.text
 
 
 async def test_a_correction_needs_an_admin_and_a_known_answer(slack, model, corvid_with_handbook):
