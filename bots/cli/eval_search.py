@@ -35,11 +35,20 @@ def docs(
     file: Annotated[
         Path, typer.Argument(help="Lines of {title, text, questions: [{question, answer}]}.")
     ],
+    pdfs: Annotated[
+        Path | None,
+        typer.Option(
+            help="A folder of PDFs. The file then holds FinanceBench's questions on them."
+        ),
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """How often the first passage found, or one of the first three, holds the answer."""
     from core.evals.docs import Article, evaluate_docs
 
+    if pdfs:
+        _pages(file, pdfs, as_json)
+        return
     articles = read_jsonl(file, Article)
     report = run_with_services(lambda services: evaluate_docs(services.settings, articles))
     if as_json:
@@ -48,4 +57,19 @@ def docs(
     console.print(
         f"{report.top_1:.1%} first, {report.top_3:.1%} in the first three, "
         f"over {report.questions} questions, {report.p50_ms:.1f} ms (p50)"
+    )
+
+
+def _pages(file: Path, pdfs: Path, as_json: bool) -> None:
+    from core.evals.docs import PageQuestion, evaluate_pages
+
+    questions = read_jsonl(file, PageQuestion)
+    report = run_with_services(lambda services: evaluate_pages(services.settings, questions, pdfs))
+    if as_json:
+        emit(report)
+        return
+    console.print(
+        f"A right page is first for {report.top_1:.1%} and in the first eight for "
+        f"{report.top_8:.1%}, over {report.questions} questions on {report.documents} PDFs, "
+        f"{report.p50_ms:.1f} ms (p50)"
     )

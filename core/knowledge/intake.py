@@ -65,15 +65,12 @@ def _is_unchanged(earlier: Document, document: Document) -> bool:
 
 
 def _cut(document: Document, read: Callable[[], list[Passage]]) -> list[Chunk]:
-    return [
-        Chunk(
-            page=one.page,
-            heading=one.heading,
-            text=one.text,
-            **keywords_of(document.title, one.heading, one.text),
-        )
-        for one in split(read())
-    ]
+    chunks: list[Chunk] = []
+    for one in split(read()):
+        opens_page = one.page != (chunks[-1].page if chunks else None)
+        keywords = keywords_of(document.title, one.heading, one.text, opens_page)
+        chunks.append(Chunk(page=one.page, heading=one.heading, text=one.text, **keywords))
+    return chunks
 
 
 async def _embed(

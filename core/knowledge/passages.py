@@ -1,18 +1,28 @@
-"""The passages for one turn of a conversation."""
+"""The passages for one turn of a conversation, each with its section."""
 
 from collections.abc import Collection, Sequence
-from itertools import zip_longest
 
-from core.knowledge.search import search
-from core.llm.tokens import estimate
+import numpy as np
+
+from core.knowledge import sections
+from core.knowledge.hits import Hit, as_evidence, find_hits, relevant
+from core.knowledge.query import Query, read_query
+from core.knowledge.sections import REACH, Position
+from core.llm.tokens import clip
+from core.search.catalog import Listing, Searchable
 from core.search.deps import SearchDeps
 from core.search.embeddings import Vectors
 from core.search.filters import EVERYTHING, Filter
+from core.store import chunks
+from core.store.chunks import StoredChunk
 from core.text.small_talk import is_small_talk
+from core.text.words import words
 from core.types.audience import Scope
 from core.types.events import Evidence
 
-_MOST = 12
+_MOST_HITS = 20
+_WIDENED_HITS = 10
+_BEHIND_BEST = 1.5  # wide, since "list every rule that…" has many answers
 
 
 async def passages_for(
@@ -25,16 +35,53 @@ async def passages_for(
     collections: Collection[str] = (),
     only: Filter = EVERYTHING,
 ) -> list[Evidence]:
-    """The best first, within `tokens`. `earlier` is the conversation so far, oldest first."""
-    own = await search(deps, scope, question, vector, _MOST, collections, only=only)
-    in_context = []
-    if earlier and not is_small_talk(question):
-        followed = " ".join([question, *earlier[-2:]])
-        in_context = await search(deps, scope, followed, None, _MOST, collections, only=only)
-    kept: dict[str, Evidence] = {}
-    for pair in zip_longest(own, in_context):
-        for one in filter(None, pair):
-            if one.text not in kept and estimate(one.text) <= tokens:
-                kept[one.text] = one
-                tokens -= estimate(one.text)
-    return list(kept.values())
+    """What bears on the question, the best first, within `tokens`.
+
+    `earlier` is the conversation so far, oldest first.
+    """
+    if tokens <= 0 or not words(question) or is_small_talk(question):
+        return []
+    off_loop = deps.index.executor.call
+    searchable = await off_loop(deps.index.catalog.searchable, scope.documents, collections, only)
+    if searchable is None:
+        return []
+    query = await read_query(deps, question, earlier, vector)
+    return await off_loop(_passages, deps, searchable, query, tokens, bool(collections))
+
+
+def _passages(
+    deps: SearchDeps, searchable: Searchable, query: Query, tokens: int, is_tied: bool
+) -> list[Evidence]:
+    hits = find_hits(deps, searchable, query, _MOST_HITS)
+    if not (hits := relevant(hits, query.question.text, is_tied, _BEHIND_BEST)):
+        return []
+    pieces = _with_neighbours(deps, searchable.chunks, hits)
+    places = {piece.id: position for position, piece in pieces.items()}
+    ranks = {places[hit.chunk.id]: hit.rank for hit in hits}
+    best = next((hit.rank for hit in hits if not hit.corrects), 0)
+    if not (chosen := sections.choose(ranks, pieces, tokens, best)):
+        first = as_evidence(hits[0].chunk, hits[0].rank)
+        first.text = clip(first.text, tokens)
+        return [first] if first.text else []
+    found = []
+    for run in sections.runs(list(chosen), pieces):
+        found.append(as_evidence(pieces[run[0]], max(chosen[position] for position in run)))
+        found[-1].text = sections.text_of(run, pieces)
+    return sorted(found, key=lambda one: -(one.score or 0))
+
+
+def _with_neighbours(
+    deps: SearchDeps, listing: Listing, hits: Sequence[Hit]
+) -> dict[Position, StoredChunk]:
+    """The hits, and the chunks within reach of the best of them."""
+    stored = {hit.chunk.id: hit.chunk for hit in hits}
+    documents = list({chunk.document_id for chunk in stored.values()})
+    theirs = listing.pick(np.isin(listing.documents, documents))
+    positions: dict[int, Position] = {}
+    for number, hit in enumerate(hits):
+        ids = theirs.ids[theirs.documents == hit.chunk.document_id]
+        place, reach = int(ids.searchsorted(hit.chunk.id)), REACH * (number < _WIDENED_HITS)
+        for near in range(max(0, place - reach), min(len(ids), place + reach + 1)):
+            positions[int(ids[near])] = (hit.chunk.document_id, near)
+    stored |= deps.db.run(chunks.by_id, list(positions.keys() - stored.keys()))
+    return {positions[chunk_id]: chunk for chunk_id, chunk in stored.items()}

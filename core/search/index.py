@@ -14,6 +14,7 @@ from core.base.clock import Clock
 from core.base.errors import CorvidError
 from core.search.catalog import Catalog
 from core.search.embedded import EmbeddedVectors
+from core.search.embedding_cache import EmbeddingCache
 from core.search.embeddings import Embedder, Vectors
 from core.search.encoders import EmbeddingError
 from core.search.keywords import Scores
@@ -51,6 +52,7 @@ class Index:
         self._shelves: dict[str, Shelves[Any]] = {}
         self.catalog = Catalog(db)
         self.embedded = EmbeddedVectors(db, embedder.name)
+        self.embedding_cache = EmbeddingCache(embedder)
         # For a turn's searches. With a server they wait for the network, so each goes alone.
         self.executor = BatchedExecutor(
             "search", threads=6, batch_size=1 if settings.qdrant_url else 32

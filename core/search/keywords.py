@@ -17,7 +17,12 @@ _PREFIX_LETTERS = 5
 _PREFIX_BITS, _WHOLE_BITS, _ROW_BITS = 28, 12, 22
 # A word that only begins like the one asked for is often its inflection in a language that the
 # stemmer does not know, or a misspelling.
-_PREFIX_CREDIT = 0.4
+PREFIX_CREDIT = 0.4
+
+
+def prefix_of(term: str) -> str:
+    """How the terms that partly match this one begin. Empty if none can."""
+    return term[:_PREFIX_LETTERS] if len(term) >= _PREFIX_LETTERS and term.isalpha() else ""
 
 
 def pack(terms: Iterable[str]) -> bytes:
@@ -46,10 +51,10 @@ class Keywords:
         counts = np.zeros((len(self.lengths), len(terms)))
         for column, code in enumerate(np.frombuffer(pack(terms), "<i8").tolist()):
             counts[:, column] = self._occurrences(code, code + 1)
-            if len(terms[column]) >= _PREFIX_LETTERS and terms[column].isalpha():
+            if prefix_of(terms[column]):
                 family = code >> _WHOLE_BITS << _WHOLE_BITS
                 alike = self._occurrences(family, family + (1 << _WHOLE_BITS)) > 0
-                counts[:, column] = np.maximum(counts[:, column], alike * _PREFIX_CREDIT)
+                counts[:, column] = np.maximum(counts[:, column], alike * PREFIX_CREDIT)
         return counts
 
     def novelty(self, lookback: int) -> Scores:
@@ -68,16 +73,22 @@ class Keywords:
         return pairs & ((1 << _ROW_BITS) - 1)
 
 
+def rarity(holders: Scores, texts: int) -> Scores:
+    """The inverse document frequency of terms that so many of the texts hold."""
+    return np.log1p((texts - holders + 0.5) / (holders + 0.5))
+
+
 def term_weights(counts: Scores) -> Scores:
     """Each term's share of the query, by how rare it is among these texts."""
-    holders = np.minimum(counts, 1).sum(axis=0)
-    rarity: Scores = np.log1p((len(counts) - holders + 0.5) / (holders + 0.5))
-    return rarity / (rarity.sum() or 1)
+    rarities = rarity(np.minimum(counts, 1).sum(axis=0), len(counts))
+    return rarities / (rarities.sum() or 1)
 
 
-def bm25(counts: Scores, lengths: NDArray[np.number], weights: Scores) -> Scores:
-    """About 1 for a text of usual length that holds every term once."""
-    relative = lengths * len(lengths) / (lengths.sum() or 1)
+def bm25(
+    counts: Scores, lengths: NDArray[np.number], weights: Scores, usual_length: float = 0
+) -> Scores:
+    """About 1 for a text of usual length that holds every term once. That defaults to the mean."""
+    relative = lengths / (usual_length or (lengths.sum() or 1) / (len(lengths) or 1))
     damping = _SATURATION * (1 - _LENGTH_DISCOUNT + _LENGTH_DISCOUNT * relative)
     scores: Scores = (counts * (_SATURATION + 1) / (counts + damping[:, None])) @ weights
     return scores

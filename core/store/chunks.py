@@ -27,11 +27,10 @@ class StoredChunk(NamedTuple):
     link: str
     at: datetime | None
     terms: str
+    length: int
     embedding: bytes | None
     embedding_model: str
-    kind: Kind  # this and the rest are its document's
-    source: str
-    title: str
+    source: str  # this and the next are its document's
     is_correction: bool
 
 

@@ -10,6 +10,7 @@ from sqlmodel import Field, Session, SQLModel, col, delete, insert, select
 
 from core.base.batching import sql_batches
 from core.store import full_text, revisions
+from core.text.index_terms import name_terms, title_pairs
 from core.text.words import terms
 from core.types.audience import TEAM
 
@@ -81,7 +82,7 @@ class Chunk(SQLModel, table=True):
     at: datetime | None = None  # of its first message, if it is chat
     last_at: datetime | None = None
     terms: str = ""  # what keyword search matches on, joined by spaces
-    length: int = 0  # in terms
+    length: int = 0  # of its plain terms, which come first
     embedding: bytes | None = None
     embedding_model: str = Field(default="", index=True)
 
@@ -91,14 +92,21 @@ Draft = tuple[Document, Sequence[Chunk]]
 
 def embedding_text(title: str, heading: str | None, text: str) -> str:
     """A chunk with what it is about, since "it lasts 30 days" says little alone."""
-    topic = re.sub(r"\.[A-Za-z]{2,8}$", "", title).replace("_", " ").replace("-", " ")
-    return f"{topic}: {heading}\n{text}" if heading else f"{topic}\n{text}"
+    return f"{_topic(title)}: {heading}\n{text}" if heading else f"{_topic(title)}\n{text}"
 
 
-def keywords_of(title: str, heading: str | None, text: str) -> dict[str, Any]:
+def keywords_of(
+    title: str, heading: str | None, text: str, opens_page: bool = False
+) -> dict[str, Any]:
     """The values of a chunk's `terms` and `length`."""
-    found = [term[: full_text.LONGEST_TERM] for term in terms(embedding_text(title, heading, text))]
-    return {"terms": " ".join(found), "length": len(found)}
+    plain = terms(embedding_text(title, heading, text))
+    marked = name_terms(_topic(title)) + (title_pairs(heading, text) if opens_page else [])
+    every = (term[: full_text.LONGEST_TERM] for term in plain + marked)
+    return {"terms": " ".join(every), "length": len(plain)}
+
+
+def _topic(title: str) -> str:
+    return re.sub(r"\.[A-Za-z]{2,8}$", "", title).replace("_", " ").replace("-", " ")
 
 
 def revision_key(audience: str) -> str:

@@ -26,7 +26,7 @@ _POSTGRESQL = text(
 
 
 class Lookup(NamedTuple):
-    term: str  # letters and digits only, as `core.text.words` gives
+    term: str  # with no ASCII but letters and digits, as `core.text` gives them
     is_prefix: bool = False
 
 
@@ -36,12 +36,13 @@ def holders(session: Session, lookups: Sequence[Lookup]) -> list[str]:
     One string is many times quicker to fetch and to parse than a row for each id.
     """
     connection = session.connection()
+    wanted = [(one.term[:LONGEST_TERM], one.is_prefix) for one in lookups]
     if is_postgresql(session):
         # The planner does not know how costly it is to split every row's terms.
         connection.exec_driver_sql("SET LOCAL enable_seqscan = off")
-        statement, queries = _POSTGRESQL, [f"'{one.term}'{':*' * one.is_prefix}" for one in lookups]
+        statement, queries = _POSTGRESQL, [f"'{term}'{':*' * prefix}" for term, prefix in wanted]
     else:
-        statement, queries = _SQLITE, [f'"{one.term}"{"*" * one.is_prefix}' for one in lookups]
+        statement, queries = _SQLITE, [f'"{term}"{"*" * prefix}' for term, prefix in wanted]
     return [connection.scalar(statement, {"query": query}) or "" for query in queries]
 
 

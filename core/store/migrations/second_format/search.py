@@ -48,13 +48,18 @@ def _add_columns() -> None:
 
 def _fill_terms(connection: sa.Connection) -> None:
     read = sa.text(
-        "SELECT chunk.id, title, heading, text FROM chunk "
+        "SELECT chunk.id, document_id, page, title, heading, text FROM chunk "
         "JOIN document ON document.id = document_id "
         "WHERE chunk.id > :last ORDER BY chunk.id LIMIT :batch"
     )
     write = sa.text("UPDATE chunk SET terms = :terms, length = :length WHERE id = :id")
-    last = 0
+    last, page = 0, None
     while rows := connection.execute(read, {"last": last, "batch": _BATCH}).all():
-        values = [{"id": row.id, **keywords_of(row.title, row.heading, row.text)} for row in rows]
+        values = []
+        for row in rows:
+            opens_page = row.page is not None and (row.document_id, row.page) != page
+            values.append(
+                {"id": row.id, **keywords_of(row.title, row.heading, row.text, opens_page)}
+            )
+            last, page = row.id, (row.document_id, row.page)
         connection.execute(write, values)
-        last = rows[-1].id
