@@ -15,6 +15,8 @@ from pydoc_data.topics import topics
 
 from core.app.services import Services
 from core.knowledge.library import Library
+from core.knowledge.search import search
+from core.search.reindex import embed_missing
 from core.settings import Settings
 from core.store import revisions
 from tests.sample_files import pdf
@@ -42,14 +44,22 @@ async def measure(services: Services, data: bytes) -> None:
     library = Library(services)
     idle = [await chat_step(services) for _ in range(20)]
     started = time.perf_counter()
-    adding = asyncio.create_task(library.add_bytes("book.pdf", data))
+
+    async def add() -> None:
+        await library.add_bytes("book.pdf", data)
+        scope = (await services.directory.local()).scope
+        assert await search(services, scope, "metaclass", strict=False)
+        [document] = await library.documents()
+        print(f"{PAGES} pages, {document.chunk_count} chunks")
+        print(f"found by keyword after {time.perf_counter() - started:.1f} s", flush=True)
+        await embed_missing(services, document.chunk_count)  # as the background job does
+        print(f"embedded after {time.perf_counter() - started:.1f} s")
+
+    adding = asyncio.create_task(add())
     busy = []
     while not adding.done():
         busy.append(await chat_step(services))
     await adding
-    seconds = time.perf_counter() - started
-    [document] = await library.documents()
-    print(f"{PAGES} pages, {document.chunk_count} chunks: {seconds:.1f} s")
     print(f"chat step when idle: median {statistics.median(idle):.0f} ms")
     print(f"chat step meanwhile: median {statistics.median(busy):.0f} ms, worst {max(busy):.0f} ms")
     usage = resource.getrusage(resource.RUSAGE_SELF)

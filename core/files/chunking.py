@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from semantic_text_splitter import TextSplitter
 
@@ -14,7 +15,7 @@ CHUNK_CHARACTERS = 1_200
 OVERLAP_CHARACTERS = 150
 
 _splitter = TextSplitter(CHUNK_CHARACTERS, overlap=OVERLAP_CHARACTERS)
-_LEAST_OVERLAP = 10  # a shorter match may be chance
+_LEAST_OVERLAP = 10  # a shorter match of a few words may be chance
 _LONGEST_HEADER = 4_000
 _LONGEST_LINE = 50_000
 _PART_OF_LINE = re.compile(rf".{{1,{_LONGEST_LINE}}}(?: |$)|.{{{_LONGEST_LINE}}}")
@@ -28,14 +29,16 @@ def split(passages: list[Passage]) -> list[Passage]:
 
 def joined(chunks: Sequence[str]) -> str:
     """Consecutive chunks of one section as one text, without what cutting them repeated."""
-    text = chunks[0] if chunks else ""
-    for chunk in chunks[1:]:
-        header, _, rows = chunk.partition("\n")
-        if header.startswith("|") and text.endswith("|") and header == _last_header(text):
-            chunk = rows
-        repeated = _overlap(text, chunk)
-        text += chunk[repeated:] if repeated else f"\n{chunk}"
-    return text
+    pieces = list(chunks[:1])
+    for before, chunk in pairwise(chunks):
+        top, _, rows = chunk.partition("\n")
+        goes_on = before.endswith("|") and top in _TABLE_HEADER.findall(before)[-1:]
+        new = rows if goes_on else chunk
+        if repeated := _overlap(before, new):
+            pieces.append(new[repeated:])
+        else:
+            pieces += ["\n" if goes_on else "\n\n", new]
+    return "".join(pieces)
 
 
 def without_huge_lines(text: str) -> str:
@@ -55,15 +58,12 @@ def _chunks(text: str) -> Iterator[str]:
         yield f"{header}\n{chunk}" if 0 < len(header) <= _LONGEST_HEADER else chunk
 
 
-def _last_header(text: str) -> str:
-    return str(["", *_TABLE_HEADER.findall(text)][-1])
-
-
 def _overlap(before: str, after: str) -> int:
     """How many characters, in whole words, both end `before` and begin `after`."""
-    for size in range(min(OVERLAP_CHARACTERS, len(before) - 1, len(after) - 1), _LEAST_OVERLAP, -1):
+    for size in range(min(OVERLAP_CHARACTERS, len(before) - 1, len(after) - 1), 0, -1):
         if after[size].isspace() and before[-size - 1].isspace() and before.endswith(after[:size]):
-            return size
+            is_whole = after[size] == "\n" or after[size - 1] in ".!?"  # a line or a sentence
+            return size if is_whole or size > _LEAST_OVERLAP else 0
     return 0
 
 
