@@ -124,8 +124,8 @@ def _add_meaning(
 
 def _best(scores: NDArray[np.float32], count: int) -> Rows:
     """Those above zero. Of equals the newest are taken, since in chat many are equal."""
-    rows: Rows = np.flatnonzero(scores > 0)
-    if len(rows) <= count:
-        return rows
-    rows = rows[scores[rows] >= np.partition(scores[rows], -count)[-count]]
-    return rows.take(np.argsort(scores[rows], kind="stable")[-count:])
+    rows = np.flatnonzero(scores > 0)
+    if len(rows) > count:
+        rows = rows[scores[rows] >= np.partition(scores[rows], -count)[-count]]
+    best: Rows = rows[np.argsort(scores[rows], kind="stable")[-count:]]
+    return best
