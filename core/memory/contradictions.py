@@ -1,7 +1,6 @@
 """Facts that contradict each other, whatever their keys. A cheap test picks; the model rules."""
 
 import asyncio
-import re
 from collections.abc import Sequence
 
 from pydantic import BaseModel
@@ -21,9 +20,6 @@ _PAIRS_A_CALL = 15
 _PAIRS_A_FACT = 3
 _RELATED = 0.45
 _ALIKE = 0.72
-_CHANGE = re.compile(
-    r"\b(?:now|any ?more|moved|switched|changed|left|sold|instead|became|new)\b", re.IGNORECASE
-)
 
 
 class Verdicts(BaseModel):
@@ -63,7 +59,7 @@ def _suspects(group: Group, facts: Sequence[Memory]) -> list[Pair]:
 
 def _may_conflict(old: Memory, later: Memory, closeness: float) -> bool:
     turns = wording.is_negated(old.text) != wording.is_negated(later.text)
-    if turns or _CHANGE.search(later.text):
+    if turns or wording.tells_of_change(later.text):
         return closeness >= _RELATED or old.key == later.key
     return closeness >= _ALIKE and not wording.is_backed(old.value, later.text)
 

@@ -18,7 +18,8 @@ _REQUEST = re.compile(
     r"(?:(?:hey|hi|ok|okay|so|and|now|please|corvid)\W+){0,3}"
     r"(?:what|whats|who|where|which|why|how|when (?:is|was|do|did|will)|tell|explain|write|give"
     r"|show|list|translate|calculate|convert|summari[sz]e|suggest|remind|find|search|look|help"
-    r"|rewrite|proofread|fix|draft|make(?! sure)|define|describe|pretend|imagine|forget|cancel|set"
+    r"|compare|recommend|rewrite|proofread|fix|draft|make(?! sure)|define|describe|pretend"
+    r"|imagine|forget|cancel|set"
     r"|(?:can|could|would|will|do|did|are|have) (?:you|i|we)|should|is (?:it|there|my)|am i"
     r"|i (?:wonder|(?:want|need|would like) (?:you|to know)))\b",
     re.IGNORECASE,
@@ -37,8 +38,12 @@ _ASKS_OF_SELF = re.compile(
     r"(?! (?:mention|tell|say))[^,;]*\?",
     re.IGNORECASE,
 )
-_GIVES_REASON = re.compile(r"\b(?:as|since|because|given|now that|for|with) (?:i|my|an?)\b", re.I)
-_ASIDE = re.compile(r"(?:^|, |\b(?:as|since|because|given) )(?:i['’]?m|i am|i have) \w", re.I)
+# "What can I cook, as I'm vegan?" tells something too.
+_ASIDE = re.compile(
+    r"(?:[,:] |\b(?:as|since|because|given|that) )(?:i|we)(?:['’]?m| am| are| have| \w+) \w"
+    r"|\b(?:for|with) my\b|\bmy \w+,? (?:who|is|has)\b",
+    re.IGNORECASE,
+)
 _KEEP = re.compile(
     r"(?:^|[.!,] )(?:(?:please|can you|could you|also|and) )*(?:remember(?! (?:when|what|how|me))"
     r"|don['’]?t forget|keep in mind|note that|from now on|going forward|in (?:the )?future,"
@@ -61,6 +66,12 @@ _ASKS_TO_FORGET = re.compile(
     r"forget|erase|delete|remove|wipe|clear|unlearn|scrub|drop|stop remembering"
     r"|n['’]?t (?:keep|remember|store)"
     r"|olvid|borr|oubli|effac|vergiss|vergess|vergeet|lösch|esquec|dimentic|забуд|удали|忘|잊",
+    re.IGNORECASE,
+)
+_CHANGE = re.compile(
+    r"\b(?:now|nowadays|these days|no longer|any ?more|moved|relocated|switched|changed|quit"
+    r"|left|sold|stopped|gave up|joined|started|new|actually|instead|correction|update|became"
+    r"|promoted|replaced|renamed|rescheduled|postponed|broke up|divorced)\b",
     re.IGNORECASE,
 )
 _NEGATION = re.compile(
@@ -86,6 +97,10 @@ def what_to_forget(text: str) -> str:
 
 def is_speculative(sentence: str) -> bool:
     return bool(_SPECULATIVE.search(sentence))
+
+
+def tells_of_change(text: str) -> bool:
+    return bool(_CHANGE.search(text))
 
 
 def is_negated(text: str) -> bool:
@@ -137,4 +152,4 @@ def _asks(sentence: str) -> bool:
 def _is_bare_question(sentence: str) -> bool:
     """Such as "Who won?" or "Do I live in Porto?", but not "How about you call me Sam?"."""
     form = _ASKS_OF_SELF if is_personal(sentence) else _BARE_QUESTION
-    return bool(form.fullmatch(sentence)) and not _GIVES_REASON.search(sentence)
+    return bool(form.fullmatch(sentence)) and not _ASIDE.search(sentence)

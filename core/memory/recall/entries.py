@@ -8,6 +8,7 @@ from functools import lru_cache
 from sqlalchemy import bindparam
 from sqlmodel import Session, col
 
+from core.memory import wording
 from core.memory.recall.periods import mentions_time
 from core.memory.recall.topics import topics_told
 from core.search.keywords import pack
@@ -15,31 +16,12 @@ from core.search.shelves import Source
 from core.store.engine import Prepared, select_as
 from core.store.indexing import MEMORIES
 from core.store.memories import SHORT_LIVED, Memory
-from core.text.sentences import rough_sentences
 from core.text.small_talk import is_small_talk
 from core.text.words import terms
 
 _READ_CHARACTERS = 20_000
 _DISTILLED = ("fact", "card")
 _NAME = re.compile(r"[a-z] (?!I\b)[A-Z]|[\"“]\w")
-_FIRST_PERSON = re.compile(r"\b(?:i|im|my|mine|we|our)\b", re.IGNORECASE)
-_REQUEST = re.compile(
-    r"(?:please )?(?:what(?:'?s)?|who|where|which|why|how|when (?:is|was|do|did|will)|tell me"
-    r"|explain|write|give me|show me|list|translate|calculate|convert|summari[sz]e|suggest"
-    r"|describe|define|compare|draft|find|search|look up|recommend|help me|can you|could you)\b"
-    r"(?!.*!)",
-    re.IGNORECASE,
-)
-# "Can you remember that I keep bees?" and "What can I cook, as I'm vegan?" tell something too.
-_ASIDE = re.compile(
-    r"\b(?:(?:remember|note|know|down) that|i|we|my \w+,? (?:who|is|has)|(?:for|with) my)\b",
-    re.IGNORECASE,
-)
-_ASKING_OF_SELF = re.compile(
-    r"\b(?:do|did|am|are|was|were|have|had|can|could|shall|should|will|would|may|must|where|what"
-    r"|who|how|when|whether)(?:n['’]t)? (?:i|we|my)\b",
-    re.IGNORECASE,
-)
 
 # The fields of a named tuple are read several times faster than those of the database's rows.
 _Row = namedtuple(
@@ -104,7 +86,7 @@ def _describe(memory: _Row) -> Entry:
     at = memory.at.timestamp()
     used_at = memory.last_used_at.timestamp() if memory.last_used_at else 0
     fades = memory.category in SHORT_LIVED and not memory.pinned
-    first_person = bool(_FIRST_PERSON.search(text))
+    first_person = wording.is_personal(text)
     is_personal = first_person or memory.kind in _DISTILLED
     found = terms(" ".join([text, memory.key, *memory.tags]))
     return Entry(
@@ -131,17 +113,9 @@ def _describe(memory: _Row) -> Entry:
         names=len(_NAME.findall(text)),
         first_person=first_person,
         is_personal=is_personal,
-        only_asks=memory.kind == "message" and _only_asks(text),
+        only_asks=memory.kind == "message" and wording.only_asks(text[:2000]),
         is_small_talk=len(text) < 40 and is_small_talk(text),
     )
-
-
-def _only_asks(text: str) -> bool:
-    parts = [
-        part for part in rough_sentences(text[:2000]) if len(part) > 20 or not is_small_talk(part)
-    ]
-    asks = all(part.endswith(("?", "？")) or _REQUEST.match(part) for part in parts)
-    return asks and not _ASIDE.search(_ASKING_OF_SELF.sub("", text))
 
 
 def _standing(memory: _Row) -> float:

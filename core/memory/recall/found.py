@@ -1,12 +1,12 @@
 """A search's results, and how they are put to the model."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
 from functools import cached_property
 
 from core.llm.tokens import clip, estimate
+from core.memory import wording
 from core.memory.recall.entries import Entry
 from core.search.embeddings import Vectors, from_bytes
 from core.store.memories import Memory
@@ -17,12 +17,6 @@ from core.types.events import Evidence
 _MAX_TOKENS_EACH = 150
 _TOKENS_FOR_DATE = 8
 _READ_CHARACTERS = 20_000
-_CHANGE = re.compile(
-    r"\b(?:now|nowadays|these days|no longer|any ?more|moved|relocated|switched|changed|quit"
-    r"|left|sold|stopped|gave up|joined|started|new|actually|instead|correction|update|became"
-    r"|promoted|replaced|renamed|rescheduled|postponed|broke up|divorced)\b",
-    re.IGNORECASE,
-)
 
 OUTDATED_MARKS = _SUPERSEDED, _OVERTAKEN = "(no longer true) ", "(said earlier) "
 
@@ -48,7 +42,7 @@ class Found:
 
     @cached_property
     def tells_of_change(self) -> bool:
-        return bool(_CHANGE.search(self.memory.text))
+        return wording.tells_of_change(self.memory.text)
 
 
 def without_copies(found: Iterable[Found]) -> list[Found]:

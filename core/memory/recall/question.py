@@ -17,10 +17,6 @@ _PAST = re.compile(
     r"|antes|avant|fruher|vorher|prima|vroeger|раньше)\b|以前|之前|前は|예전"
 )
 _WHEN = re.compile(r"^\W*when\b|\bhow long\b|\b(?:what|which) (?:year|month|day|date|time)\b")
-_NAME = re.compile(
-    r"\b(?:where|which|who|names?|called|cit(?:y|ies)|countr(?:y|ies)|places?|titles?)\b"
-)
-_SEVERAL = re.compile(r"\b(?:has|have|are|do|many)\b")
 _BEFORE = re.compile(
     r"\b(?:used? to|my (?:old|previous|former)|(?:before|previously|originally)(?: that)?\W*$)"
 )
@@ -47,8 +43,6 @@ class Question:
     speakers: list[str]  # in the order named
     period: Period | None
     asks_when: bool
-    asks_name: bool
-    asks_several: bool  # the answer may be spread over many conversations
     asks_what_was_said: bool
     is_personal: bool
     is_about_now: bool
@@ -71,8 +65,6 @@ def read_question(query: str, speakers: Collection[str], today: date) -> Questio
         is_about_before=bool(_BEFORE.search(folded)),
         period=period,
         asks_when=bool(_WHEN.search(folded)),
-        asks_name=bool(_NAME.search(folded)),
-        asks_several=bool(_SEVERAL.search(folded)),
         asks_what_was_said=asks_what_was_said,
         is_personal=bool(named or _PERSONAL.search(folded)),
         is_about_now=not (

@@ -8,7 +8,6 @@ from core.memory.recall.match import DAY_SECONDS, Match
 from core.memory.recall.question import Question
 from core.memory.recall.timeline import Timeline
 from core.search.keywords import Scores, bm25, coverage
-from core.text.words import query_terms
 
 _WEAK_MATCH = 0.4  # keyword scores are relative to the best, unless even that is weak
 
@@ -23,7 +22,6 @@ WEIGHTS = {
     "keywords_nearby": 0.6,
     "keywords_of_sitting": 1.6,
     "keywords_of_question": 0.4,
-    "one_sitting_for_several": -1.0,
     "names": 0.5,
     "topic": 0.5,
     "speaker": 1.9,
@@ -31,7 +29,6 @@ WEIGHTS = {
     "near_period": 3.9,
     "tells_time": 0.3,
     "tells_when": 1.2,
-    "gives_name": 1.0,
     "novelty": 0.5,
     "first_person": 0.2,
     "asks": -0.5,
@@ -53,7 +50,6 @@ def signals(timeline: Timeline, question: Question, match: Match) -> dict[str, S
     """What speaks for each memory as the answer to this question."""
     column = timeline.column
     meaning = np.nan_to_num(match.closeness).clip(0)
-    names = np.log1p(column("names").clip(max=4))
     counts, weights = match.counts, match.weights
     lengths = timeline.keywords.lengths.astype(float)
 
@@ -61,7 +57,7 @@ def signals(timeline: Timeline, question: Question, match: Match) -> dict[str, S
         scores = bm25(timeline.total(counts, *reach), timeline.total(lengths, *reach), weights)
         return np.asarray(scores / max(scores.max(), _WEAK_MATCH))
 
-    keywords, of_sitting = keywords_in((0, 0)), keywords_in((-6, 6))
+    keywords = keywords_in((0, 0))
     return {
         "meaning": meaning,
         "meaning_nearby": timeline.best_around(meaning, 2),
@@ -70,17 +66,15 @@ def signals(timeline: Timeline, question: Question, match: Match) -> dict[str, S
         "keywords": keywords,
         "keywords_with_previous": keywords_in((-1, 0)),
         "keywords_nearby": coverage(timeline.total(counts, -2, 2), weights),
-        "keywords_of_sitting": of_sitting,
+        "keywords_of_sitting": keywords_in((-6, 6)),
         "keywords_of_question": timeline.before(keywords * column("asks")),
-        "one_sitting_for_several": of_sitting * question.asks_several,
-        "names": names,
+        "names": np.log1p(column("names").clip(max=4)),
         "topic": match.on_topic.astype(float),
         "speaker": _speaker_match(timeline, question),
         "in_period": match.in_period,
         "near_period": match.near_period,
         "tells_time": column("tells_time"),
         "tells_when": column("tells_time") * question.asks_when,
-        "gives_name": names * question.asks_name,
         "novelty": np.log1p(timeline.novelty.clip(max=150)),
         "first_person": column("first_person"),
         "asks": column("ends_asking"),
@@ -101,11 +95,5 @@ def standing(timeline: Timeline, match: Match, now: datetime) -> Scores:
 def _speaker_match(timeline: Timeline, question: Question) -> Scores:
     if not question.speakers:
         return np.zeros(len(timeline.ids))
-    subject, *others = question.speakers
-    credit = {subject: 1.0} | dict.fromkeys(others, 0.6)
-    spoke = np.array([credit.get(entry.speaker, 0.0) for entry in timeline.entries])
-    # Between two people a name is mostly a greeting. In a group it is news of that person.
-    if len(timeline.speakers) > 2:
-        names = query_terms(" ".join(question.speakers))
-        spoke = np.maximum(spoke, 0.6 * timeline.keywords.counts(names).any(axis=1))
-    return spoke
+    credit = dict.fromkeys(question.speakers, 0.6) | {question.speakers[0]: 1.0}
+    return np.array([credit.get(entry.speaker, 0.0) for entry in timeline.entries])
