@@ -1,5 +1,6 @@
 """`corvid docs`: the documents that the whole team can ask about."""
 
+import sys
 from collections.abc import Awaitable, Callable
 from typing import Annotated
 
@@ -8,6 +9,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Column, Table
 
 from bots.cli.common import Json, console, emit, errors, inputs, run_with_services
+from bots.cli.people import Yes
 from bots.cli.platforms import document_readers
 from core.app.services import Services
 from core.knowledge import report as reports
@@ -16,6 +18,7 @@ from core.knowledge.library import Library
 from core.store.documents import Document
 from core.types.audience import TEAM
 from core.types.events import Evidence
+from core.work.erasure import Preview
 
 app = typer.Typer(help="Add, list, search and remove the team's documents.")
 
@@ -69,12 +72,19 @@ def list_documents(as_json: Json = False) -> None:
 @app.command()
 def remove(
     names: Annotated[list[str], typer.Argument(help="Numbers, names, paths, folders or sites.")],
+    yes: Yes = False,
     as_json: Json = False,
 ) -> None:
-    """Remove documents, and erase the stored replies and traces that drew on them."""
+    """Remove documents, and erase their words from stored replies and traces."""
+
+    def review(more: Preview) -> None:
+        if more.in_words():
+            errors.print(more.in_words(), soft_wrap=True)
+        if more.others and not yes and sys.stdin.isatty():
+            typer.confirm("Go ahead?", abort=True, err=True)
 
     async def run(services: Services) -> None:
-        removed = await Library(services).remove_named(*names)
+        removed = await Library(services).remove_named(*names, review=review)
         if as_json:
             emit({"removed": len(removed)})
         else:

@@ -21,6 +21,7 @@ _USAGE = (
     "Use `docs add` with a file attached, `docs list`, `docs search WORDS` or `docs remove NAME`."
 )
 _LISTED = 20
+_CONFIRM = " confirm"
 _RESULTS = 3
 _EXCERPT_CHARACTERS = 400
 
@@ -117,10 +118,15 @@ async def _search(deps: KnowledgeDeps, call: Call, query: str) -> Reply:
 async def _remove(deps: KnowledgeDeps, call: Call, name: str) -> Reply:
     if not name:
         raise CorvidError("Say which: `docs remove NAME`, or its number from `docs list`.")
-    library = Library(deps)
+    library, is_confirmed = Library(deps), name.lower().endswith(_CONFIRM)
+    name = name[: -len(_CONFIRM)] if is_confirmed else name
     document = pick(await library.documents(_scope(call).documents), name)
     if not _may_change(call, document):
         raise CorvidError("Only the person who added that document, or an admin, can remove it.")
+    more = await deps.erasure.preview([document.ref])
+    if more.others and not is_confirmed:
+        how = f"To go ahead, use `docs remove {document.id}{_CONFIRM}`."
+        return Reply(f"Nothing is removed yet. {more.in_words()} {how}")
     await library.remove([document])
     return Reply(f"Removed {as_literal(document.source)}.")
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -21,6 +21,7 @@ from core.store.scans import drop as drop_scan
 from core.text.decoding import tidy_text
 from core.types.audience import TEAM
 from core.types.messages import Address
+from core.work.erasure import Preview
 
 if TYPE_CHECKING:
     from core.knowledge.importer import Importer
@@ -111,14 +112,17 @@ class Library:
         return await self._db.call(documents.origins)
 
     async def remove(self, unwanted: Sequence[Document]) -> None:
-        """Erase documents, and the replies and traces that drew on them."""
+        """Erase documents, and their words in stored replies and traces."""
         await self._db.call(documents.exclude, unwanted)
         await self._deps.erasure.erase([document.ref for document in unwanted])
 
-    async def remove_named(self, *names: str) -> list[Document]:
+    async def remove_named(
+        self, *names: str, review: Callable[[Preview], None] | None = None
+    ) -> list[Document]:
         """Remove the team's documents by id, name or path, and whole folders and sites.
 
-        If one name is wrong, nothing is removed.
+        If one name is wrong, nothing is removed. Nor is it if `review` raises on seeing what else
+        would go.
         """
         everything, origins = await self.documents([TEAM]), await self.origins()
         unwanted: list[Document] = []
@@ -130,6 +134,9 @@ class Library:
             else:
                 at_path = [one for one in everything if one.location in spellings]
                 unwanted += at_path or [pick(everything, name)]
+        if review:
+            synced = [one for one in everything if one.origin_id in {o.id for o in unfollowed}]
+            review(await self._deps.erasure.preview([one.ref for one in (*unwanted, *synced)]))
         for origin in unfollowed:
             unwanted += await self._db.call(documents.unfollow, origin.id)
         unwanted = list({document.id: document for document in unwanted}.values())

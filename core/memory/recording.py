@@ -7,10 +7,11 @@ from sqlmodel import Session
 
 from core.memory import wording
 from core.memory.changes import link_or_drop
+from core.memory.clauses import clauses
 from core.memory.deps import MemoryDeps
 from core.search.embeddings import Vectors, to_bytes
 from core.settings.redaction import without_passwords
-from core.store import memories, work
+from core.store import derivations, memories, work
 from core.store.memories import Memory
 from core.text.small_talk import is_small_talk
 from core.types.audience import Caller
@@ -67,6 +68,15 @@ def store(session: Session, deps: MemoryDeps, memory: Memory) -> None:
         return
     if link_or_drop(session, memory_id, [str(memory.external_id)]) and memory.awaits_extraction:
         queue_extraction(session, deps, memory.owner, memory.audience)
+
+
+def outlives_edit(session: Session, old: Memory, message: Message) -> bool:
+    """Whether an edit leaves all that is left of a message that was forgotten in part.
+
+    Its new text is never stored, since that may still hold what was forgotten.
+    """
+    is_kept = all(part.rstrip(".") in message.text for part in clauses(old.text))
+    return is_kept and bool(derivations.erased_among(session, [message.ref]))
 
 
 async def store_edit(deps: MemoryDeps, old: Memory, message: Message) -> None:

@@ -8,6 +8,7 @@ from core.admin.insight.viewer import Viewer, memories_of
 from core.store.memories import Kind
 from dashboard import audit, controls, text, visit
 
+_ALSO_ERASES = "Its words also go from messages, stored replies and prompts. The rest stays."
 _KINDS: dict[str, tuple[Kind, str]] = {
     "Facts": ("fact", "Facts are drawn from messages in the background, after a reply."),
     "Messages": ("message", "What a person says to Corvid is searchable at once."),
@@ -99,10 +100,21 @@ def _actions(viewer: Viewer, one: ShownMemory) -> None:
                 _edit(viewer, one)
     with controls.action("Delete", f"delete_{one.id}", "delete", type="tertiary") as is_open:
         if is_open:
-            st.caption("This also erases its message, and the traces that quote it.", width=300)
-            if st.button("Delete for good", type="primary", key=f"really_{one.id}"):
-                visit.wait(memory.forget(viewer, one.id))
-                controls.done("Forgotten.")
+            _delete(viewer, one)
+
+
+def _delete(viewer: Viewer, one: ShownMemory) -> None:
+    going, mentions = visit.wait(memory.tied_to(viewer, one.id))
+    reach = "The memories in it stay." if one.kind in ("card", "summary") else _ALSO_ERASES
+    st.caption(reach, width=300)
+    for heading, lines in (("These go with it:", going), ("These mention it:", mentions)):
+        if lines:
+            st.caption(heading)
+            text.show(*map(text.plain, lines))
+    too = bool(mentions) and st.checkbox("Delete the mentions too", key=f"too_{one.id}")
+    if st.button("Delete for good", type="primary", key=f"really_{one.id}"):
+        visit.wait(memory.forget(viewer, one.id, too))
+        controls.done("Forgotten.")
 
 
 def _edit(viewer: Viewer, one: ShownMemory) -> None:

@@ -1,9 +1,11 @@
 """People's memories. One is readable if it was learned in a channel that is open now."""
 
 from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import ColumnElement, true
 from sqlmodel import Session, col, func, select
@@ -14,6 +16,9 @@ from core.base.errors import CorvidError
 from core.memory import managing
 from core.store.memories import Beacon, Kind, Memory
 from core.store.people import Identity
+
+if TYPE_CHECKING:
+    from core.memory.footprint import Item
 
 
 @dataclass(frozen=True)
@@ -107,12 +112,35 @@ async def restore(viewer: Viewer, memory_id: int) -> None:
     await managing.restore(viewer.deps, scope, [memory_id], viewer.actor)
 
 
-async def forget(viewer: Viewer, memory_id: int) -> None:
+async def tied_to(viewer: Viewer, memory_id: int) -> tuple[list[str], list[str]]:
+    """What must go with a memory, and what only mentions it. Private text is left out."""
+    from core.memory.forgetting import find_one
+
+    owner = await viewer.db.call(_owner_if_readable, viewer, memory_id)
+    found = await find_one(viewer.deps, await managing.scope_of(viewer.deps, owner), memory_id)
+
+    def lines(session: Session, items: "Iterable[Item]") -> list[str]:
+        others = (i for i in items if not i.is_copy and i.ref != f"memory:{memory_id}")
+        return [_text_if_readable(session, viewer, item) for item in others]
+
+    going = await viewer.db.call(lines, [*found.named, *found.learned])
+    return going, await viewer.db.call(lines, found.related)
+
+
+async def forget(viewer: Viewer, memory_id: int, with_mentions: bool = False) -> None:
     from core.memory.forgetting import forget_one
 
     owner = await viewer.db.call(_owner_if_readable, viewer, memory_id)
     scope = await managing.scope_of(viewer.deps, owner)
-    await forget_one(viewer.deps, scope, memory_id, viewer.actor)
+    await forget_one(viewer.deps, scope, memory_id, viewer.actor, with_mentions)
+
+
+def _text_if_readable(session: Session, viewer: Viewer, item: "Item") -> str:
+    kind, _, number = item.ref.partition(":")
+    with suppress(CorvidError):
+        if kind == "memory" and _owner_if_readable(session, viewer, int(number)):
+            return item.text
+    return f"A private {kind}"
 
 
 def _readable(viewer: Viewer, person: str, audience: Any) -> ColumnElement[bool]:

@@ -9,7 +9,7 @@ from sqlmodel import Session, col, select
 from core.access.directory import note_place
 from core.chat.deps import ChatDeps
 from core.chat.intake.admission import as_heard
-from core.memory.recording import store_edit
+from core.memory.recording import outlives_edit, store_edit
 from core.store import derivations, memories, people, seen_messages, turns, work
 from core.store.documents import Document
 from core.store.memories import Memory
@@ -38,7 +38,7 @@ class PlatformChanges:
         deps, message = self.deps, as_heard(self.deps, message)
         owner = message.sender.identity
         remembered = await deps.db.call(memories.by_external_id, owner, [message.ref])
-        if not await deps.db.call(self._replace, message):
+        if not await deps.db.call(self._replace, message, remembered.get(message.ref)):
             return
         await deps.erasure.scrub()
         for old in remembered.values():
@@ -82,8 +82,10 @@ class PlatformChanges:
         await self.deps.directory.live.changed()
         await self.deps.db.call(people.change, [f"{platform}:{user_id}"], {"left_at": None})
 
-    def _replace(self, session: Session, message: Message) -> bool:
+    def _replace(self, session: Session, message: Message, old: Memory | None) -> bool:
         if not seen_messages.note_edit(session, message):
+            return False
+        if old and outlives_edit(session, old, message):
             return False
         was_used, waiting = derivations.children_of(session, [message.ref]), []
         row = work.by_key(session, message.ref)

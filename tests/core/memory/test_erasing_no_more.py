@@ -233,3 +233,26 @@ async def test_a_turn_in_flight_keeps_its_question_and_stores_none_of_it(chat, m
     await until(lambda: not chat.on_disk("Zorblax"))
     assert stored(chat, asked) == ("Surprise me", kept)
     assert chat.texts("ana") == ["I play the oboe.", "Surprise me"]
+
+
+async def test_editing_the_forgotten_part_out_of_a_message_leaves_the_rest(chat):
+    await chat.say("ana", THREE_FACTS)
+    await chat.command("ana", "forget", "my dog")
+    await chat.assistant.message_edited(chat.said[0].model_copy(update={"text": LEFT["Biscuit"]}))
+    assert chat.texts("ana") == [LEFT["Biscuit"]]
+
+
+async def test_removing_a_document_in_chat_lists_a_saved_case_first(start, model):
+    chat = await start(access={"admins": ["ana"]})
+    chat.model = model
+    general = chat.channel("general")
+    await Library(chat.services).add_bytes("handbook.md", b"Staff get 25 days of annual leave.")
+    await exchange(chat, "How much annual leave do staff get?", "25 days [1].", general)
+    await save_case(chat.services, chat.last_turn.id, ["25 days"])
+    question = await chat.command("ana", "docs", "remove handbook.md")
+    assert "saved case 1" in question.text
+    assert await saved_cases(chat.services)
+    assert (
+        "Removed" in (await chat.command("ana", "docs", question.text.split("`docs ")[1][:-2])).text
+    )
+    assert not await saved_cases(chat.services)
