@@ -79,6 +79,12 @@ def put_reply_files(session: Session, turn_id: str, files: Sequence[ChatFile]) -
     session.add_all(files)
 
 
+def drop_reply(session: Session, turn_id: str) -> None:
+    """What went with an answer can't be redacted, so it goes whole. The asker's files stay."""
+    session.exec(delete(ChatTurn).where(col(ChatTurn.turn_id) == turn_id))
+    put_reply_files(session, turn_id, [])
+
+
 def file_data(session: Session, file_id: str) -> bytes | None:
     return session.exec(select(ChatFile.data).where(ChatFile.id == file_id)).first()
 

@@ -82,7 +82,10 @@ def _stream(trace: Trace, doing: str, was_running: bool) -> None:
     viewer = visit.viewer()
     if viewer.db.run(traces.has_grown, trace) or waiting.is_running(viewer) != was_running:
         st.rerun()
-    draft = viewer.db.run(conversations.draft, trace.turn.id)
+    # The stored draft is cleared a moment before the turn ends, so the last one is held on to.
+    held_for, held = st.session_state.get("draft", ("", ""))
+    draft = viewer.db.run(conversations.draft, trace.turn.id) or held * (held_for == trace.turn.id)
+    st.session_state["draft"] = (trace.turn.id, draft)
     text.show(text.block("draft", text.prose(draft)) if draft else text.block("pulse", doing))
 
 

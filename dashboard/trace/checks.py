@@ -31,7 +31,8 @@ def verdict(trace: Trace) -> Markup:
     if _is_from_own_knowledge(trace):
         return text.tag("from the model's own knowledge")
     outcome, tone = ("passed", "good") if turn.grounded else ("failed", "poor")
-    return text.tag(f"grounding check {outcome}: {turn.grounding:.0%}", tone)
+    warned = text.tag("the asker was warned", "poor") if trace.ending and trace.ending.warn else ""
+    return text.joined([text.tag(f"grounding check {outcome}: {turn.grounding:.0%}", tone), warned])
 
 
 def show_answer(trace: Trace) -> None:

@@ -7,6 +7,7 @@ import streamlit as st
 from core.admin.insight import export, traces
 from core.admin.insight.traces import Trace
 from core.admin.insight.viewer import Viewer
+from core.types.events import ModelCalled
 from dashboard import controls, rows, text, waiting
 from dashboard.trace import actions, checks, replays, steps
 
@@ -41,6 +42,8 @@ def show_trace(viewer: Viewer, turn_id: str) -> None:
 def _heading(viewer: Viewer, trace: Trace) -> None:
     turn = trace.turn
     tokens = text.counted(turn.prompt_tokens + turn.completion_tokens, "token")
+    if cached := sum(call.cached_tokens for call in trace.of(ModelCalled)):
+        tokens += f" ({cached:,} cached)"
     cost = text.money(turn.cost_usd) if turn.cost_usd else ""
     figures = (turn.model, text.duration(turn.latency_ms), tokens, cost, turn.id)
     absent = "Forgotten turn" if turn.erased else "Private turn" if trace.hidden else "(no text)"
@@ -59,7 +62,7 @@ def _answer_and_evidence(trace: Trace) -> None:
     answer, evidence = st.columns([3, 2])
     with answer, st.card("Answer"):
         checks.show_answer(trace)
-        text.show(checks.report(trace))
+        text.show(text.quiet(trace.ending.note) if trace.ending else "", checks.report(trace))
         text.show(checks.verdict(trace))
     with evidence, st.card("Evidence", key="evidence"):
         checks.show_evidence(trace)
@@ -69,6 +72,9 @@ def _steps_and_scores(trace: Trace) -> None:
     left, right = st.columns([3, 2])
     with left, st.card("Steps"):
         text.show(steps.waterfall(trace) or text.quiet("No steps are stored."))
-    with right, st.card("Critic", caption="Higher is better on every axis."):
+    with right, st.card("Critic", caption="Higher is better on every axis.", height="content"):
         text.show(checks.scores(trace))
         checks.show_issues(trace)
+    if trace.budget:
+        with right, st.card("Context", caption="Estimated tokens.", height="content"):
+            text.show(steps.room_spent(trace.budget))

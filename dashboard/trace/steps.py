@@ -8,6 +8,7 @@ from markupsafe import Markup
 
 from core.admin.insight.traces import Trace
 from core.types import events as ev
+from core.types.context import PARTS, ContextBudget
 from dashboard import text
 
 _STATUS_TONES = {"done": "good", "failed": "poor", "running": "accent"}
@@ -32,9 +33,26 @@ def evidence_list(evidence: Sequence[ev.Evidence], hidden: bool = False) -> Mark
     for one in evidence:
         page = f"page {one.page}" if one.page else ""
         score = "" if one.score is None else f"score {one.score:.2f}"
-        facts = text.quiet(one.kind, one.source, page, one.title, one.date, score)
+        facts = text.quiet(one.kind, one.source, page, one.title, one.author, one.date, score)
         entries.append(text.block("entry", facts, text.plain(one.text, hidden)))
     return text.joined(entries)
+
+
+def room_spent(budget: ContextBudget) -> Markup:
+    """What each part of the first prompt took, and what the model was told that it lacks."""
+    spent = {part: budget.spent[part] for part in PARTS if part in budget.spent}
+    total = sum(spent.values())
+    parts = (
+        text.block(
+            "step",
+            text.block("", part.title()),
+            text.bar(n / total, "accent"),
+            text.quiet(f"{n:,}"),
+        )
+        for part, n in spent.items()
+    )
+    whole = text.quiet(f"{total:,} of {budget.total:,} used", f"{budget.reserve:,} kept for tools")
+    return text.joined([*parts, whole, *(_part("Left out", one) for one in budget.left_out)])
 
 
 def _steps_of(trace: Trace) -> Sequence[ev.Event]:
@@ -86,12 +104,12 @@ def _details(step: ev.Event, hidden: bool) -> list[Markup]:
             outcome = ("Result", step.output) if step.ok else ("Error", step.error or "")
             notes = text.quiet("reused" * step.cached, "cut short" * step.truncated)
             return [
-                _part("Arguments", _json(step.arguments), hidden),
-                _part(*outcome, hidden),
+                _arguments(step.arguments, hidden),
+                text.block("code", _part(*outcome, hidden)),
                 notes,
             ]
         case ev.ApprovalAsked():
-            return [_part("Arguments", _json(step.arguments), hidden)]
+            return [_arguments(step.arguments, hidden)]
         case ev.Revised():
             return [_part("Why", step.reason, hidden)]
         case ev.Critiqued():
@@ -112,8 +130,14 @@ def _plan_step(step: ev.PlanStep, hidden: bool) -> Markup:
 
 
 def _model_call(call: ev.ModelCalled, hidden: bool) -> list[Markup]:
-    tokens = f"{call.prompt_tokens:,} tokens in, {call.completion_tokens:,} out"
-    facts = text.quiet(call.model, tokens, text.money(call.cost_usd) if call.cost_usd else "")
+    cached = f" ({call.cached_tokens:,} cached)" * bool(call.cached_tokens)
+    facts = text.quiet(
+        call.model,
+        f"{call.prompt_tokens:,} tokens in{cached}, {call.completion_tokens:,} out",
+        f"{call.trimmed_tokens:,} trimmed to fit" * bool(call.trimmed_tokens),
+        "cut off at the length limit" * call.cut_short,
+        text.money(call.cost_usd) if call.cost_usd else "",
+    )
     if hidden:
         return [facts, _part("Prompt and reply", "", hidden)]
     parts = [facts, *map(_message, call.messages)]
@@ -138,6 +162,12 @@ def _message(message: dict[str, Any]) -> Markup:
 def _with_calls(content: str, calls: Sequence[dict[str, Any]]) -> str:
     lines = [f"{call.get('name')}({call.get('arguments')})" for call in calls]
     return "\n".join(filter(None, [content, *lines]))
+
+
+def _arguments(arguments: dict[str, Any], hidden: bool) -> Markup:
+    """Text stands as it was written, so that a query or a script keeps its lines."""
+    lines = (f"{k}: {v if isinstance(v, str) else _json(v)}" for k, v in arguments.items())
+    return text.block("code", _part("Arguments", "\n".join(lines), hidden))
 
 
 def _part(name: str, body: str, hidden: bool = False) -> Markup:

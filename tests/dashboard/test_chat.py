@@ -1,5 +1,9 @@
 import streamlit as st
 
+from core.admin.insight import chat as talking
+from core.admin.insight.viewer import Viewer
+from core.plugin.tool import Tool
+from core.plugin.tool_context import ToolOutput
 from core.types import outlet
 from core.types.messages import Message
 from tests.servers.llm import Failure, Reply, call, prompt_text
@@ -73,7 +77,7 @@ async def test_past_conversations_outlast_a_restart_and_go_on(new_tab, chat, mod
     await tab.say("/new")
     await tab.say("Tell me a joke")
     await chat.settle()
-    clock.advance(hours=3)
+    clock.advance(days=3)
     st.cache_resource.clear()
 
     tab = new_tab("laptop")
@@ -83,6 +87,18 @@ async def test_past_conversations_outlast_a_restart_and_go_on(new_tab, chat, mod
     await chat.settle()
     said = [one["content"] for one in model.chat_requests[-1]["messages"][1:-1]]
     assert "Call it Biscuit." in said and not any("joke" in one for one in said)
+
+
+async def test_a_draft_shows_while_it_is_written(tab, chat, model):
+    model.queue(Reply(chunks=["Kites are old. ", "They came from China."], chunk_delay=60))
+    await tab.open("chat")
+    await tab.say("Tell me about kites")
+
+    async def has_draft():
+        return "Kites are old." in await tab.run()
+
+    await until(has_draft)
+    assert "China" not in tab.text
 
 
 async def test_a_command_is_answered_without_a_model_and_stores_nothing(tab, chat, model):
@@ -107,3 +123,42 @@ async def test_a_failed_answer_looks_failed_and_is_retried(tab, chat, model):
     assert len(tab.app.chat_message) == 2
     said = [one for one in model.chat_requests[-1]["messages"] if one["role"] == "user"]
     assert len(said) == 1
+
+
+async def test_a_file_is_read_again_for_a_retry_and_goes_with_its_message(tab, chat, model):
+    model.refuse = lambda _: Failure(400, "No.")
+    rota = talking.Attached("rota.txt", "text/plain", b"Zebulon leads the night shift.")
+    await talking.send(Viewer(chat.services), here := "a" * 12, "Who leads at night?", [rota])
+    await chat.settle()
+    model.refuse = lambda _: None
+    assert "rota.txt" in await tab.open("chat", chat=here)
+    await tab.press("Retry")
+    await chat.settle()
+    await tab.say("And who was that?")
+    await chat.settle()
+    assert prompt_text(model.chat_requests[-1]).count("Zebulon") == 1
+    await tab.say("/forget everything")
+    await tab.press(next(one.label for one in tab.app.button if str(one.key).startswith("press_")))
+    assert chat.on_disk("Zebulon") == []
+
+
+async def test_a_command_takes_an_attachment(chat):
+    notes = talking.Attached("notes.md", "text/markdown", b"Lunch is at noon.")
+    reply = await talking.send(Viewer(chat.services), "a" * 12, "/docs add", [notes])
+    assert reply.text.startswith("Added notes") and reply.note == "Only you get answers from it."
+
+
+async def test_a_tool_waits_for_approval(tab, chat, model):
+    async def launch(_, arguments):
+        return ToolOutput("Launched.")
+
+    schema = {"type": "object", "properties": {}}
+    chat.services.tools.add(Tool("launch", "Launch a kite.", schema, launch, needs_approval=True))
+    model.queue(call("launch"), "It is up.")
+    await tab.open("chat")
+    await tab.say("Use the launch tool to launch a kite")
+    await chat.settle()
+    assert "May I run" in await tab.run()
+    await tab.press("Approve")
+    await chat.settle()
+    assert "It is up." in await tab.run() and "Launched." in tab.text

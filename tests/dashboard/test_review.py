@@ -7,12 +7,15 @@ from datetime import timedelta
 
 import pytest
 
+from core.admin.cases.saving import saved_cases
 from core.admin.insight import export, review
 from core.admin.insight.turns import Filters
 from core.admin.insight.viewer import Viewer
+from core.evals.agent.suite import Suite, run_suite
 from core.knowledge.library import Library
 from core.types.outlet import Undeliverable
 from tests.insight import add_turn
+from tests.servers.llm import prompt_text
 from tests.waiting import until
 
 QUESTION = "How many days of paid holiday do we get?"
@@ -100,3 +103,26 @@ async def test_an_export_has_both_answers(chat):
     for row in (*csv.DictReader(sheet), *json.loads(export.turns_as(viewer, Filters(), "json"))):
         assert "28 days" in row["answer"] and row["correction"] == RIGHT
         assert (str(row["feedback"]), str(row["corrected"])) == ("-1", "True")
+
+
+async def test_a_corrected_answer_is_saved_once_and_its_case_passes(tab, chat, model):
+    await wrong_answer(chat)
+    await correct(tab, chat.last_turn.id)
+    for phrase in ("30 days", "31 days"):
+        await tab.act("save_as_case", "Save case", A=phrase)
+    model.fallback = lambda body: RIGHT if RIGHT in prompt_text(body) else "It is 28 days."
+    suite = Suite("saved", await saved_cases(chat.services), keeps_text=False)
+    report = await run_suite(chat.services, suite, "test-model", lambda _: None)
+    assert (report.cases, report.passed) == (1, 1)
+
+    model.fallback = "It is 28 days."
+    await run_suite(chat.services, suite, "test-model", lambda _: None)
+    failed = (await tab.open("quality", tab="Evaluations")).partition("Failed on test-model")[2]
+    assert QUESTION in failed.partition("Since the last")[0]
+
+
+async def test_a_trace_shows_its_room_and_that_the_asker_was_warned(tab, chat):
+    await wrong_answer(chat, "Everyone has 45 days of paid holiday a year [1].")
+    shown = await tab.open("traces", turn=chat.last_turn.id)
+    assert "the asker was warned" in shown and "not backed by its sources" in shown
+    assert "Passages" in shown and "kept for tools" in shown

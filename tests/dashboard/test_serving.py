@@ -104,7 +104,7 @@ async def test_from_chat_to_trace_to_review(environment, model, page):
         await page.get_by_role("link", name="Full trace").click()
         await expect(page.locator("mark").first).to_contain_text("The kite festival")
         await page.get_by_text("Tool: calculator").click()
-        await expect(page.get_by_text('"expression": "2850*0.15"').last).to_be_attached()
+        await expect(page.get_by_text("expression: 2850*0.15").last).to_be_attached()
         async with page.expect_download() as download:
             await page.get_by_role("button", name="JSON").click()
         assert "kite festival" in (await (await download.value).path()).read_text()

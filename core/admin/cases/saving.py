@@ -4,12 +4,13 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from sqlmodel import Session
+from sqlmodel import Session, select
 
 from core.admin.cases.case import Case, Exchange, Recording
 from core.admin.deps import AdminDeps
 from core.agent.tool_kinds import ARITHMETIC
 from core.base.errors import CorvidError
+from core.knowledge import corrections
 from core.store import derivations, evaluations, turns
 from core.store.evaluations import SavedCase
 from core.store.turns import TurnRecord
@@ -30,7 +31,7 @@ async def save_case(
     category: str = "saved",
     allow_private: bool = False,
 ) -> SavedCase:
-    """By default the case expects the tools that the turn called."""
+    """It replaces the turn's earlier case, and by default expects the tools that it called."""
     case = await case_from_turn(deps, turn_id, allow_private)
     record = _usable(await deps.db.call(turns.get, turn_id), allow_private)
     if expect_tools is None:
@@ -47,8 +48,7 @@ async def save_case(
 
 
 async def saved_cases(deps: AdminDeps) -> list[Case]:
-    rows = await deps.db.call(evaluations.saved_cases)
-    return [Case.model_validate(row.case | {"id": f"saved-{row.id}"}) for row in rows]
+    return await deps.db.call(lambda s: [_to_run(s, row) for row in evaluations.saved_cases(s)])
 
 
 async def case_from_turn(deps: AdminDeps, turn_id: str, allow_private: bool) -> Case:
@@ -84,10 +84,21 @@ def _usable(record: TurnRecord | None, allow_private: bool) -> TurnRecord:
 
 
 def _add(session: Session, saved: SavedCase) -> SavedCase:
+    if earlier := session.exec(select(SavedCase).where(SavedCase.turn_id == saved.turn_id)).first():
+        earlier.case = saved.case
+        saved = earlier
     evaluations.add(session, saved)
     if not derivations.link(session, saved.ref, [f"turn:{saved.turn_id}"]):
         raise CorvidError(FORGOTTEN)
     return saved
+
+
+def _to_run(session: Session, saved: SavedCase) -> Case:
+    """With the turn's correction as it is now, which leads the live bot's evidence too."""
+    case = Case.model_validate(saved.case | {"id": f"saved-{saved.id}"})
+    if correction := corrections.as_evidence(session, saved.turn_id):
+        case.evidence = [*correction, *(case.evidence or ())]
+    return case
 
 
 def _recalled(events: Sequence[Event]) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from core.store.documents import Document
 from core.store.memories import Memory
 from core.store.turns import TurnEvent, TurnRecord
 from core.types import events as ev
+from core.types.context import ContextBudget
 
 Kind = TypeVar("Kind")
 Shape = TypeVar("Shape", bound=BaseModel)
@@ -23,19 +24,25 @@ Shape = TypeVar("Shape", bound=BaseModel)
 _FIGURES: dict[type[BaseModel], str] = {
     ev.Routed: "route",
     ev.Route: "decision tools confidence sure several_parts",
-    ev.Recalled: "evidence",
+    ev.Recalled: "evidence budget",
+    ContextBudget: "total reserve spent",
     ev.Evidence: "kind score",
     ev.Planned: "steps",
     ev.PlanStep: "status",
-    ev.ModelCalled: "purpose model prompt_tokens completion_tokens cost_usd",
+    ev.ModelCalled: (
+        "purpose model prompt_tokens completion_tokens cached_tokens trimmed_tokens cut_short "
+        "cost_usd"
+    ),
     ev.ToolFinished: "ok truncated cached sources",
     ev.Critiqued: "grounding critique not_scored",
-    ev.Grounding: "grounded grounding",
+    ev.Grounding: "grounded grounding warn",
     ev.Critique: "scores issues",
     ev.Issue: "severity",
     ev.Revised: "kept",
     ev.Done: "answer",
-    ev.Answer: "source steps_taken confidence refinements memory_used llm_calls early_stopped",
+    ev.Answer: (
+        "source steps_taken confidence refinements memory_used llm_calls early_stopped warn"
+    ),
 }
 _EVERY_EVENT = ("type", "at_ms", "duration_ms")
 
@@ -53,6 +60,15 @@ class Trace:
     @property
     def answer(self) -> str:
         return first_answer(self.turn, self.events)
+
+    @property
+    def ending(self) -> ev.Answer | None:
+        return next((done.answer for done in reversed(self.of(ev.Done))), None)
+
+    @property
+    def budget(self) -> ContextBudget | None:
+        """How the first prompt's room was spent. One that was refused as too long is made again."""
+        return next((one.budget for one in reversed(self.of(ev.Recalled)) if one.budget), None)
 
     @property
     def last_check(self) -> ev.Critiqued | None:

@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 from sqlmodel import Session, select
 
-from core.store import turns
+from core.store import dashboard, turns
 from core.store.erasure.loss import Fate, Loss, Outcome
 from core.store.turns import TurnEvent
 from core.text.erased_words import FORGOTTEN, ErasedWords, Terms, terms_of
@@ -43,6 +43,8 @@ def redact_turn(session: Session, turn_id: str, loss: Loss) -> Outcome:
     turn.answer = answer
     session.flush()
     turns.drop_copies(session, [turn_id])
+    if cut or read:
+        dashboard.drop_reply(session, turn_id)
     return Outcome(Fate.REWRITTEN if cut else Fate.TRACE_REDACTED, words)
 
 
