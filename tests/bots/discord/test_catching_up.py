@@ -1,14 +1,19 @@
 """What happens on Discord while Corvid is stopped, or has no session."""
 
+import json
+import shutil
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import pytest
 from discord.utils import time_snowflake
 
 from core.store import controls, seen_messages, work
+from core.store.restore import restore
+from core.store.turns import TurnRecord
 from tests.servers.discord import File
 from tests.servers.llm import prompt_text
-from tests.stored import all_bytes
+from tests.stored import all_bytes, rows, sql
 from tests.waiting import until
 
 ADDRESS = "I live at 12 Heron Lane."
@@ -144,3 +149,26 @@ async def test_an_edit_that_adds_the_mention_is_answered_once(discord, bot, mode
     discord.edit(post, f"{discord.bot.mention} What is a rook, please?")
     await answered(discord, discord.mention(ada, discord.general, "hi"))
     assert len(answers(discord, post)) == 1
+
+
+async def test_an_upgraded_install_catches_up_from_its_last_turn(
+    discord, running, services, ada, tmp_path
+):
+    deleted = discord.say_in_dm(ada, ADDRESS)
+    discord.delete(deleted)
+    old = shutil.copy(Path(__file__).parents[2] / "fixtures/format-0001.db", tmp_path / "old.db")
+    place = {"platform": "discord", "kind": "dm", "channel": deleted.channel.id, "thread": ""}
+    address, ref = {"place": place, "reply_to": deleted.id}, f"message:discord::{deleted.id}"
+    sql(
+        old,
+        f"UPDATE turn SET platform = 'discord', message_ref = '{ref}', question = '{ADDRESS}', "
+        f"identity = 'discord:{ada.id}', address = '{json.dumps(address)}', "
+        f"created_at = '{datetime.now(UTC):%Y-%m-%d %H:%M:%S.%f}' "
+        "WHERE message_ref = 'message:slack:Dana:1000'",
+    )
+    sql(old, f"UPDATE derivation SET source = '{ref}' WHERE source = 'message:slack:Dana:1000'")
+    restore(services.settings, old)
+    missed = discord.say_in_dm(ada, "Where do I live?")
+    async with running() as upgraded:
+        assert "late" in (await answered(discord, missed)).text
+        assert not rows(upgraded, TurnRecord, TurnRecord.question == ADDRESS)
