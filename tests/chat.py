@@ -134,6 +134,9 @@ class Chat:
     def can_stream(self, address):
         return not address.private
 
+    async def show_working(self, address, is_working):
+        pass
+
     async def post(self, address, part, key):
         await asyncio.sleep(0)
         error, stored = self.faults.pop(0) if self.faults else (None, True)

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from functools import partial
 from typing import TYPE_CHECKING
 
 from bots.discord.access import PRIVILEGED_INTENTS, granted_intents, intent_advice
@@ -64,11 +65,8 @@ class DiscordBot:
             self._outlet.lookups.gateway = None if problem else listener
             self._health.report("discord", not problem, problem or self._advice)
 
-        def catch_up() -> None:
-            self._catch_up.begin(
-                MissedOnDiscord(self._assistant.services, listener, self._catch_up)
-            )
-
+        missed = MissedOnDiscord(self._assistant.services, listener, self._catch_up)
+        catch_up = partial(self._catch_up.begin, missed)
         registering = asyncio.create_task(register(listener, self._assistant.commands.values()))
         try:
             await Gateway(listener, self._settings.gateway_url, report, catch_up).run()

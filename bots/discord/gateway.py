@@ -12,6 +12,7 @@ import random
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import UTC, datetime
 from typing import Any, NoReturn
 
 import discord
@@ -65,7 +66,7 @@ class Gateway:
         client: discord.Client,
         url: str,
         report: Callable[[str | None], None],
-        on_new_session: Callable[[], None],
+        on_new_session: Callable[[datetime], None],
     ) -> None:
         self._on_new_session = on_new_session
         self._client = client
@@ -74,12 +75,13 @@ class Gateway:
         self._resumable: DiscordWebSocket | None = None
         self._is_up = False
         self._heard_at = 0.0
+        self._opened_at = datetime.now(UTC)
 
     async def run(self) -> NoReturn:
         """Raises IntentsRefused, or a CorvidError when no retry can help."""
         backoff = Backoff()
         while True:
-            started = time.monotonic()
+            started, self._opened_at = time.monotonic(), datetime.now(UTC)
             try:
                 await self._serve(await self._open())
             except (Silence, ReconnectWebSocket, *CALL_FAILURES) as error:
@@ -128,7 +130,7 @@ class Gateway:
                     await socket.close(RESUMABLE_CLOSE)
 
     def _begin_session(self, data: object) -> bool:
-        self._on_new_session()
+        self._on_new_session(self._opened_at)
         return self._mark_up(data)
 
     def _mark_up(self, _: object) -> bool:

@@ -14,11 +14,11 @@ import discord
 from bots.discord.access import permission_advice
 from bots.discord.interactions import Request
 from bots.discord.outlet import DiscordOutlet
-from bots.discord.places import Room, bare_place, channel_id_of
+from bots.discord.places import Room, bare_place
 from bots.discord.rest import CALL_FAILURES, LONGEST_WAIT_SECONDS
 from bots.discord.servers import ServerWatch
 from bots.discord.text import SPOKEN
-from bots.discord.translate import Translator, guild_id_of, optional
+from bots.discord.translate import Translator, guild_id_of
 from core.base.errors import CorvidError
 from core.chat.intake.catching_up import CatchUp
 from core.types.messages import Message
@@ -102,22 +102,14 @@ class Listener(discord.Client):
         async with self._in_order(source.channel.id):
             message = await self.translator.message(source)
             await self._catch_up.before_event(message.place, message.called)
-            accepted = await self.take(source, message)
-        if accepted:
-            await optional("typing", self._show_typing(channel_id_of(accepted.place)))
+            await self.take(source, message)
 
-    async def take(self, source: discord.Message, message: Message) -> Message | None:
+    async def take(self, source: discord.Message, message: Message) -> None:
         # Without the Message Content intent, what is not meant for the bot arrives blank.
         if message.called or message.text or message.attachments:
             async with self._owning_up(message):
                 await self._watch.meet(guild_id_of(source))
-                message = await self._into_new_thread(source, message)
-                return message if await self._assistant.accept(message) else None
-        return None
-
-    async def _show_typing(self, channel_id: int) -> None:
-        async with self._outlet.rest.client() as client:
-            await client.http.send_typing(channel_id)
+                await self._assistant.accept(await self._into_new_thread(source, message))
 
     async def _into_new_thread(self, source: discord.Message, message: Message) -> Message:
         channel = source.channel

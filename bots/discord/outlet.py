@@ -9,6 +9,7 @@ from typing import TypeVar
 
 import aiohttp
 import discord
+from discord.http import Route
 
 from bots.discord import render, targets
 from bots.discord import rest as codes
@@ -19,6 +20,7 @@ from bots.discord.places import channel_id_of
 from bots.discord.reader import DiscordReader
 from bots.discord.rereading import reread
 from bots.discord.rest import CALL_FAILURES, REQUEST_TIMEOUT, Rest, is_final
+from bots.discord.translate import optional
 from bots.downloads import read_within
 from bots.markdown import for_discord
 from core.base.errors import CorvidError
@@ -60,6 +62,15 @@ class DiscordOutlet:
 
     def can_stream(self, address: Address) -> bool:
         return True
+
+    async def show_working(self, address: Address, is_working: bool) -> None:
+        """Typing ends by itself, and a slash command already shows that Corvid is thinking."""
+        if is_working and (address.reply_to or address.place.thread) and not address.extra:
+            route = Route(
+                "POST", "/channels/{channel_id}/typing", channel_id=channel_id_of(address.place)
+            )
+            with suppress(CorvidError):
+                await optional("typing", self.rest.request(route))
 
     async def post(self, address: Address, part: Reply, key: str) -> str:
         if part.file and len(part.file.data) > render.UPLOAD_LIMIT_BYTES:

@@ -12,7 +12,7 @@ from bots.discord.places import Room, bare_place, sender_of
 from bots.discord.rest import CALL_FAILURES, describe_failure
 from bots.discord.text import attachments_of, remark_of, text_of
 from bots.unread import UNREAD_MESSAGE
-from core.types.messages import Address, Message, Place, Remark
+from core.types.messages import Address, Message, Place, Remark, message_ref
 
 log = logging.getLogger(__name__)
 
@@ -60,7 +60,8 @@ class Translator:
         heading = room.heading if room and source.id == source.channel.id else ""
         attachments = attachments_of(source)
         if called and replied_to and not attachments:
-            attachments = attachments_of(replied_to)  # "@Corvid summarise this", under a file
+            theirs = {"message_ref": message_ref(place, str(replied_to.id))}  # "docs add" under it
+            attachments = tuple(one.model_copy(update=theirs) for one in attachments_of(replied_to))
         return Message(
             id=str(source.id),
             sender=sender_of(source.author, guild_id),

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import re
+from datetime import UTC, datetime
 from functools import partial
 from itertools import count
 
@@ -56,7 +57,7 @@ class SlackBot:
                 token = app_token.get_secret_value()
                 await SocketMode(self._app, self._outlet.web, token, self._report, catch_up).run()
             else:
-                catch_up()
+                catch_up(datetime.now(UTC))
                 self._report(True, "")
                 await asyncio.Event().wait()  # requests come through `handle`
         finally:

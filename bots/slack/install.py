@@ -1,6 +1,7 @@
 """What the Slack app must be given, and a check that it has been."""
 
 from bots.connector import Finding
+from bots.slack import agent_view
 from bots.slack.commands import SLASH_COMMAND
 from bots.slack.errors import BOT_TOKEN_FIX, SCOPE_FIX
 from bots.slack.web import Json, WebApi
@@ -31,6 +32,8 @@ SCOPES = {
     "users:read": "tell guests from members, and know names and time zones",
 }
 _EVENTS = [
+    "agent_session_stopped",
+    "app_home_opened",
     "app_mention",
     "app_uninstalled",
     "channel_deleted",
@@ -66,10 +69,14 @@ def manifest() -> Json:
         },
         "features": {
             "bot_user": {"display_name": "Corvid", "always_online": True},
+            "agent_view": {
+                "agent_description": "Answers from what your team knows, and shows its work.",
+                "suggested_prompts": agent_view.suggestions(()),
+            },
             "app_home": {"messages_tab_enabled": True, "messages_tab_read_only_enabled": False},
             "slash_commands": [command],
         },
-        "oauth_config": {"scopes": {"bot": list(SCOPES)}},
+        "oauth_config": {"scopes": {"bot": [*SCOPES, agent_view.SCOPE]}},
         "settings": {
             "event_subscriptions": {"bot_events": list(_EVENTS)},
             "interactivity": {"is_enabled": True},

@@ -16,10 +16,14 @@ from bots.slack.history import SPOKEN_SUBTYPES
 from bots.slack.outlet import SlackOutlet
 from bots.slack.translate import edited_at, privately
 from bots.slack.web import Json
+from bots.slack.workspace import RECENT
 from core.app.assistant import Assistant
 from core.chat.commands.admin import names_a_person
+from core.chat.commands.running import typed_command
 from core.chat.intake.catching_up import CatchUp
-from core.types.messages import Message, Place
+from core.chat.intake.stopping import stop_in_thread
+from core.store import documents
+from core.types.messages import Address, Message, Place
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +36,7 @@ _NOT_TAKEN = "Something went wrong, and I couldn't take that. Please try again i
 class Listeners:
     def __init__(self, assistant: Assistant, outlet: SlackOutlet, catch_up: CatchUp) -> None:
         self._assistant = assistant
+        self._agent_view = outlet.agent_view
         self._workspace = outlet.workspace
         self._translator = outlet.translator
         self._catch_up = catch_up
@@ -60,6 +65,10 @@ class Listeners:
                     await self._assistant.membership_changed("slack", user_id)
             case "user_change" | "team_join":
                 await self._on_user_change(event["user"])
+            case "agent_session_stopped":
+                await self._on_stop_button(event)
+            case "app_home_opened" if event.get("tab") == "messages":
+                await self._suggest_prompts(event)
             case "app_uninstalled":
                 detail = f"The Slack app was uninstalled. Install it again. {BOT_TOKEN_FIX}"
                 self._assistant.services.health.report("slack", False, detail)
@@ -130,9 +139,45 @@ class Listeners:
 
     async def _take(self, message: Message) -> None:
         twin_key = (message.ref, message.called)
-        if twin_key not in self._taken:
-            await self._assistant.accept(self._catch_up.dated(message))
-            self._taken[twin_key] = True
+        if twin_key in self._taken:
+            return
+        message = self._catch_up.dated(message)
+        threaded = await self._in_agent_thread(message)
+        if not await self._assistant.accept(threaded or message) and threaded:
+            await self._agent_view.show_working(threaded.address, False)
+        self._taken[twin_key] = True
+
+    async def _in_agent_thread(self, message: Message) -> Message | None:
+        """The agent view answers a DM in a thread, since only a thread can have a status."""
+        place = message.place
+        if place.kind != "dm" or place.thread or typed_command(self._assistant.services, message):
+            return None
+        thread = place.model_copy(update={"thread": message.id})
+        address = message.address.model_copy(update={"place": thread})
+        if not await self._agent_view.show_working(address, True):
+            return None
+        return message.model_copy(update={"address": address})
+
+    async def _on_stop_button(self, event: Json) -> None:
+        """Slack leaves the status for the app to clear, which a turn does as it ends."""
+        services, user_id = self._assistant.services, event["user"]
+        thread = {"thread": event.get("thread_ts") or ""}
+        place = whole_channel(event["channel"]).model_copy(update=thread)
+        now = services.clock.now()
+        if await services.db.call(stop_in_thread, f"slack:{user_id}", place, now):
+            services.work.wake()
+        else:
+            await self._agent_view.show_working(Address(place=place, user_id=user_id), False)
+
+    async def _suggest_prompts(self, event: Json) -> None:
+        services, place = self._assistant.services, whole_channel(event["channel"])
+        sender = await self._workspace.sender(event["user"], "", RECENT)
+        caller = await services.directory.caller(sender, place, widen=False)
+        if not caller.refusal:
+            tools = {tool.name for tool in services.tools.available(caller)}
+            if not await services.db.call(documents.listing, caller.scope.documents):
+                tools.discard("search_docs")
+            await self._agent_view.suggest(place.channel, tools)
 
     async def _on_deletion(self, event: Json, ts: str) -> None:
         place = whole_channel(event["channel"])

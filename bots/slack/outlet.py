@@ -10,6 +10,7 @@ from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
 from bots.markdown import for_slack
 from bots.slack import blocks, files, history
+from bots.slack.agent_view import AgentView
 from bots.slack.errors import Refused
 from bots.slack.reader import SlackReader
 from bots.slack.rereading import reread
@@ -45,6 +46,7 @@ class SlackOutlet:
         self.workspace = Workspace(self.web)
         self.reader = SlackReader(self.web, self.workspace)
         self.translator = Translator(self.web, self.workspace)
+        self.agent_view = AgentView(self.web, self.workspace)
         self._uploads = Uploads(self.web)
         self._responder = Responder(self.web)
 
@@ -53,6 +55,9 @@ class SlackOutlet:
 
     def can_stream(self, address: Address) -> bool:
         return not needs_response_url(address)
+
+    async def show_working(self, address: Address, is_working: bool) -> None:
+        await self.agent_view.show_working(address, is_working)
 
     async def post(self, address: Address, part: Reply, key: str) -> str:
         if target := _in_place(address):

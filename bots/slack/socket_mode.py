@@ -3,6 +3,7 @@
 import asyncio
 import random
 from collections.abc import Callable
+from datetime import UTC, datetime
 from time import monotonic, time
 
 from slack_bolt.adapter.socket_mode.async_internals import run_async_bolt_app, send_async_response
@@ -44,7 +45,7 @@ class SocketMode:
         web: WebApi,
         app_token: str,
         report: Callable[[bool, str], None],
-        after_gap: Callable[[], None],
+        after_gap: Callable[[datetime], None],
     ) -> None:
         self._after_gap = after_gap
         self._has_gap = True
@@ -69,6 +70,7 @@ class SocketMode:
 
     async def _listen(self) -> None:
         """Returns when Slack asks for a fresh connection; raises when this one is lost."""
+        opened_at = datetime.now(UTC)
         address = (await self._web.apps_connections_open(app_token=self._app_token))["url"]
         connection = _Connection(
             self._app_token, LIBRARY_LOG, self._web, ping_interval=PING_SECONDS
@@ -80,7 +82,7 @@ class SocketMode:
                 await connection.connect()  # type: ignore[no-untyped-call]
             if self._has_gap:
                 self._has_gap = False
-                self._after_gap()
+                self._after_gap(opened_at)
             self._report(True, "")
             while await connection.is_connected():
                 await asyncio.sleep(_POLL_SECONDS)

@@ -116,8 +116,10 @@ async def _read(
         unseen = " I can only read the text in a picture: no vision model is set up." * is_picture
         file.problem = "" if file.preview else f"{error}{unseen}"
 
+    came_with = source or attachment.message_ref or turn.message.ref
+
     def store(session: Session, keep: bool) -> None:
-        if keep and derivations.link(session, file.ref, [source or turn.message.ref, turn.ref]):
+        if keep and derivations.link(session, file.ref, [came_with, turn.ref]):
             session.merge(file)
 
     await turn.trace.store(store)

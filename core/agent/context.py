@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from sqlmodel import Session
 
@@ -110,7 +111,13 @@ async def _add_conversation(turn: Turn, past: Conversation, library_exists: bool
     """Its files, its thread and its turns, each where it came, so that the prompt only grows."""
     state, message, earlier = turn.state, turn.message, past.latest_words()
     around = await thread.read_surroundings(turn)
-    carried = around.files(message.replied_to)
+    own = {one.url for one in message.attachments}
+    read = {old.turn.message_ref for old in past.exchanges}
+    carried = [
+        (ref, one)
+        for ref, one in around.files(message.replied_to)
+        if ref not in read and one.url not in own
+    ]
     past.files.extend(await attachments.read_others(turn, carried, past.files, lasting=True))
     await attachments.look_at(turn, around.pictures(message.replied_to, bool(past.exchanges)))
     whole = await files.add_attached(turn, past.files, earlier)
@@ -170,7 +177,8 @@ async def _add_memories(turn: Turn) -> None:
     caller, room = turn.caller, turn.budget.room("memories")
     if caller.remembers and room:
         limit = max(room // _MEMORY_TOKENS_EACH, 6)
-        found = await recall(
+        look = partial(
+            recall,
             turn.deps,
             caller.scope,
             turn.question,
@@ -179,6 +187,9 @@ async def _add_memories(turn: Turn) -> None:
             token_budget=room,
             timezone=caller.timezone,
         )
+        found = await look()
+        if await turn.deps.recheck([one.ref for one in found]):
+            found = await look()
         turn.budget.spend("memories", sum(estimate(one.text) for one in found))
         turn.add_evidence(found)
 
@@ -190,6 +201,8 @@ async def _add_from_features(
     for source in (s for feature in turn.deps.features for s in feature.context if s.part == part):
         asking = replace(asking, known=asking.known | state.sources, files=tuple(state.files))
         found = await source.gather(asking, budget.room(part))
+        if await turn.deps.recheck([one.ref for one in found.evidence]):
+            found = await source.gather(asking, budget.room(part))
         state.remarks[:0] = found.remarks
         budget.spend(part, sum(map(estimate, found.remarks)))
         taken = _take(turn, part, found.evidence)

@@ -62,6 +62,7 @@ def load(session: Session, turn: Turn) -> Conversation:
     may_have_files = past or summary or message.attachments or turn.state.files
     files = conversations.files(session, name, began_at, _MOST_FILES) if may_have_files else []
     files = [file for file in files if file.lasting or file.turn_id == turn.id]
+    past = [old for old in past if old.id not in turn.earlier]  # they are in the question
     return Conversation(began_at, summary, _exchanges(session, turn, past), files)
 
 

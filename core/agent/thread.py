@@ -75,7 +75,8 @@ def thread_lines(turn: Turn, around: Surroundings) -> dict[str, list[str]]:
         ref = around.refs.get(remark.id, "")
         is_quoted = replied_to is not None and remark.id == replied_to.id
         if ref in around.asked:
-            following = NOW if ref == turn.message.ref else around.asked[ref]
+            is_now = around.asked[ref] in (turn.id, *turn.earlier)
+            following = NOW if is_now else around.asked[ref]
         elif ref and not is_quoted and (line := _line(turn, remark)):
             entries.insert(0, (following, ref, line))
     sizes, room = [estimate(line) + 1 for *_, line in entries], budget.room("thread")
@@ -116,7 +117,7 @@ def _taken(turn: Turn, line: str, ref: str) -> str:
 
 
 def _line(turn: Turn, remark: Remark, mark: str = "") -> str:
-    files = [f"(attached: {attachment.name})" for attachment in remark.attachments]
+    files = [f"(attached: {one.name})" for one in remark.attachments if one.name not in remark.text]
     text = " ".join([without_secrets(turn, remark.text), *files]).strip()
     return f"{'You' if remark.is_own else remark.name}{mark}: {text}" if text else ""
 

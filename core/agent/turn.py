@@ -40,6 +40,7 @@ class Turn:
         self.job = job
         self.message = request.message
         self.options = request.options
+        self.earlier = request.earlier
         self.caller = caller
         self.budget_level = level
         self.state = TurnState.model_validate(job.state or {"question": self.message.text})

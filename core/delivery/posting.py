@@ -91,10 +91,10 @@ class Poster:
             try:
                 await self._edit(post, part, draft)
                 return
-            except Undeliverable:  # someone deleted the draft: post afresh
+            except Undeliverable:  # the draft was deleted, or the edit refused: post afresh
                 if not self._reposts:
                     raise
-            await self._db.call(posts.remove, posted.pop(position).id)
+            await self._withdraw(posted, position)
         await self._post(posted, position, part)
 
     async def _edit(self, post: Post, part: Reply, draft: bool) -> None:

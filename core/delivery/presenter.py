@@ -3,9 +3,10 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from typing import Protocol
 
+from core.delivery.pacing import EditPace
 from core.types import events
 from core.types.outlet import Reply
 
@@ -27,14 +28,14 @@ class ShowsReplies(Protocol):
 
 
 class Presenter:
-    def __init__(self, poster: ShowsReplies, interval_seconds: float, shows_draft: bool) -> None:
+    def __init__(self, poster: ShowsReplies, pace: EditPace, shows_draft: bool) -> None:
         self._poster = poster
-        self._interval_seconds = interval_seconds
+        self._pace = pace
         self._shows_draft = shows_draft
         self._draft = self._status = self._plan = ""
         self._calls = 0
         self._changed = asyncio.Event()
-        self._ended = asyncio.Event()
+        self._is_posting = self._has_ended = False
 
     def see(self, event: events.Event) -> None:
         match event:
@@ -59,23 +60,26 @@ class Presenter:
             raise
         finally:
             # A post in flight is left to finish, so that its id is known to the final edit.
-            self._ended.set()
-            self._changed.set()
+            self._has_ended = True
+            if not self._is_posting:
+                task.cancel()
             await asyncio.wait([task])
 
     async def _keep_showing(self) -> None:
         await self._changed.wait()
-        await self._pause(_GRACE_SECONDS)
-        while not self._ended.is_set():
+        await asyncio.sleep(_GRACE_SECONDS)
+        while not self._has_ended:
+            await self._changed.wait()
+            await self._pace.wait()
             self._changed.clear()
+            self._is_posting = True
             try:
                 if reply := self._reply():
                     await self._poster.show(reply, draft=True)
             except Exception as error:
                 log.warning("A draft was not shown (%s).", type(error).__name__)
                 return
-            await self._pause(self._interval_seconds)
-            await self._changed.wait()
+            self._is_posting = False
 
     def _reply(self) -> Reply | None:
         if self._draft.strip():
@@ -85,8 +89,3 @@ class Presenter:
         if self._calls >= _LONG_FROM_CALL:
             return Reply(f"_Step {self._calls}: {self._status}…_", note=_HOW_TO_STOP)
         return Reply(f"_{self._status}…_") if self._status else None
-
-    async def _pause(self, seconds: float) -> None:
-        with suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                await self._ended.wait()

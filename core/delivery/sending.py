@@ -5,8 +5,11 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import NamedTuple
 
+from cachetools import LRUCache
+
 from core.base.clock import Clock
 from core.delivery.dashboard import ChatPoster, read_attachment
+from core.delivery.pacing import EditPace
 from core.delivery.posting import Poster
 from core.settings.redaction import Redactor
 from core.store import posts
@@ -15,6 +18,7 @@ from core.store.posts import Notice, Post
 from core.store.turns import TurnRecord
 from core.types.messages import CHAT_PLATFORMS, Address, Attachment, Message
 from core.types.outlet import Outlet, Reply, Undeliverable
+from core.types.platforms import REGISTERED
 
 KEEP_TRYING_FOR = timedelta(days=1)  # through a platform's outage
 
@@ -38,6 +42,15 @@ class Delivery:
         self._clock = clock
         self._redact = redact
         self._outlets = outlets
+        self._paces: LRUCache[tuple[str, str], EditPace] = LRUCache(maxsize=1000)
+
+    def edit_pace(self, address: Address) -> EditPace:
+        """One for all the drafts that count against the same limit."""
+        place = address.place
+        apart = REGISTERED[place.platform].edits_are_per_channel
+        key = (place.platform, (place.thread or place.channel) if apart else "")
+        interval_seconds = self._outlets[place.platform].edit_interval_seconds
+        return self._paces.setdefault(key, EditPace(interval_seconds))
 
     def poster(self, address: Address, key: str) -> Poster:
         outlet = self._outlets.get(address.place.platform)

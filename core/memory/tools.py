@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from functools import partial
 from typing import Annotated
 
 from core.memory import consent, forgetting, managing, recording, wording
@@ -44,13 +45,17 @@ async def remember(
 @tool_with_deps(group="memory", status="Recalling")
 async def recall(deps: MemoryDeps, ctx: ToolContext, query: str) -> ToolOutput:
     """Search what the user has told you before."""
-    found = await recall_memories(
+    look = partial(
+        recall_memories,
         deps,
         ctx.caller.scope,
         query,
         token_budget=_RECALL_TOKENS,
         timezone=ctx.caller.timezone,
     )
+    found = await look()
+    if await deps.recheck([memory.ref for memory in found]):
+        found = await look()
     return ToolOutput("\n".join(f"{m.date}: {m.text}" for m in found) or "Nothing found.", found)
 
 

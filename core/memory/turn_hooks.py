@@ -11,6 +11,7 @@ from core.store import people
 from core.text.small_talk import is_small_talk
 from core.types.messages import CHAT_PLATFORMS, Address
 from core.types.outlet import Reply, Undeliverable
+from core.types.platforms import command_prefix
 from core.work.job import Job
 
 log = logging.getLogger(__name__)
@@ -104,6 +105,4 @@ def _privately(address: Address) -> Address:
 
 
 def _notice(address: Address) -> str:
-    return NOTICE.format(
-        command="/corvid memory" if address.place.platform == "slack" else "/memory"
-    )
+    return NOTICE.format(command=f"{command_prefix(address.place.platform)}memory")

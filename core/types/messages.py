@@ -73,6 +73,7 @@ class Attachment(Frozen):
     url: str = Field(repr=False)
     media_type: str = ""
     size_bytes: int = 0
+    message_ref: str = ""  # of the message that it came with, if that is another
 
 
 class Remark(Frozen):

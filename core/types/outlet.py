@@ -60,6 +60,9 @@ class Outlet(Protocol):
     def can_stream(self, address: Address) -> bool:
         """Whether a message posted there can be edited many times."""
 
+    async def show_working(self, address: Address, is_working: bool) -> None:
+        """The platform's own sign that an answer is coming. It never fails."""
+
     async def post(self, address: Address, part: Reply, key: str) -> str:
         """Post one part, marked with `key` (20 characters), and return the message's id."""
 

@@ -29,6 +29,7 @@ class TurnRequest(BaseModel):
     turn_id: str
     message: Message
     options: TurnOptions = TurnOptions()
+    earlier: list[str] = []  # turns that waited with this one, and left their messages to it
 
 
 class Tally(BaseModel):
@@ -71,6 +72,7 @@ class Prompt(BaseModel):
 
 class TurnState(Prompt):
     question: str = ""  # the message's text, with what was said in a voice message
+    earlier_words: str = ""  # of those earlier turns; `question` starts with them until answered
     route: Route | None = None
     began_at: datetime | None = None  # the conversation
     sources: set[str] = set()  # the refs of all that entered a prompt

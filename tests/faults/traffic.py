@@ -5,9 +5,10 @@ import re
 import signal
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import takewhile
 
 from core.plugin.tool import tool
-from tests.servers.llm import Reply, call
+from tests.servers.llm import Reply
 
 PEOPLE = 4  # on each platform
 WORDS = {"short": 3, "slow": 12, "long": 700, "slow-long": 700, "reminder": 3, "payment": 3}
@@ -83,19 +84,26 @@ class Traffic:
     def answer(self, body):
         """The model."""
         asked = [m["content"] for m in body["messages"] if m["role"] == "user"][-1]
-        case = self.cases[int(_CASE.findall(asked)[-1])]
+        by_text = {case.text: case for case in list(self.cases)}
+        lines = (line.rpartition(": ")[2] for line in reversed(asked.splitlines()))
+        merged = [by_text[line] for line in takewhile(by_text.__contains__, lines)][::-1]
+        cases = merged or [self.cases[int(_CASE.findall(asked)[-1])]]
         self.on_model_call()
-        if body["messages"][-1]["role"] != "tool":
-            if case.kind == "reminder":
-                return call("reminders", when="in 2 hours", text=f"case {case.number}")
-            if case.kind == POISON:
-                return call("crash")
-            if case.kind == "payment":
-                return call("pay", ledger=str(self._ledger), invoice=case.number)
-        step = max(len(case.words) // 6, 1)
-        starts = range(0, len(case.words), step)
-        chunks = [" ".join(case.words[start : start + step]) + " " for start in starts]
-        return Reply("".join(chunks), chunks=chunks, chunk_delay=0.3 * ("slow" in case.kind))
+        if body["messages"][-1]["role"] != "tool" and (
+            calls := [*filter(None, map(self._call, cases))]
+        ):
+            return Reply(calls=calls)
+        words = [word for case in cases for word in case.words]
+        step = max(len(words) // 6, 1)
+        chunks = [" ".join(words[at : at + step]) + " " for at in range(0, len(words), step)]
+        return Reply("".join(chunks), chunks=chunks, chunk_delay=0.3 * ("slow" in cases[-1].kind))
+
+    def _call(self, case):
+        return {
+            "reminder": ("reminders", {"when": "in 2 hours", "text": f"case {case.number}"}),
+            "payment": ("pay", {"ledger": str(self._ledger), "invoice": case.number}),
+            POISON: ("crash", {}),
+        }.get(case.kind)
 
     def words_seen(self):
         """Each case's words, in the order that its readers see them."""

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import Protocol
 
@@ -85,11 +85,14 @@ class CatchUp:
         )
         await self._deps.directory.live.changed()
 
-    def begin(self, missed: MissedMessages) -> None:
-        """Call it as a new session opens, before any of its events is handled."""
+    def begin(self, missed: MissedMessages, opened_at: datetime) -> None:
+        """Call it as a new session opens, before any of its events is handled.
+
+        What was sent before `opened_at`, when connecting began, is answered as late.
+        """
         self.stop()
         self._noted.clear()
-        self._running = asyncio.create_task(self._run(missed, self._deps.clock.now()))
+        self._running = asyncio.create_task(self._run(missed, opened_at))
 
     def stop(self) -> None:
         for task in filter(None, (self._running, *self._replays.values())):
@@ -188,7 +191,7 @@ class CatchUp:
             if (health := deps.health.parts.get(self._platform)) and health.ok:
                 with suppress(DatabaseUnavailable):
                     await deps.db.call(self._move_on, heard - _CLOCK_SKEW)
-                heard = deps.clock.now()
+                heard = datetime.now(UTC)
 
     def _move_on(self, session: Session, heard: datetime) -> None:
         known = controls.read(session, [self._platform]).get("heard_until")

@@ -15,10 +15,10 @@ from core.agent.summary import summarize
 from core.agent.turn import Stopped, Turn
 from core.base.errors import CorvidError
 from core.chat.deps import ChatDeps
-from core.chat.intake import recheck
+from core.chat.intake import merging, recheck
 from core.chat.intake.limits import budget_spent
 from core.chat.turns.recording import finish, score_afterwards
-from core.chat.turns.showing import deliver, poster_for, progress_shown
+from core.chat.turns.showing import deliver, poster_for, progress_shown, work_shown
 from core.plugin.feature import Learned
 from core.settings import logs
 from core.store import conversations
@@ -35,13 +35,16 @@ async def run_turn(deps: ChatDeps, job: Job) -> None:
     await recheck.before_answering(deps, job)
     turn = await _begin(deps, job)
     poster = poster_for(deps, turn)
-    if turn.state.answer is None:
-        async with progress_shown(deps, turn, poster):
-            turn.state.answer = await _refusal(deps, turn) or await answer(turn)
-        await _add_from_features(deps, turn, turn.state.answer)
-        if poster:
-            await turn.save()
-    await deliver(deps, turn, turn.state.answer, poster)
+    async with work_shown(deps, turn.message.address):
+        if turn.state.answer is None:
+            async with progress_shown(deps, turn, poster):
+                turn.state.answer = await _refusal(deps, turn) or await answer(turn)
+            await _add_from_features(deps, turn, turn.state.answer)
+            if poster:
+                await turn.save()
+        if turn.state.answer.source != "merged":
+            await deliver(deps, turn, turn.state.answer, poster)
+    _keep_own_words(turn)
     await finish(deps, turn, turn.state.answer, await _learn(deps, turn, turn.state.answer))
     await request_summary(turn)
     await score_afterwards(turn, turn.state.answer)
@@ -50,7 +53,9 @@ async def run_turn(deps: ChatDeps, job: Job) -> None:
 async def answer(turn: Turn) -> Answer:
     """Gather, answer and check. An expected failure ends in an answer too; faults are raised."""
     try:
-        result = await _from_a_feature(turn) or await _within_the_window(turn)
+        result = (
+            await _from_a_feature(turn) or await _passed_on(turn) or await _within_the_window(turn)
+        )
     except DatabaseUnavailable:
         raise
     except (Stopped, CorvidError) as error:
@@ -111,7 +116,9 @@ async def apologise(deps: ChatDeps, job: Job) -> None:
     turn = await _begin(deps, job)
     text = f"Sorry, something went wrong each time I tried to answer that (reference {turn.id})."
     apology = Answer(response=text, source="error", error="It crashed.", trace_id=turn.id)
-    await deliver(deps, turn, apology, poster_for(deps, turn))
+    async with work_shown(deps, turn.message.address):
+        await deliver(deps, turn, apology, poster_for(deps, turn))
+    _keep_own_words(turn)
     await finish(deps, turn, apology)
 
 
@@ -121,7 +128,29 @@ async def _begin(deps: ChatDeps, job: Job) -> Turn:
     if request.message.scheduled:
         request.message = await _with_current_place(deps, job, request.message)
     caller = await deps.directory.caller_of(request.message)
-    return Turn(deps, job, request, caller, await deps.budget.level())
+    turn = Turn(deps, job, request, caller, await deps.budget.level())
+    if request.earlier and not job.state:
+        turn.state.earlier_words = await deps.db.call(merging.earlier_words, request.earlier)
+        turn.state.question = turn.state.earlier_words + turn.question
+        turn.state.sources |= {f"turn:{turn_id}" for turn_id in request.earlier}
+    return turn
+
+
+async def _passed_on(turn: Turn) -> Answer | None:
+    """If its sender's next message is waiting too, that one's turn answers both."""
+    request = TurnRequest.model_validate(turn.job.payload)
+    if turn.job.state or turn.job.stopping.is_set() or not merging.can_merge(request):
+        return None
+    if await turn.deps.db.call(merging.pass_on, turn.job.id, request):
+        return Answer(response="", source="merged")
+    return None
+
+
+def _keep_own_words(turn: Turn) -> None:
+    """Each of the merged messages is stored and remembered by its own turn."""
+    if turn.state.earlier_words:
+        turn.state.question = turn.question.removeprefix(turn.state.earlier_words)
+        turn.vector = None
 
 
 async def _with_current_place(deps: ChatDeps, job: Job, message: Message) -> Message:
@@ -142,7 +171,7 @@ async def _refusal(deps: ChatDeps, turn: Turn) -> Answer | None:
 
 
 async def _from_a_feature(turn: Turn) -> Answer | None:
-    is_new = turn.options.mode == "chat" and turn.state.route is None
+    is_new = turn.options.mode == "chat" and turn.state.route is None and not turn.earlier
     for feature in turn.deps.features if is_new else ():
         if feature.answer_for and (text := await feature.answer_for(turn.message, turn.caller)):
             return Answer(response=text, source="command")
@@ -151,7 +180,7 @@ async def _from_a_feature(turn: Turn) -> Answer | None:
 
 async def _add_from_features(deps: ChatDeps, turn: Turn, result: Answer) -> None:
     state = turn.state
-    for feature in deps.features:
+    for feature in deps.features if result.source != "merged" else ():
         if feature.postscript_for and (more := await feature.postscript_for(turn.view(result))):
             result.response = f"{result.response}\n\n{more.text}".strip()
             state.buttons += more.buttons

@@ -10,11 +10,12 @@ from core.agent.turn import Turn
 from core.chat.deps import ChatDeps
 from core.chat.turns.buttons import reply_for
 from core.delivery.dashboard import DRAFT_INTERVAL_SECONDS
+from core.delivery.pacing import EditPace
 from core.delivery.presenter import Presenter, ShowsReplies
 from core.delivery.sending import KEEP_TRYING_FOR
 from core.store.database import DatabaseUnavailable
 from core.types.events import Answer
-from core.types.messages import CHAT_PLATFORMS
+from core.types.messages import CHAT_PLATFORMS, Address
 from core.types.outlet import Undeliverable
 from core.work.job import Later
 
@@ -26,6 +27,21 @@ def poster_for(deps: ChatDeps, turn: Turn) -> ShowsReplies | None:
     if platform == "dashboard" and not turn.message.scheduled:
         return deps.delivery.chat_poster(turn.id)
     return deps.delivery.poster(turn.message.address, turn.id) if platform in deps.outlets else None
+
+
+@asynccontextmanager
+async def work_shown(deps: ChatDeps, address: Address) -> AsyncIterator[None]:
+    """The platform's sign of work. The answer does not wait for it to show."""
+    outlet = deps.outlets.get(address.place.platform)
+    if outlet is None:
+        yield
+        return
+    starting = asyncio.create_task(outlet.show_working(address, True))
+    try:
+        yield
+    finally:
+        await starting
+        await outlet.show_working(address, False)
 
 
 @asynccontextmanager
@@ -42,9 +58,9 @@ async def progress_shown(
     try:
         can_stream = outlet.can_stream(address) if outlet else in_dashboard
         if poster and can_stream and not turn.message.scheduled:
-            interval = outlet.edit_interval_seconds if outlet else DRAFT_INTERVAL_SECONDS
+            pace = deps.delivery.edit_pace(address) if outlet else EditPace(DRAFT_INTERVAL_SECONDS)
             # Where answers must pass the grounding check, no draft is shown before it.
-            presenter = Presenter(poster, interval, not turn.caller.in_help_desk)
+            presenter = Presenter(poster, pace, not turn.caller.in_help_desk)
             turn.trace.listeners.append(presenter.see)
             async with presenter.showing():
                 yield

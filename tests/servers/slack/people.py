@@ -107,6 +107,14 @@ class People(Workspace):
             payload["message"] = post.as_message()
         return self.link.send("interactive", payload)
 
+    def press_stop(self, user, channel, thread):
+        where = {"channel": channel, "thread_ts": thread, "streaming_message_ts": []}
+        return self.emit({"type": "agent_session_stopped", "user": user, **where})
+
+    def open_messages_tab(self, user):
+        where = {"channel": self.dm(user), "tab": "messages"}
+        return self.emit({"type": "app_home_opened", "user": user, **where})
+
     def join(self, user, channel):
         self.members[channel].add(user)
         return self.emit({"type": "member_joined_channel", "user": user, "channel": channel})

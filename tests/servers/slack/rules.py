@@ -3,6 +3,7 @@
 import re
 
 SCOPE_OF = {
+    "assistant.threads.setSuggestedPrompts": "assistant:write",
     "chat.postMessage": "chat:write",
     "conversations.history": "channels:history",
     "conversations.info": "channels:read",

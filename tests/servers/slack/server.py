@@ -2,7 +2,8 @@
 
 import asyncio
 import json
-from collections import Counter
+import time
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from aiohttp import web
@@ -16,11 +17,13 @@ from tests.servers.slack.web_api import WebApi
 from tests.servers.slack.workspace import Posted
 
 _READS = ("channels", "groups", "im", "mpim")
+# Without assistant:write, which a test adds to have an app with the agent view.
 ALL_SCOPES = {
     *["app_mentions:read", "chat:write", "commands", "files:read", "files:write", "im:write"],
     *["usergroups:read", "users:read"],
     *[f"{kind}:{right}" for kind in _READS for right in ("read", "history")],
 }
+LIMITS = {"chat.update": 50, "conversations.history": 50, "conversations.replies": 50}
 
 
 @dataclass
@@ -42,7 +45,12 @@ class SlackServer(People, LoopbackServer):
         self.request_url = ""  # set it to deliver over HTTP, and not down the socket
         self.scopes = set(ALL_SCOPES)
         self.page_size = 200
+        # Calls a minute, for the whole workspace. Off, since most tests stream faster than life.
+        self.limits = {}  # such as LIMITS
+        self.minute_seconds = 60
         self.sharing_seconds = 0.1  # from the end of an upload until the file shows
+        self.statuses = {}  # (channel, thread) -> each status that its agent session has had
+        self.prompts = {}  # the suggested ones, by channel
         self.calls = []  # (method, arguments)
         self.refusals = []  # (method, error)
         self.pings = []  # every mention that would have notified, such as "!here" or "@U1"
@@ -52,6 +60,7 @@ class SlackServer(People, LoopbackServer):
         self._api = WebApi(self)
         self._counts = Counter()
         self._faults = {}
+        self._times = defaultdict(list)
         self._response_urls = {}
 
     @property
@@ -106,6 +115,7 @@ class SlackServer(People, LoopbackServer):
         self.calls.append((method, arguments))
         self._counts[method] += 1
         fault = self._faults.pop((method, self._counts[method]), None)
+        fault = fault or self._wait_for_room(method)
         if fault not in (None, "lose"):
             raise web.HTTPTooManyRequests(
                 text=json.dumps({"ok": False, "error": "ratelimited"}),
@@ -113,6 +123,15 @@ class SlackServer(People, LoopbackServer):
                 headers={"Retry-After": str(fault)},
             )
         return fault == "lose"
+
+    def _wait_for_room(self, method):
+        now = time.monotonic()
+        recent = [at for at in self._times[method] if at > now - self.minute_seconds]
+        if len(recent) >= self.limits.get(method, float("inf")):
+            self.refusals.append((method, "ratelimited"))
+            return int(recent[0] + self.minute_seconds - now) + 1
+        self._times[method] = [*recent, now]
+        return None
 
     async def _call(self, request):
         method, arguments = request.match_info["method"], await _arguments(request)

@@ -37,6 +37,21 @@ class WebApi(HistoryApi):
         self._slack.posts.remove(self._own(call))
         return {}
 
+    def agents_sessions_setStatus(self, call):
+        if "assistant:write" not in self._slack.scopes:  # the app is not declared an agent
+            raise Refusal("not_authorized")
+        if call["status"] not in ("processing", "active", "suspended", "closed"):
+            raise Refusal("invalid_arguments")
+        session = (self._joined(call["channel_id"]), call["thread_ts"])
+        self._slack.statuses.setdefault(session, []).append(call["status"])
+        return {}
+
+    def assistant_threads_setSuggestedPrompts(self, call):
+        if not 0 < len(call["prompts"]) <= 4:
+            raise Refusal("invalid_arguments")
+        self._slack.prompts[self._joined(call["channel_id"])] = call["prompts"]
+        return {}
+
     def conversations_info(self, call):
         channel = self._visible(call["channel"])
         is_member = BOT in self._slack.members[channel]
