@@ -84,7 +84,6 @@ def begin(claims: oidc.Claims | None = None) -> Visit:
 def end() -> None:
     with LOCK:
         visit = _process().visits.pop(cookie(VISIT_COOKIE), None)
-    st.session_state.pop("viewer", None)
     if visit and visit.claims:
         st.logout()
 
@@ -115,7 +114,11 @@ def viewer() -> Viewer:
     """The only way from a page to data, so fragments and dialogs are behind the sign-in too."""
     admin = required().admin
     known: Viewer | None = st.session_state.get("viewer")
-    if known is None or known.admin is not admin:
+    if known and known.admin is not admin:  # what the last visit left in this tab is not theirs
+        for key in set(st.session_state) - {VISIT_COOKIE, BROWSER_COOKIE}:
+            del st.session_state[key]
+        known = None
+    if known is None:
         known = st.session_state["viewer"] = Viewer(_process().services, admin)
     return known
 

@@ -32,7 +32,7 @@ def show_exchange(viewer: Viewer, exchange: Exchange, trace: Trace | None) -> No
         text.show(text.block("withheld", "This exchange is forgotten."))
         return
     with _from_person():
-        names = (text.tag(f"📎 {one.name}") for one in exchange.files if not one.is_reply)
+        names = (text.tag(one.name, "accent") for one in exchange.files if not one.is_reply)
         text.show(turn.question and text.plain(turn.question), *names)
     with _from_corvid():
         if turn.status == "running":

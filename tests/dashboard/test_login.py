@@ -33,6 +33,16 @@ async def test_a_link_survives_signing_in_and_signing_out_ends_the_visit(tab, se
     assert "apples" not in await tab.press("Sign out")
 
 
+async def test_the_next_visit_inherits_nothing(tab, services):
+    await tab.open("traces", turn=add_turn(services, question="About apples", private=True))
+    await sign_in(tab, PASSWORD)
+    assert "apples" in await tab.press("Reveal")
+    tab.app.session_state["held_files"] = ["salaries.csv"]
+    await tab.press("Sign out")
+    assert "apples" not in await sign_in(tab, PASSWORD)
+    assert "held_files" not in tab.app.session_state
+
+
 async def test_a_new_tab_earns_no_new_guesses(new_tab):
     for _ in range(30):
         await (tab := new_tab()).open("traces")
