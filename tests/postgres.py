@@ -28,6 +28,9 @@ ON_BOTH = (
     "tests/core/admin/insight/test_upgrade.py",
     "tests/core/chat/intake/test_access.py",
     "tests/core/knowledge/test_search.py",
+    "tests/core/search/test_chunks.py::test_a_search_is_narrowed",
+    "tests/core/search/test_chunks.py::test_keywords_work",
+    "tests/core/search/test_chunks.py::test_a_question_that_names",
     "tests/core/memory/test_importing.py",
     "tests/core/chat/turns/test_recovery.py",
 )
