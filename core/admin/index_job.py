@@ -14,20 +14,32 @@ from core.work.job import JobKind, Later
 if TYPE_CHECKING:
     from core.work.job import Job
 
-_ROWS_A_STEP = 1024
+_ROWS_A_STEP, _STEPS_A_RUN = 1000, 5
 
 
 async def _catch_up(deps: AdminDeps, job: "Job") -> dict[str, Any]:
-    from core.search.reindex import embed_soon
+    from core.search.reindex import embed_missing, embed_soon, is_embedding
 
-    if await deps.index.outdated():
-        await embed_soon(job.queue)
-    # An outage is no failure of this job: the next run tries again.
+    # An outage is no failure of this job: the next run tries again. The server goes first, so
+    # that erased rows leave it even while the embedding model is away.
+    result: dict[str, Any] = {"embedded": 0}
     try:
-        server = deps.index.server
-        return {"shelves_sent": await asyncio.to_thread(server.catch_up_all)} if server else {}
+        if server := deps.index.server:
+            result["shelves_sent"] = await asyncio.to_thread(server.catch_up_all)
     except CorvidError as error:
-        return {"waiting": str(error)}
+        result["waiting"] = str(error)
+    try:
+        for _ in range(_STEPS_A_RUN):
+            if await deps.db.call(is_embedding):
+                break
+            result["embedded"] += (embedded := await embed_missing(deps, _ROWS_A_STEP))
+            if embedded < _ROWS_A_STEP:
+                break
+        else:
+            await embed_soon(job.queue)
+    except CorvidError as error:
+        result["waiting"] = str(error)
+    return result
 
 
 async def _embed(deps: AdminDeps, job: "Job") -> dict[str, Any]:

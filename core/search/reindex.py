@@ -46,6 +46,11 @@ def queue_embedding(session: Session, now: datetime) -> None:
         work.add(session, EMBED_JOB, {}, now, order=EMBED_JOB)
 
 
+def is_embedding(session: Session) -> bool:
+    """Whether some process is running that job now."""
+    return any(job.status == "running" for job in work.unfinished(session, EMBED_JOB))
+
+
 async def embed_rows(deps: SearchDeps, corpus: Corpus, ids: Sequence[int]) -> None:
     texts = await deps.db.call(_texts, corpus, ids)
     embeddings = await _embeddings(deps, texts)

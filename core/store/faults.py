@@ -45,6 +45,8 @@ def _unavailable(error: Exception) -> DatabaseUnavailable | None:
         return DatabaseUnavailable("Corvid's database is unavailable: every connection is busy.")
     if isinstance(error, exc.OperationalError | exc.InterfaceError):
         cause = str(original).partition("\n")[0].rstrip(".")
+        if cause == "SQL logic error":  # all that SQLCipher says of a page that it cannot decrypt
+            return DatabaseUnavailable(_DAMAGED)
         return DatabaseUnavailable(f"Corvid's database is unavailable: {cause}.")
     return None
 
