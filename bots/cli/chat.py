@@ -23,6 +23,7 @@ async def open_terminal(services: Services, user: str) -> AsyncIterator["Termina
     from bots.terminal import Terminal
     from core.app.assistant import Assistant
 
+    services.index.embeds_on_demand = True
     async with Assistant(services).running(takes="own") as assistant:
         yield Terminal(assistant, user, console, errors)
 

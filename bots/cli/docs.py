@@ -11,6 +11,7 @@ from rich.table import Column, Table
 from bots.cli.common import Json, console, emit, errors, inputs, run_with_services
 from bots.cli.people import Yes
 from bots.cli.platforms import document_readers
+from bots.cli.reindex import finish_embedding
 from core.app.services import Services
 from core.knowledge import report as reports
 from core.knowledge.file_intake import is_outdated
@@ -104,6 +105,7 @@ def search(
     from core.knowledge.search import search as find
 
     async def run(services: Services) -> None:
+        services.index.embeds_on_demand = True
         scope = (await services.directory.local()).scope
         for query in inputs(text):
             found = await find(services, scope, query, limit=limit, strict=False)
@@ -137,6 +139,7 @@ def _import(
         console.print(report.summary())
     if report.failed and not (report.added or report.replaced or report.unchanged):
         raise typer.Exit(1)
+    run_with_services(finish_embedding)
 
 
 def _as_json(report: reports.Report) -> dict[str, object]:

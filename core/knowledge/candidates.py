@@ -30,7 +30,7 @@ _LONG_DOCUMENT = 10  # chunks; the name of a much shorter one already counts as 
 
 @dataclass(frozen=True)
 class Candidates:
-    ids: list[int]
+    ids: list[int]  # the best first
     standing: Scores  # what each gains from its document's name and its page's title
     weights: Weights
 
@@ -61,7 +61,9 @@ def find_candidates(
         rough[holders[term]] += _KEYWORDS * CONTEXT * weight
     by_keywords = _best(rough + standing, count // 2)
     _add_meaning(deps, searchable, query, rough)
-    rows = np.union1d(by_keywords, _best(rough + standing, count))
+    rough += standing
+    rows = np.union1d(by_keywords, _best(rough, count))
+    rows = rows[np.argsort(-rough[rows], kind="stable")]
     return Candidates(listing.ids[rows].tolist(), standing[rows].astype(float), weights)
 
 

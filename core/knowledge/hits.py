@@ -1,23 +1,28 @@
 """The stored chunks that best match a query, and which of them bear on it."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
-from core.knowledge.candidates import find_candidates
+from core.knowledge.candidates import Candidates, find_candidates
 from core.knowledge.query import Query
 from core.knowledge.scoring import Part, Score, score
 from core.search.catalog import Searchable
 from core.search.deps import SearchDeps
+from core.search.encoders import EmbeddingError
 from core.search.keywords import Keywords, pack
-from core.store import chunks
+from core.search.reindex import embed_rows
+from core.store import chunks, indexing
 from core.store.chunks import StoredChunk
+from core.store.indexing import DOCUMENTS
 from core.text.language import is_foreign, language_of
 from core.types.events import Evidence
 
 _SPARE = 7  # chunks beyond those asked for that are read closely
 _CANDIDATES = 40  # and those beyond these that are fetched
+_EMBEDDED_ON_DEMAND = 32
 _SAME_PAGE = 0.3  # the loss for a chunk whose page has been found already
 _RELEVANT = 0.46
 # Across languages no keyword matches. And where documents are all there is, a doubtful one helps.
@@ -40,9 +45,23 @@ class Hit:
         return self.chunk.is_correction and self.match.support >= _CORRECTION_APPLIES
 
 
-def find_hits(deps: SearchDeps, searchable: Searchable, query: Query, count: int) -> list[Hit]:
-    """The best first, with some to spare. Blocks."""
-    found = find_candidates(deps, searchable, query, count + _SPARE + _CANDIDATES)
+async def find_hits(
+    deps: SearchDeps, searchable: Searchable, query: Query, count: int
+) -> list[Hit]:
+    """The best first, with some to spare."""
+    off_loop = deps.index.executor.call
+    found = await off_loop(find_candidates, deps, searchable, query, count + _SPARE + _CANDIDATES)
+    if deps.index.embeds_on_demand and query.question.vector is not None:
+        known = await deps.db.call(indexing.embeddings_of, DOCUMENTS, found.ids, deps.embedder.name)
+        if waiting := [key for key in found.ids if key not in known]:
+            with suppress(EmbeddingError):
+                await embed_rows(deps, DOCUMENTS, waiting[:_EMBEDDED_ON_DEMAND])
+    return await off_loop(_scored, deps, searchable, query, found, count)
+
+
+def _scored(
+    deps: SearchDeps, searchable: Searchable, query: Query, found: Candidates, count: int
+) -> list[Hit]:
     by_id = deps.db.run(chunks.by_id, found.ids)
     # A document may have been erased, or moved to another audience, since the catalog was read.
     kept = [key in by_id and by_id[key].audience in searchable.audiences for key in found.ids]

@@ -6,10 +6,10 @@ import numpy as np
 
 from core.knowledge import sections
 from core.knowledge.hits import Hit, as_evidence, find_hits, relevant
-from core.knowledge.query import Query, read_query
+from core.knowledge.query import read_query
 from core.knowledge.sections import REACH, Position
 from core.llm.tokens import clip
-from core.search.catalog import Listing, Searchable
+from core.search.catalog import Listing
 from core.search.deps import SearchDeps
 from core.search.embeddings import Vectors
 from core.search.filters import EVERYTHING, Filter
@@ -46,16 +46,15 @@ async def passages_for(
     if searchable is None:
         return []
     query = await read_query(deps, question, earlier, vector)
-    return await off_loop(_passages, deps, searchable, query, tokens, bool(collections))
+    hits = await find_hits(deps, searchable, query, _MOST_HITS)
+    hits = relevant(hits, question, bool(collections), _BEHIND_BEST)
+    return await off_loop(_with_sections, deps, searchable.chunks, hits, tokens) if hits else []
 
 
-def _passages(
-    deps: SearchDeps, searchable: Searchable, query: Query, tokens: int, is_tied: bool
+def _with_sections(
+    deps: SearchDeps, listing: Listing, hits: Sequence[Hit], tokens: int
 ) -> list[Evidence]:
-    hits = find_hits(deps, searchable, query, _MOST_HITS)
-    if not (hits := relevant(hits, query.question.text, is_tied, _BEHIND_BEST)):
-        return []
-    pieces = _with_neighbours(deps, searchable.chunks, hits)
+    pieces = _with_neighbours(deps, listing, hits)
     places = {piece.id: position for position, piece in pieces.items()}
     ranks = {places[hit.chunk.id]: hit.rank for hit in hits}
     best = next((hit.rank for hit in hits if not hit.corrects), 0)

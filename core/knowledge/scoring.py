@@ -15,6 +15,9 @@ CONTEXT = 0.55  # what the conversation counts for, beside the question
 
 _MEANING, _KEYWORDS, _SENTENCE, _PHRASES = 1.9, 0.2, 0.75, 0.55
 _CONTEXT_KEYWORDS = 0.8
+_SAME_TOPIC = 0.2  # about how close a chunk is to a question on its topic that it does not answer
+_TABLE = 0.2  # embeddings and sentences undervalue a table, where questions with figures end up
+_TABLE_ROWS = 3
 
 
 @dataclass(frozen=True)
@@ -73,6 +76,8 @@ def score(
     base += _CONTEXT_KEYWORDS * bm25(
         context_counts, keywords.lengths, weights.context, weights.usual_length
     )
+    if any(map(str.isdigit, question.text)):
+        base += _TABLE * np.array([part.text.count("|\n|") >= _TABLE_ROWS for part in parts])
     supported, context_supported = support(close, covered), support(context_close, context_covered)
     phrasing = Phrasing(question.text, dict(zip(question.terms, weights.ranking, strict=True)))
     scores = []
@@ -95,4 +100,5 @@ def _closeness(embedder: Embedder, parts: Sequence[Part], vector: Vectors | None
 
 def _or_keywords(closeness: Scores, covered: Scores) -> Scores:
     """Or a chunk that waits for its embedding would lose to any that has one."""
-    return np.where(np.isnan(closeness), covered / 2, closeness)
+    is_unknown = np.isnan(closeness)
+    return np.where(is_unknown, covered / 2 + (0 if is_unknown.all() else _SAME_TOPIC), closeness)

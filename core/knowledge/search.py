@@ -37,7 +37,7 @@ async def search(
     if searchable is None:
         return []
     asked = await read_query(deps, query, (), vector)
-    hits = await off_loop(find_hits, deps, searchable, asked, limit)
+    hits = await find_hits(deps, searchable, asked, limit)
     if strict:
         hits = relevant(hits, query, bool(collections), _BEHIND_BEST)
     return [as_evidence(hit.chunk, hit.rank) for hit in hits[:limit]]

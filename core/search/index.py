@@ -50,6 +50,8 @@ class Index:
         self._clock = clock
         self._settings = settings
         self._shelves: dict[str, Shelves[Any]] = {}
+        # For a command at the terminal, behind which no background job may be running.
+        self.embeds_on_demand = False
         self.catalog = Catalog(db)
         self.embedded = EmbeddedVectors(db, embedder.name)
         self.embedding_cache = EmbeddingCache(embedder)

@@ -212,3 +212,11 @@ async def test_a_question_that_names_a_document_and_a_title_gets_that_page(servi
     question = "What does the cash flow statement of Acme show for FY22?"
     [best] = await search(services, ADA_DM, question, limit=1)
     assert (best.source, best.page) == ("Acme_2022_report.pdf", 20)
+
+
+async def test_a_command_at_the_terminal_embeds_its_own_candidates(services):
+    put(services, "cars", "The company car is a red Toyota.")
+    put(services, "food", "Lunch is at noon.")
+    services.index.embeds_on_demand = True
+    assert await sources(services, "Toyota") == ["cars"]
+    assert [one.text for one in rows(services, Chunk) if not one.embedding] == ["Lunch is at noon."]
