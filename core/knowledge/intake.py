@@ -1,8 +1,8 @@
 """Takes one document in: swaps it for its earlier version at once, and then embeds it."""
 
 import asyncio
+import logging
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from typing import Literal
 
 from sqlmodel import Session, col, delete, select
@@ -18,6 +18,8 @@ from core.store import derivations, documents
 from core.store.derivations import Derivation
 from core.store.documents import Chunk, Document, Origin, keywords_of
 from core.store.indexing import DOCUMENTS
+
+logger = logging.getLogger(__name__)
 
 Outcome = Literal["added", "replaced", "unchanged"]
 
@@ -79,11 +81,13 @@ async def _embed(
     ids = await deps.db.call(_not_embedded, document.id, deps.embedder.name)
     if len(ids) <= EMBEDDED_AT_ONCE:
         slices = batches(ids, _SLICE_CHUNKS)
-        with suppress(EmbeddingError):  # the job tries again, and `doctor` names the cause
+        try:
             for done, some in enumerate(slices):
                 on_progress(done / len(slices))
                 await embed_rows(deps, DOCUMENTS, some)
             return
+        except EmbeddingError as error:
+            logger.warning("Only keywords find this document for now. %s", error)
     await deps.db.call(queue_embedding, deps.clock.now())
 
 
