@@ -25,7 +25,7 @@ _MOST_PAIRS = 60
 _CHUNKS_A_PAGE = 8
 # A term that this many chunks hold is no misspelling, and its other forms would be slow to list.
 _COMMON = 2_000
-_LONG_DOCUMENT = 10  # chunks; the name of a much shorter one already counts as its keywords
+_SHORT_DOCUMENT = 12  # chunks; for such a one it is enough that its name is among its keywords
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ def _named(
     for column, rows in enumerate(_holders(deps, listing, lookups)):
         if len(rows):
             longest = np.unique(listing.documents[rows], return_counts=True)[1].max()
-            naming[column] = (longest / (longest + _LONG_DOCUMENT)) ** 2
+            naming[column] = max(0, 1 - _SHORT_DOCUMENT / longest)
             gain[rows] += _NAMED * naming[column] * (1 - len(rows) / len(listing))
     return gain, naming
 

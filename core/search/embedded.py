@@ -14,13 +14,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 from sqlmodel import Session
 
-from core.base.batching import batches
+from core.base.batching import batches, sql_batches
 from core.base.errors import CorvidError
 from core.search.embeddings import Vectors, from_bytes
 from core.search.vectors import Ids, among, best, nearest_among, point_of
 from core.store import indexing, revisions
 from core.store.database import Database
-from core.store.indexing import Corpus
+from core.store.indexing import MEMORIES, Corpus
 
 if TYPE_CHECKING:
     from core.search.shard import Shard
@@ -31,6 +31,7 @@ SCAN_LIMIT = 256  # so few rows are read from SQL as quickly, and are never copi
 _BATCH_ROWS = 128
 _PAUSE_SECONDS = 0.002  # between batches, so that turns get the GIL
 _FOLLOW_SECONDS = 60  # how soon an erased vector leaves a process in which nobody searches
+_MOST_MEMORIES = 200_000  # unlike chunks, they grow with the number of people
 _NO_IDS: Ids = np.zeros(0, np.int64)
 
 _ShelfKey = tuple[Corpus, str]
@@ -69,8 +70,11 @@ class EmbeddedVectors:
         marks = {name: copy.marks.get((corpus, name), 0) for name in shelves}
         found: dict[int, float] = {}
         if behind := {name: mark for name, mark in marks.items() if mark < shelves[name]}:
-            found, wanted = self._db.run(self._scan_changes, corpus, behind, wanted, vector, limit)
+            found, rest = self._db.run(self._scan_changes, corpus, behind, wanted, vector, limit)
             self._follow({(corpus, name) for name in behind})
+            if len(wanted) - len(rest) > _BATCH_ROWS:  # fewer can wait for the thread's own round
+                self._wake.set()
+            wanted = rest
         if copy.shard and len(wanted):
             found |= nearest_among(partial(copy.shard.top, vector), corpus, wanted, limit)
         return best(found.items(), limit)
@@ -80,10 +84,11 @@ class EmbeddedVectors:
         from core.search.shard import NoRoom
 
         with self._copying:
-            if self._copy.erased > max(SCAN_LIMIT, sum(map(len, self._copy.held.values()))):
-                self._copy = _Copy()
+            self._drop_if_bloated()
             keys = {shelf: shelf[0].key(shelf[1]) for shelf in self._followed}
-            current = self._db.run(revisions.current, list(keys.values()))
+            current: dict[str, int] = {}
+            for some in sql_batches(keys.values()):
+                current |= self._db.run(revisions.current, some)
             marks = self._copy.marks
             behind = [shelf for shelf, key in keys.items() if marks.get(shelf, 0) < current[key]]
             # Every removal comes first, since a row may have moved from one shelf to another.
@@ -134,7 +139,6 @@ class EmbeddedVectors:
             if self._thread is None:
                 self._thread = threading.Thread(target=self._run, name="vectors", daemon=True)
                 self._thread.start()
-        self._wake.set()
 
     def _run(self) -> None:
         while not self._closed.is_set():
@@ -145,6 +149,15 @@ class EmbeddedVectors:
                 logger.warning("The index is behind, so searches are slower. %s", error)
             if not self._closed.is_set():
                 self._wake.wait(_FOLLOW_SECONDS)
+
+    def _drop_if_bloated(self) -> None:
+        """The copy is then made afresh, of the shelves that are searched from now on."""
+        held = self._copy.held
+        memories = sum(len(ids) for (corpus, _), ids in held.items() if corpus is MEMORIES)
+        is_mostly_erased = self._copy.erased > max(SCAN_LIMIT, sum(map(len, held.values())))
+        if is_mostly_erased or memories > _MOST_MEMORIES:
+            with self._starting:
+                self._copy, self._followed = _Copy(), set()
 
     def _remove_erased(self, shelf: _ShelfKey) -> None:
         if len(held := self._copy.held.get(shelf, _NO_IDS)):

@@ -2,7 +2,7 @@
 
 import random
 from dataclasses import replace
-from datetime import timedelta
+from datetime import timedelta, timezone
 
 import numpy as np
 import pytest
@@ -109,6 +109,21 @@ async def test_vectors_leave_shared_memory_when_erased_and_at_the_end(services, 
     assert list(shared_memory.iterdir()) == []
 
 
+def test_a_copy_that_is_mostly_erased_is_made_afresh(services, shared_memory):
+    generator, query, folders = np.random.default_rng(0), np.ones(384, np.float32), set()
+    for _ in range(4):
+        put(services, "rewritten", *random_chunks(services, generator, SCAN_LIMIT + 1))
+        assert len(nearest(services, ["team"], query)) == 10
+        services.index.embedded.catch_up()
+        assert nearest(services, ["team"], query).keys() <= {
+            one.id for one in rows(services, Chunk)
+        }
+        services.index.embedded.catch_up()
+        folders |= set(shared_memory.iterdir())
+    assert len(folders) > 1
+    assert len(list(shared_memory.iterdir())) <= 1
+
+
 def test_only_a_dead_process_loses_its_folder(shared_memory):
     (abandoned := shared_memory / "corvid-vectors-dead").mkdir()
     shards = [shard.Shard(4), shard.Shard(4)]
@@ -148,6 +163,7 @@ async def test_a_search_is_narrowed_by_kind_audience_document_and_period(service
         (Filter(audiences=["eng", "board"]), {"old"}),
         (Filter(documents=[manual.id]), {"manual"}),
         (Filter(since=now - day), {"new"}),
+        (Filter(since=now.astimezone(timezone(timedelta(hours=9)))), {"new"}),
         (Filter(since=now - 8 * day, until=now - day), {"old"}),
     ]:
         assert set(await sources(services, "deploys", scope, only=only)) == expected, only
