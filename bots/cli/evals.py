@@ -67,3 +67,23 @@ def warnings(
         return
     for kind, share in report:
         console.print(f"{kind.replace('_', ' '):<20}{'-' if share is None else f'{share:.1%}':>7}")
+
+
+@app.command()
+def conversations(
+    file: Annotated[Path, typer.Argument(help="Lines of {said, passages}.")],
+    window: Annotated[int, typer.Option(min=2048, help="The model's context window.")] = 128_000,
+    as_json: Json = False,
+) -> None:
+    """Whether follow-ups get their evidence and their conversation, and at what size."""
+    from core.evals.conversations import Conversation, evaluate_conversations
+    from core.text.jsonl import read_jsonl
+
+    rows = read_jsonl(file, Conversation)
+    report = run_with_services(lambda parts: evaluate_conversations(parts.settings, rows, window))
+    if as_json:
+        emit(report)
+        return
+    for measure, value in report:
+        shown = "-" if value is None else f"{value:,}" if isinstance(value, int) else f"{value:.1%}"
+        console.print(f"{measure.replace('_', ' '):<20}{shown:>8}")

@@ -65,6 +65,10 @@ def _gathered(turn: Turn, with_passages: bool) -> str:
         return [one for one in turn.evidence if one.kind in kinds]
 
     memories = sorted(of_kind("memory", "context"), key=lambda one: one.date or "9")
+    said = {
+        *state.preferences,
+        *(() if turn.has_small_model else (m.content for m in state.history)),
+    }
     blocks = {
         "about": [state.about_in_full] if state.about_in_full else [],
         "remarks": state.remarks,
@@ -72,7 +76,7 @@ def _gathered(turn: Turn, with_passages: bool) -> str:
         "memories": [
             f"{one.date}: {one.text}" if one.date else one.text
             for one in memories
-            if one.text not in state.preferences
+            if one.text not in said
         ],
         "files": [headed(one) for one in of_kind("attachment") if one.ref not in state.in_history],
         "passages": [numbered(turn, one) for one in of_kind("document") if with_passages],

@@ -19,6 +19,7 @@ from core.app.scratch import scratch_services
 from core.app.services import Services
 from core.base.clock import Clock
 from core.chat.turns.running import answer
+from core.delivery.sending import Delivery
 from core.knowledge.library import Library
 from core.llm.models import Models
 from core.memory import recording
@@ -28,7 +29,7 @@ from core.settings import Settings
 from core.store import turns, work
 from core.text.words import terms
 from core.types.events import Answer, Event, ToolFinished
-from core.types.messages import Message, conversation_of
+from core.types.messages import Attachment, Message, conversation_of
 from core.types.turn import TurnOptions, TurnRequest
 from core.work.job import Job
 
@@ -62,6 +63,13 @@ class _Shifted(Clock):
 
     def now(self) -> datetime:
         return super().now() + self._offset
+
+
+class _WithAttachments(Delivery):
+    files: dict[str, str]
+
+    async def download(self, platform: str, attachment: Attachment, max_bytes: int) -> bytes:
+        return self.files[attachment.name].encode()
 
 
 def models_named(services: Services, name: str) -> Models:
@@ -102,6 +110,8 @@ async def _staged(services: Services, models: Models, case: Case) -> AsyncIterat
         stage.settings = stage.settings.model_copy(update={"home": stage.settings.home / "data"})
         stage.models, stage.embedder, stage.router = models, services.embedder, services.router
         stage.clock = _Shifted(case.at) if case.at else services.clock
+        stage.delivery = _WithAttachments(stage.db, stage.clock, stage.redact, {})
+        stage.delivery.files = case.attachments
         try:
             _rig_tools(stage, case)
             await _furnish(stage, case)
@@ -165,7 +175,8 @@ async def _furnish(stage: Services, case: Case) -> None:
 
 
 async def _turn(stage: Services, case: Case, router_help: bool) -> Turn:
-    message = Message.direct(case.question, _USER)
+    attached = tuple(Attachment(name=name, url=name) for name in case.attachments)
+    message = Message.direct(case.question, _USER).model_copy(update={"attachments": attached})
     options = TurnOptions(
         mode=case.mode,
         instructions=case.instructions,

@@ -60,6 +60,7 @@ class Case(_Strict):
     history: list[Exchange] = []
     memories: Texts = []
     documents: dict[str, str] = {}
+    attachments: dict[str, str] = {}
     files: dict[Annotated[str, AfterValidator(_inside_the_folder)], str] = {}
     recorded: list[Recording] = []
 
