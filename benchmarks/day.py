@@ -2,6 +2,8 @@
 
 Run with `python -m benchmarks.day`. Ten people each hold one unbroken conversation, so nearly every
 prompt carries history. Each fact is extracted in a call of its own, the dearest way.
+The stand-in enforces Groq's free limits, with a minute that lasts two seconds. `--no-cache` has it
+cache no prompt, since Groq promises no hits.
 """
 
 import asyncio
@@ -15,13 +17,14 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from sqlmodel import select
+from sqlmodel import func, select
 
 from benchmarks import contenders
 from benchmarks.talk import FACTS, TOOL_TURNS, direct_question
 from core.settings import Settings
 from core.store import usage
 from core.store.database import Database
+from core.store.turns import TurnRecord
 from core.types.events import AXES
 from tests.servers.llm import ModelServer, Reply, call, prompt_text
 
@@ -72,6 +75,7 @@ def run_job(bot: contenders.Bot, name: str) -> None:
 async def main(model: ModelServer, home: Path) -> None:
     model.on_schema("Facts", lambda body: answer(json.dumps(extracted(body))))
     model.on_schema("Scores", answer(json.dumps({**dict.fromkeys(AXES, CRITIQUE), "issues": []})))
+    model.on_schema("RunningSummary", answer(json.dumps({"summary": DIRECT_ANSWER})))
     messages = 0
     async with contenders.corvid(
         model.url, home, CORVID_MEMORY__EXTRACTION_DELAY_SECONDS="0"
@@ -84,22 +88,29 @@ async def main(model: ModelServer, home: Path) -> None:
         for job in ("extract", "consolidate", "prune"):
             run_job(bot, job)
     report(home, messages)
+    refusals = Counter(failure.status for failure in model.refusals)
+    print(f"Counted by Groq: {dict(model.tokens_today)}. Refusals by status: {dict(refusals)}")
 
 
 def report(home: Path, messages: int) -> None:
     everyones = select(usage.Usage).where(usage.Usage.identity == usage.EVERYONE)
     calls: Counter[str] = Counter()
     tokens: Counter[str] = Counter()
-    for row in Database(Settings(home=home)).run(lambda session: session.exec(everyones).all()):
+    database = Database(Settings(home=home))
+    for row in database.run(lambda session: session.exec(everyones).all()):
         calls[row.purpose] += row.calls
         tokens[row.purpose] += row.prompt_tokens + row.completion_tokens
     for purpose, spent in tokens.most_common():
         print(f"{purpose:<16}{calls[purpose]:>4} calls{spent:>9,} tokens")
+    with_a_model = select(func.count()).where(TurnRecord.status == "done", TurnRecord.llm_calls > 0)
+    print(f"{database.run(lambda session: session.exec(with_a_model).one())} answered by a model")
     print(
         f"{tokens.total():,} tokens for {messages} messages: {tokens.total() / messages:.0f} each"
     )
 
 
 if __name__ == "__main__":
-    with ModelServer() as server, tempfile.TemporaryDirectory() as folder:
+    with ModelServer.groq_free(2) as server, tempfile.TemporaryDirectory() as folder:
+        if "--no-cache" in sys.argv:
+            server.cache.least_tokens = sys.maxsize
         asyncio.run(main(server, Path(folder)))
