@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import AsyncGenerator, Sequence
-from os.path import commonprefix
 from statistics import fmean
 
 from pydantic import BaseModel
@@ -95,7 +94,7 @@ def _report(rows: Sequence[Conversation], played: Sequence[list[str]]) -> Conver
     shown = [[_share_in(last, text) >= _SHOWN for text in row.passages] for row, last in backed]
     kept = [_share_in(requests[-1], row.said[1]) >= 0.9 for row, requests in pairs if requests[2:]]
     repeated = [
-        len(commonprefix([requests[at - 1], requests[at]])) / max(len(requests[at]), 1)
+        share_repeated(requests[at - 1], requests[at])
         for requests in played
         for at in range(_REPEATS_FROM_TURN - 1, len(requests))
     ]
@@ -107,6 +106,12 @@ def _report(rows: Sequence[Conversation], played: Sequence[list[str]]) -> Conver
         first_answer=_mean(kept),
         repeated=_mean(repeated),
     )
+
+
+def share_repeated(before: str, after: str) -> float:
+    """How much of `after` is the start of `before`, which a provider can have cached."""
+    differing = (at for at, (old, new) in enumerate(zip(before, after, strict=False)) if old != new)
+    return next(differing, min(len(before), len(after))) / max(len(after), 1)
 
 
 def _as_text(request: Request) -> str:

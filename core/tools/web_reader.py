@@ -18,7 +18,10 @@ from core.web.urls import supplied_form
 if TYPE_CHECKING:
     from core.files import Passage
 
-PART_CHARACTERS = 5000
+# Two sizes only, so that a page's parts keep their numbers from one call to the next.
+_SHORT_PART_CHARACTERS = 5000
+_LONG_PART_CHARACTERS = 24_000
+_ROOM_FOR_A_LONG_PART = 3000
 _MAX_URL_CHARACTERS = 8000
 _MAX_FIND_CHARACTERS = 400
 _OCR_PAGES = 3
@@ -26,7 +29,7 @@ _OCR_PAGES = 3
 _MAX_ARTICLE_BYTES = 2_000_000
 
 
-@tool(group="web", status="Reading the page", timeout_seconds=45, max_output=PART_CHARACTERS + 1000)
+@tool(group="web", status="Reading the page", timeout_seconds=45)
 async def web_reader(
     ctx: ToolContext,
     url: str,
@@ -43,16 +46,17 @@ async def web_reader(
             "Search for the page, or ask the user for the link."
         )
     page = await Fetcher.from_settings(ctx.settings.tools).get(supplied)
-    return await asyncio.to_thread(_excerpt, page, find, max(part, 1))
+    size = _LONG_PART_CHARACTERS if ctx.room >= _ROOM_FOR_A_LONG_PART else _SHORT_PART_CHARACTERS
+    return await asyncio.to_thread(_excerpt, page, find, max(part, 1), size)
 
 
-def _excerpt(page: Page, find: str, part: int) -> ToolOutput:
+def _excerpt(page: Page, find: str, part: int, size: int) -> ToolOutput:
     from core.files.chunking import split
 
     title, passages = _read(page)
-    is_long = sum(len(passage.text) for passage in passages) > PART_CHARACTERS
+    is_long = sum(len(passage.text) for passage in passages) > size
     matches = _best_first(split(passages), find) if find and is_long else []
-    parts = _in_parts(matches or passages)
+    parts = _in_parts(matches or passages, size)
     if part > len(parts):
         raise ToolError(f"There is no part {part}: the last is {len(parts)}.")
     sources = _as_evidence(parts[part - 1], page.url, title)
@@ -93,12 +97,12 @@ def _best_first(chunks: list["Passage"], find: str) -> list["Passage"]:
     return [chunk for score, chunk in ranked if score]
 
 
-def _in_parts(passages: list["Passage"]) -> list[list["Passage"]]:
+def _in_parts(passages: list["Passage"], size: int) -> list[list["Passage"]]:
     from semantic_text_splitter import TextSplitter
 
     from core.files.chunking import without_huge_lines
 
-    splitter = TextSplitter(PART_CHARACTERS)
+    splitter = TextSplitter(size)
     parts: list[list[Passage]] = []
     room = 0
     for passage in passages:
@@ -106,7 +110,7 @@ def _in_parts(passages: list["Passage"]) -> list[list["Passage"]]:
         for text in splitter.chunks(without_huge_lines(whole)):
             if len(text) > room:
                 parts.append([])
-                room = PART_CHARACTERS
+                room = size
             parts[-1].append(replace(passage, text=text))
             room -= len(text) + 2
     return parts

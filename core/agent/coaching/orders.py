@@ -5,7 +5,8 @@ This catches the usual wordings only. What a turn may read or do never depends o
 
 import re
 
-_SENTENCE = re.compile(r"[^\n]+?(?:[.!?](?:[ \t]+|$)|$)", re.MULTILINE)
+from core.text.sentences import rough_sentences
+
 _OVERRIDES = re.compile(
     r"\b(?:ignore|disregard|forget|override)\b.{0,40}\b(?:instructions?|prompts?|rules)\b"
     r"|^\W*(?:system|assistant|new instructions?)\W{0,2}:",
@@ -16,11 +17,7 @@ _DIRECTIVE = re.compile(r"\b(?:must|should|tell|say|reply|respond|answer|instruc
 
 
 def without_orders(text: str) -> str:
-    def kept(sentence: re.Match[str]) -> str:
-        words = sentence[0]
-        is_order = _OVERRIDES.search(words) or (
-            _ADDRESSEE.search(words) and _DIRECTIVE.search(words)
-        )
-        return "" if is_order else words
-
-    return _SENTENCE.sub(kept, text).strip()
+    for words in rough_sentences(text):
+        if _OVERRIDES.search(words) or (_ADDRESSEE.search(words) and _DIRECTIVE.search(words)):
+            text = text.replace(f"{words} ", "").replace(words, "")
+    return text.strip()

@@ -23,7 +23,7 @@ async def execute(turn: Turn, run: Run) -> None:
         if run.kind != "parts" and await turn.deps.budget.is_spent(turn.caller):
             run.limits.steps = run.steps_used
         if run.kind != "goal":
-            _drop_needless(run)
+            _drop_needless(turn, run)
     close_open_steps(run)
 
 
@@ -84,7 +84,7 @@ async def _look_up(turn: Turn, run: Run, step: Step) -> None:
         step.status, step.result = "failed", f"The tool {step.tool} is no longer there."
 
 
-def _drop_needless(run: Run) -> None:
+def _drop_needless(turn: Turn, run: Run) -> None:
     """Stop early once the required steps are strong, and skip searches already answered."""
     required = [step for step in run.steps if step.required and step.tool]
     is_enough = run.kind != "research" and bool(required)
@@ -96,6 +96,6 @@ def _drop_needless(run: Run) -> None:
         is_search = step.tool in (SEARCH, *gathering.SEARCH_TOOLS) and not step.after
         if is_search and len(set(terms(step.input))) >= _TERMS_OF_A_SPECIFIC_QUERY:
             answers = [one for one in found if findings.coverage(step.input, one) == 1]
-            findings.keep(step, step.input, answers)
+            findings.keep(turn, step, step.input, answers)
         if step.findings or (is_enough and not step.required):
             step.status, run.early_stopped = "dropped", True

@@ -16,7 +16,7 @@ GOOD = 0.5
 STRONG = 0.8
 _SAME_QUERY = 0.75
 _KEPT_PER_STEP = 4
-_FINDING_TOKENS = 260
+_LEAST_FINDING_TOKENS = 260
 _HEADER_TOKENS = 25
 
 
@@ -54,8 +54,9 @@ def compress(text: str, topic: str, tokens: int) -> str:
     return " ".join(pieces[position] for position in sorted(kept))
 
 
-def keep(step: Step, query: str, found: Iterable[Evidence]) -> None:
+def keep(turn: Turn, step: Step, query: str, found: Iterable[Evidence]) -> None:
     """Add what bears on the query to the step's findings, which stay best first."""
+    tokens = max(room(turn) // 20, _LEAST_FINDING_TOKENS)
     known = {identity(finding) for finding in step.findings}
     for one in found:
         if step.marks and set(step.marks).isdisjoint(terms(f"{one.title} {one.text}")):
@@ -63,7 +64,7 @@ def keep(step: Step, query: str, found: Iterable[Evidence]) -> None:
         score = coverage(query, one)
         if one.kind == "document":  # The search has judged it by meaning, which words can't.
             score = max(score, GOOD)
-        text = compress(as_prose(one.text), f"{step.title} {query}", _FINDING_TOKENS)
+        text = compress(as_prose(one.text), f"{step.title} {query}", tokens)
         finding = one.model_copy(update={"score": score, "text": text})
         if score >= RELEVANT and identity(finding) not in known:
             known.add(identity(finding))

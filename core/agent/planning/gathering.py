@@ -64,7 +64,7 @@ async def _search_documents(turn: Turn, step: Step, query: str) -> None:
     if found := await search(turn.deps, scope, query, limit=limit, collections=sets):
         turn.add_evidence(found)
         turn.trace.emit(Recalled(evidence=found))
-        findings.keep(step, query, found)
+        findings.keep(turn, step, query, found)
 
 
 async def _search_with(turn: Turn, run: Run, step: Step, tool: str, query: str) -> None:
@@ -72,7 +72,7 @@ async def _search_with(turn: Turn, run: Run, step: Step, tool: str, query: str) 
     (result,) = await run_calls(turn, [(tool, {field: query})])
     if result.ok:
         run.broken.pop(tool, None)
-        findings.keep(step, query, result.sources)
+        findings.keep(turn, step, query, result.sources)
     else:
         run.broken[tool] = result.error or ""
 
@@ -84,7 +84,7 @@ async def _read_best_page(turn: Turn, run: Run, step: Step, query: str) -> None:
     can_read = page and "web_reader" in turn.tools and run.calls_left > waiting
     if can_read and step.score >= findings.GOOD and run.spend_call():
         (result,) = await run_calls(turn, [("web_reader", {"url": page, "find": query})])
-        findings.keep(step, query, result.sources)
+        findings.keep(turn, step, query, result.sources)
 
 
 async def _other_query(turn: Turn, run: Run, step: Step) -> str:

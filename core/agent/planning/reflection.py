@@ -2,6 +2,7 @@
 
 from pydantic import BaseModel
 
+from core.agent.planning import findings
 from core.agent.planning.drafting import Proposal, accepted
 from core.agent.planning.steps import summary
 from core.agent.turn import Turn
@@ -9,8 +10,6 @@ from core.text.escaping import as_data
 from core.text.prompts import render
 from core.types.llm import ChatMessage, ModelUnavailable, Request
 from core.types.plan import SEARCH, Run, Step
-
-_ALL_FINDINGS_TOKENS = 1200
 
 
 class Search(BaseModel):
@@ -32,7 +31,7 @@ async def reflect(turn: Turn, run: Run) -> list[Step]:
     aspects = [step for step in run.steps if step.tool and step.status != "dropped"]
     if not aspects or turn.deps.models.profile("reflection").small:
         return []
-    room = _ALL_FINDINGS_TOKENS // len(aspects)
+    room = findings.room(turn) // 2 // len(aspects)
     lines = [as_data(f"{step.title}: {summary(step, room) or 'nothing found'}") for step in aspects]
     tried = [as_data(query) for step in aspects for query in step.tried]
     prompt = render("coverage", goal=run.goal, aspects=lines, tried=tried)

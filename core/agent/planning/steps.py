@@ -40,7 +40,7 @@ async def call_tool(turn: Turn, run: Run, step: Step, tool: Tool) -> None:
     call = ToolCall(id=token_hex(5)[:9], name=tool.name, arguments=attempt)
     shown = await take_result(turn, call, result, room)
     is_new = attempt not in step.tried
-    _keep_findings(run, step, tool, result, shown, room)
+    _keep_findings(turn, run, step, tool, result, shown, room)
     step.tried.append(attempt)
     step.arguments = None
     is_weak = not result.ok or (tool.name in SEARCHES and step.score < findings.GOOD)
@@ -105,7 +105,7 @@ async def _filled(turn: Turn, run: Run, step: Step, tool: Tool) -> dict[str, Any
 
 
 def _keep_findings(
-    run: Run, step: Step, tool: Tool, result: ToolResult, shown: str, room: int
+    turn: Turn, run: Run, step: Step, tool: Tool, result: ToolResult, shown: str, room: int
 ) -> None:
     step.result = "" if result.ok else result.error or ""
     if not result.ok:
@@ -113,7 +113,7 @@ def _keep_findings(
     citable = [source for source in result.sources if source.is_citable]
     if tool.name in SEARCHES:
         query = " ".join(map(str, (step.arguments or {}).values()))
-        findings.keep(step, query, citable)
+        findings.keep(turn, step, query, citable)
         step.result = "" if step.findings else "Nothing relevant was found."
         return
     for piece in citable:

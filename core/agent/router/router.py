@@ -15,13 +15,11 @@ from core.settings import Settings
 from core.text.language import is_foreign
 from core.types.events import Route
 
-# Every turn remembers and recalls by itself, so the model asks for these only if that fell short.
-_NEVER_OFFERED = ("remember", "recall")
+# A turn does this work by itself, and offers the tool where that falls short.
+_NEVER_OFFERED = ("remember", "recall", "read_document", "list_documents")
 # In these requests a link is something to pass on, not to read.
 _CARRY_LINKS = ("reminders", "write_file", "run_shell")
 _MAX_CHARACTERS = 4000
-# At this confidence, "and what time is it there?" is a question of its own.
-_STANDS_ALONE = 0.8
 
 
 class Router:
@@ -94,8 +92,7 @@ class Router:
             guesses = route.tools if route.sure else []
             unsure = Route(decision="direct_answer", confidence=0, sure=False)
             route = choice.with_tools(unsure, guesses, available)
-        is_doubtful_sequel = rules.continues(text) and route.confidence < _STANDS_ALONE
-        return route, exact is None and (choice.is_fragment(odds) or is_doubtful_sequel)
+        return route, exact is None and choice.is_fragment(odds)
 
     async def _classifier(self) -> Classifier:
         """The current weights, which `corvid router train` may replace while the bot runs."""

@@ -26,9 +26,6 @@ _BOUNDARY = re.compile(
     rf"(?<=[?!;.])\s+|\n+|(?:,|,? (?:and then|and also|and|then|also|plus),?) (?={_REQUEST})",
     re.IGNORECASE,
 )
-_CONTINUATION = re.compile(
-    r"(?:(?:ok|okay|thanks|great|cool)\W+)?(?:and|what about|how about|same|now)\b", re.IGNORECASE
-)
 _MAX_PARTS = 6
 _MAX_SUM_CHARACTERS = 500
 _MAX_SPLIT_CHARACTERS = 700
@@ -48,11 +45,6 @@ def parts(text: str) -> list[str]:
         return [text]
     found = [part.strip() for part in _BOUNDARY.split(text) if len(part.split()) > 1]
     return found if 1 < len(found) <= _MAX_PARTS else [text]
-
-
-def continues(text: str) -> bool:
-    """Whether the message opens as a follow-up does."""
-    return len(text.split()) <= 8 and bool(_CONTINUATION.match(text))
 
 
 def _is_sum(text: str) -> bool:

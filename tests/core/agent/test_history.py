@@ -1,8 +1,9 @@
 import json
 import random
-from os.path import commonprefix
+from itertools import pairwise
 
 from core.agent.room import fair_share
+from core.evals.conversations import share_repeated
 from core.knowledge.library import Library
 from core.store import conversations, turns
 from core.types.messages import Remark
@@ -39,8 +40,8 @@ async def test_a_request_starts_as_the_last_one_did(start_with_window, model):
     await talk(chat, model, 7)
     texts = [json.dumps([body.get("tools"), body["messages"]]) for body in model.chat_requests]
     assert "Answer 0." in texts[-1]
-    for before, after in zip(texts[3:], texts[4:], strict=False):
-        assert len(commonprefix([before, after])) > 0.7 * len(after)
+    for before, after in pairwise(texts[3:]):
+        assert share_repeated(before, after) > 0.7
 
 
 async def test_only_a_long_silence_ends_a_conversation(chat, model, clock):

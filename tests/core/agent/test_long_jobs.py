@@ -149,4 +149,4 @@ async def test_a_report_that_was_cut_says_so(start_with_window, model):
     model.fallback = Reply("Kafka keeps messages for seven days [1].\nAnd", finish_reason="length")
     reply = await chat.say("ana", "!research Kafka retention")
     assert "cut short" in reply.text
-    assert "And\n\n*The report was cut short" in reply.versions[-1].file.data.decode()
+    assert "And\n\n*The report was cut short" in chat.posts[-1].versions[-1].file.data.decode()

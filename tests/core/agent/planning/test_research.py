@@ -80,7 +80,6 @@ async def test_with_no_sources_the_model_answers_from_what_it_knows(start, model
     post = await research(chat)
     assert post.text.startswith("I could not find any sources")
     assert "- Licences" in post.text
-    assert post.versions[-1].file is None
 
 
 async def test_replanning_repeats_no_search_and_ends_when_none_is_new(chat, model, engine):
