@@ -165,6 +165,7 @@ class Chat:
                 name=m.sender.name,
                 text=m.text,
                 link=f"https://chat.test/{m.id}",
+                attachments=m.attachments,
             )
             for m in self.said
             if (m.place.channel, m.place.thread) == (place.channel, place.thread)

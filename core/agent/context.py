@@ -1,6 +1,5 @@
 """Before any model call: route the message, and fill the prompt's room in order of need."""
 
-import re
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,6 +13,7 @@ from core.agent.conversation import Conversation
 from core.agent.prompting import remarks_message, system_message, whole_file_message
 from core.agent.room import budget_for
 from core.agent.turn import Turn
+from core.knowledge.every_case import asks_for_every_case, every_case
 from core.knowledge.passages import passages_for
 from core.knowledge.reading import has_documents
 from core.llm.tokens import IMAGE_TOKENS, estimate, message_tokens
@@ -28,10 +28,6 @@ from core.types.llm import ChatMessage
 
 _MEMORY_TOKENS_EACH = 40
 _HEADER_TOKENS = 12
-# Only a hint that the best few passages will not do.
-_WANTS_EVERY_CASE = re.compile(
-    r"\b(?:every(?:thing)?|all (?:the|of|our))\b|\blist\b.*\ball\b", re.I
-)
 
 
 async def gather_context(turn: Turn, limit: int | None = None) -> None:
@@ -157,8 +153,6 @@ async def _add_conversation(turn: Turn, past: Conversation, library_exists: bool
 async def _add_passages(turn: Turn, earlier: Sequence[str]) -> None:
     """Nobody has to ask for a search, whatever the route."""
     caller, budget = turn.caller, turn.budget
-    if _WANTS_EVERY_CASE.search(turn.question) and not turn.has_small_model:
-        budget.shares["passages"] = max(budget.shares["passages"], budget.total // 3)
     room, only = budget.room("passages"), Filter(kinds=["document"])
     found = await passages_for(
         turn.deps,
@@ -170,6 +164,10 @@ async def _add_passages(turn: Turn, earlier: Sequence[str]) -> None:
         caller.collections,
         only,
     )
+    if asks_for_every_case(turn.question) and not turn.has_small_model:
+        more = await every_case(turn.deps, caller, turn.question, turn.vector, only)
+        found += [one for one in more if not any(one.text in other.text for other in found)]
+        budget.shares["passages"] = max(budget.shares["passages"], budget.total // 3)
     _take(turn, "passages", [one for one in found if one.ref not in turn.state.read_whole])
 
 

@@ -6,6 +6,7 @@ One that fits goes in whole. Of a longer one, the prompt has what bears on the q
 import asyncio
 import re
 from collections.abc import Sequence
+from operator import attrgetter
 
 from sqlmodel import Session
 
@@ -48,8 +49,9 @@ async def add_attached(
         if file.problem:
             budget.left_out.append(f"About the attached {file.name}: {file.problem}")
         text = LongText.of_attached(file)
-        if file.passages and text.tokens <= budget.room("attachments"):
-            budget.spend("attachments", text.tokens)
+        tokens = await asyncio.to_thread(attrgetter("tokens"), text)  # it can be megabytes
+        if file.passages and tokens <= budget.room("attachments"):
+            budget.spend("attachments", tokens)
             body = as_text(text.passages)
             whole.append(
                 (file, Evidence(kind="attachment", source=file.name, text=body, ref=file.ref))
@@ -103,7 +105,7 @@ async def _add_part(
 ) -> None:
     state, budget = turn.state, turn.budget
     state.wanted_tools += READING_TOOLS
-    pieces = await asyncio.to_thread(lambda: text.pieces)
+    pieces = await asyncio.to_thread(attrgetter("pieces"), text)
     if is_meant and not notes and _WANTS_ALL_OF_IT.search(turn.question):
         state.to_summarise[text.name] = room
         budget.spend("attachments", room)

@@ -8,6 +8,7 @@ from core.agent.coaching.calls import coached_call
 from core.agent.coaching.retelling import coached_answer, has_failed
 from core.agent.part_by_part import take_notes
 from core.agent.prompting import opening_messages
+from core.agent.room import budget_for
 from core.agent.tool_calls import key_of, run_calls
 from core.agent.turn import Turn
 from core.base.errors import CorvidError
@@ -118,6 +119,7 @@ async def _answer_calls(turn: Turn, calls: list[ToolCall]) -> None:
     own = (offer.MORE_TOOLS.name, offer.SUMMARIZE_DOCUMENT.name)
     real = [call for call in calls if call.name not in own and _may_run(turn, call.name)]
     keys = {key_of(turn, (call.name, call.arguments)) for call in calls}
+    await _follow_the_limit(turn)
     room = results.room_for_each(turn, len(real))
     outcomes = iter(await run_calls(turn, [(call.name, call.arguments) for call in real], room))
     answers = []
@@ -134,7 +136,15 @@ async def _answer_calls(turn: Turn, calls: list[ToolCall]) -> None:
     state.messages += answers
     state.tool_rounds += bool(real)
     state.idle_rounds = state.idle_rounds + 1 if keys <= state.call_keys else 0
-    state.call_keys = state.call_keys | keys if real else state.call_keys
+    state.call_keys |= keys
+
+
+async def _follow_the_limit(turn: Turn) -> None:
+    """A provider tells its allowance only with its first reply."""
+    profile, budget = await turn.model.profile(), turn.budget
+    if profile.prompt_limit < budget.total:
+        smaller = budget_for(profile, turn.deps.settings.agent)
+        turn.state.budget = smaller.model_copy(update={"left_out": budget.left_out})
 
 
 def _may_run(turn: Turn, name: str) -> bool:

@@ -103,7 +103,7 @@ def add_replied_to(turn: Turn, around: Surroundings, known: Collection[str], lat
         room = max(turn.budget.room("thread"), _SHORTEST_REMARK_TOKENS)
         line = _taken(turn, clip_middle(line, room), ref)
         turn.state.remarks.append(line)
-        if remark not in around.remarks:  # the thread is read again for each turn
+        if all(remark.id != one.id for one in around.remarks):  # a thread is read each turn
             turn.state.kept.quotes.append(Quote(text=line, ref=ref))
     elif ref.startswith("turn:") and ref != latest:
         turn.state.remarks.append(_taken(turn, clip(line, 30), ref))

@@ -46,8 +46,9 @@ def _kind_for(turn: Turn) -> Kind | None:
             raise CorvidError("Say what to look into.")
         turn.state.route = Route(decision="autonomous_task", tools=turn.route.tools, sure=False)
         return mode
-    # Where there are only documents to read, a plan has nothing to add to a search of them.
-    is_task = turn.route.decision == "autonomous_task" and not turn.caller.in_help_desk
+    # A plan of searches adds nothing where there are only documents, or the files are at hand.
+    is_at_hand = turn.caller.in_help_desk or (turn.state.at_hand and not turn.has_small_model)
+    is_task = turn.route.decision == "autonomous_task" and not is_at_hand
     if is_short_of_tokens or turn.state.images:
         turn.state.note = _REDUCED if is_task and is_short_of_tokens else ""
         return None

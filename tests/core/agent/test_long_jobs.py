@@ -150,3 +150,15 @@ async def test_a_report_that_was_cut_says_so(start_with_window, model):
     reply = await chat.say("ana", "!research Kafka retention")
     assert "cut short" in reply.text
     assert "And\n\n*The report was cut short" in chat.posts[-1].versions[-1].file.data.decode()
+
+
+async def test_results_follow_a_limit_that_the_first_reply_tells(start, model):
+    model.tokens_per_minute, model.minute_seconds = 8000, 0.05
+    chat = await start(critic={"review": "never"})
+    connect_tracker(chat)
+    model.queue(call("tracker_log"), "It failed.")
+    await chat.say("ana", "Why did the build fail?")
+    result = model.chat_requests[-1]["messages"][-1]["content"]
+    assert "read_document" in result
+    assert result.endswith("FAILED test_login")
+    assert 413 not in [refusal.status for refusal in model.refusals]
