@@ -132,12 +132,9 @@ async def _add_part(
     found = [one for one in found if not any(one.text in end.text for end in shown)]
     excerpts = [one.model_copy(update={"kind": text.kind, "ref": text.ref}) for one in found]
     _add(turn, [*shown[:1], *excerpts, *shown[1:]])
-    seen = [
-        *(piece for end in ends for piece in end),
-        *await asyncio.to_thread(text.holding, found),
-    ]
-    if seen:
-        turn.add_coverage(text.coverage(seen))
+    if shown or found:
+        sampled = await asyncio.to_thread(text.holding, found)
+        turn.add_coverage(text.coverage([piece for end in ends for piece in end], sampled))
 
 
 def _about(text: LongText, title: str, words: str) -> Evidence:

@@ -183,8 +183,8 @@ async def _turn(stage: Services, case: Case, router_help: bool) -> Turn:
         router_help=router_help,
         folder=_project(stage.settings.home, case) if case.files else None,
     )
-    row = await stage.db.call(_add_rows, case, message, stage.clock.now())
     request = TurnRequest(turn_id="case", message=message, options=options)
+    row = await stage.db.call(_add_rows, case, request, stage.clock.now())
     return Turn(
         stage, Job(stage.work, row), request, await stage.directory.local(_USER), BudgetLevel.NONE
     )
@@ -198,10 +198,11 @@ def _project(home: Path, case: Case) -> Path:
     return folder
 
 
-def _add_rows(session: Session, case: Case, message: Message, now: datetime) -> Any:
+def _add_rows(session: Session, case: Case, request: TurnRequest, now: datetime) -> Any:
     """The conversation so far, and a row of work for the turn to save itself in."""
+    message = request.message
     asker = {"platform": "terminal", "identity": message.sender.identity, "status": "done"}
     for position, exchange in enumerate(case.history, -len(case.history)):
         when = {"id": f"earlier{position}", "created_at": now + timedelta(seconds=position)}
         turns.add(session, asker | when | dict(exchange, conversation=conversation_of(message)))
-    return work.get(session, work.add(session, "turn", {}, now) or 0)
+    return work.get(session, work.add(session, "turn", request.model_dump(mode="json"), now) or 0)

@@ -100,13 +100,16 @@ class LongText:
         firsts = (next((p for p in self.pieces if _holds(p, end)), None) for end in ends)
         return [piece for piece in firsts if piece]
 
-    def coverage(self, pieces: Sequence[Piece]) -> Coverage:
-        trails = (one.heading for piece in pieces for one in piece.passages if one.heading)
+    def coverage(self, pieces: Sequence[Piece], sampled: Sequence[Piece] = ()) -> Coverage:
+        trails = (
+            one.heading for piece in (*sampled, *pieces) for one in piece.passages if one.heading
+        )
         return Coverage(
             name=self.name,
             unit=self.unit,
             numbers={piece.number for piece in self.pieces},
             seen={piece.number for piece in pieces},
+            sampled={piece.number for piece in sampled},
             headings=list(dict.fromkeys(trail.rpartition(" › ")[2] for trail in trails)),
         )
 

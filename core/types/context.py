@@ -85,6 +85,7 @@ class Coverage(BaseModel):
     unit: Literal["page", "part"]
     numbers: set[int]  # of all its pages or parts
     seen: set[int]
+    sampled: set[int] = set()  # of which a search gave excerpts
     headings: list[str] = []  # of what was seen
 
     @property
@@ -93,16 +94,22 @@ class Coverage(BaseModel):
 
     def including(self, other: "Coverage") -> "Coverage":
         headings = list(dict.fromkeys([*self.headings, *other.headings]))
-        return self.model_copy(update={"seen": self.seen | other.seen, "headings": headings})
+        both = {"seen": self.seen | other.seen, "sampled": self.sampled | other.sampled}
+        return self.model_copy(update={**both, "headings": headings})
 
     def in_words(self) -> str:
-        """Such as "pages 1–4, 27 of the 30 in contract.pdf"."""
-        runs = groupby(enumerate(sorted(self.seen)), lambda pair: pair[1] - pair[0])
-        spans = [[number for _, number in run] for _, run in runs]
-        listed = ", ".join(f"{s[0]}–{s[-1]}" if len(s) > 1 else str(s[0]) for s in spans)
-        units = self.unit + "s" * (len(self.seen) > 1)
-        words = f"{units} {listed} of the {max(self.numbers)} in {self.name}"
+        """Such as "pages 1–4 and excerpts of page 27, of the 30 in contract.pdf"."""
+        read = [self._listed(self.seen)] if self.seen else []
+        if sampled := self.sampled - self.seen:
+            read.append(f"excerpts of {self._listed(sampled)}")
+        words = f"{' and '.join(read)}, of the {max(self.numbers)} in {self.name}"
         if self.unit == "page" or not self.headings:
             return words
         more = ", …" * (len(self.headings) > _MOST_HEADINGS)
         return f"{words} ({', '.join(self.headings[:_MOST_HEADINGS])}{more})"
+
+    def _listed(self, numbers: set[int]) -> str:
+        runs = groupby(enumerate(sorted(numbers)), lambda pair: pair[1] - pair[0])
+        spans = [[number for _, number in run] for _, run in runs]
+        listed = ", ".join(f"{s[0]}–{s[-1]}" if len(s) > 1 else str(s[0]) for s in spans)
+        return f"{self.unit}{'s' * (len(numbers) > 1)} {listed}"

@@ -73,6 +73,15 @@ def keep(turn: Turn, step: Step, query: str, found: Iterable[Evidence]) -> None:
     del step.findings[_KEPT_PER_STEP:]
 
 
+def shorten(steps: Sequence[Step], tokens: int) -> None:
+    """So that each step's best fits, though the room may have shrunk since it was found."""
+    each = max(tokens // max(len(steps), 1) - _HEADER_TOKENS, _LEAST_FINDING_TOKENS)
+    for step in steps:
+        for finding in step.findings:
+            if finding.is_citable:
+                finding.text = compress(finding.text, f"{step.title} {step.input}", each)
+
+
 def select(steps: Sequence[Step], tokens: int) -> list[Evidence]:
     """Findings within a budget. Every step's best comes before any step's second best."""
     chosen: dict[tuple[str, str], Evidence] = {}

@@ -68,6 +68,7 @@ def _choose_evidence(turn: Turn, run: Run) -> bool:
     for file in excerpted:
         file.text = findings.compress(file.text, run.goal, room // 2 // len(excerpted))
     room -= sum(estimate(file.text) for file in excerpted)
+    findings.shorten(run.steps, room)
     chosen = findings.select(run.steps, room)
     turn.state.evidence, run.recalled = [*known, *chosen], len(known)
     return bool(chosen) or any(file.source in turn.state.at_hand for file in files)

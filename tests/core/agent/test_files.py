@@ -76,7 +76,9 @@ async def test_a_long_file_is_searched_and_read_on(start_with_window, model, att
     assert FEE in prompt_text(first)
     assert "Marker12x" in second["messages"][-1]["content"]
     assert "Read on with start=" in second["messages"][-1]["content"]
-    assert re.search(r"read only pages .*27.* of the 30 in lease.pdf", reply.note)
+    assert re.search(
+        r"read only pages? 1\b.* 12\b.* and excerpts of .*, of the 30 in lease.pdf", reply.note
+    )
 
 
 async def test_the_model_can_ask_for_notes_on_all_of_it(start_with_window, model, attach, contract):
