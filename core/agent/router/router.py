@@ -64,6 +64,14 @@ class Router:
         parts = await self._route_each(pieces, tools, classifier)
         return choice.with_parts(route, parts, available)
 
+    async def follow_ups(self, texts: Sequence[str]) -> set[str]:
+        """Those that mean little without the message before them."""
+        classifier = await self._classifier()
+        pairs = zip(texts, await self._embedder.embed(texts) if texts else (), strict=True)
+        return {
+            text for text, vector in pairs if choice.is_fragment(classifier.predict(text, vector))
+        }
+
     async def _route_each(
         self, texts: Sequence[str], tools: Sequence[Tool], classifier: Classifier
     ) -> list[Route]:

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from sqlmodel import Session, col, select
 
 from core.agent.deps import AgentDeps
-from core.agent.router import rules, weights
+from core.agent.router import weights
 from core.agent.router.corpus import Example, built_in_examples
 from core.agent.router.endpoint import Verdict, prompt
 from core.base.errors import CorvidError
@@ -63,10 +63,12 @@ async def train(deps: AgentDeps, taught: Sequence[Lesson]) -> None:
             "Turns from DMs and private channels count only with --reveal."
         )
     # A follow-up's route comes from its context, which the classifier does not see.
-    traces = [one for one in taught if not one.corrected and not rules.continues(one.text)]
+    traces = [one for one in taught if not one.corrected][-_MAX_TRACES:]
+    follow_ups = await deps.router.follow_ups([one.text for one in traces if one.previous_text])
+    traces = [one for one in traces if one.text not in follow_ups]
     corrections = [one for one in taught if one.corrected]
     # For the same text, the later in this list wins.
-    examples = [*map(_example, traces[-_MAX_TRACES:]), *built_in_examples()]
+    examples = [*map(_example, traces), *built_in_examples()]
     examples += map(_example, corrections)
     distinct = {example.text.casefold(): example for example in examples}
     classifier = await weights.fit_examples(list(distinct.values()), deps.embedder)
