@@ -20,6 +20,7 @@ from core.types.llm import ModelUnavailable
 from core.work.job import Job, Later
 
 _MESSAGES_A_CALL = 12
+_MESSAGES_A_SMALL_CALL = 4  # more facts would not fit in the embedded model's answer
 _TOKENS_A_CALL = 900
 _TOKENS_A_MESSAGE = 400
 _KEYS_SHOWN = 20
@@ -48,7 +49,9 @@ async def extract(deps: MemoryDeps, job: Job) -> dict[str, Any]:
 
 async def _read_all(group: Group) -> None:
     db = group.deps.db
-    while unread := await db.call(memories.unread, group.owner, group.audience, _MESSAGES_A_CALL):
+    is_small = group.deps.models.profile("reflection").small
+    most = _MESSAGES_A_SMALL_CALL if is_small else _MESSAGES_A_CALL
+    while unread := await db.call(memories.unread, group.owner, group.audience, most):
         if await group.deps.recheck([message.ref for message in unread]):
             raise ModelUnavailable("Some of these messages may have changed.")
         batch = _fitting(unread)
