@@ -64,6 +64,7 @@ async def gather_context(turn: Turn, limit: int | None = None) -> None:
     turn.trace.emit(
         Recalled(
             evidence=list(turn.evidence),
+            remarks=list(state.quoted),
             budget=turn.budget.model_copy(deep=True),
             duration_ms=_ms_since(started),
         )
@@ -207,6 +208,9 @@ async def _add_from_features(
         if part == "preferences":
             state.preferences += [one.text for one in taken]
         state.sources |= set(found.refs)
+        if len(found.refs) == len(found.remarks):
+            for ref, line in zip(found.refs, found.remarks, strict=True):
+                state.note_remark(ref, line)
         state.wanted_tools += found.tools
         budget.left_out += filter(None, [found.left_out])
         # The feature's rights are those of now, so its files are not kept for later turns.

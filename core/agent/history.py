@@ -88,7 +88,9 @@ def summary_message(turn: Turn, conversation: Conversation) -> list[ChatMessage]
 
 def messages_of(turn: Turn, shown: Shown) -> list[ChatMessage]:
     state, old = turn.state, shown.exchange.turn
-    state.sources |= {old.ref, *(quote.ref for quote in shown.quotes)}
+    state.sources.add(old.ref)
+    for quote in shown.quotes:
+        state.note_remark(quote.ref, quote.text)
     state.known_urls |= set(urls_in("\n".join([old.question, *(q.text for q in shown.quotes)])))
     messages = [
         ChatMessage(role="user", content=data_block("the message replied to", quote.text))

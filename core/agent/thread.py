@@ -111,7 +111,7 @@ def add_replied_to(turn: Turn, around: Surroundings, known: Collection[str], lat
 
 def _taken(turn: Turn, line: str, ref: str) -> str:
     turn.budget.spend("thread", estimate(line))
-    turn.state.sources.add(ref)
+    turn.state.note_remark(ref, line)
     turn.state.known_urls |= set(urls_in(line))
     return line
 

@@ -123,6 +123,8 @@ def _open(session: Session, identity: str, request: _Request, now: datetime) -> 
     quoted = {item.ref for item in (*found.named, *found.learned, *found.related)}
     if not derivations.link(session, f"work:{number}", {request.message_ref, *quoted}):
         raise CorvidError("That was erased meanwhile.")
+    for turn in _turns_of_message(session, request.message_ref):  # its answer will list them
+        derivations.link(session, turn, quoted)
     return number
 
 

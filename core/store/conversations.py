@@ -130,14 +130,6 @@ def drop_passing(session: Session, turn_id: str) -> None:
     session.exec(delete(AttachedText).where(own, ~col(AttachedText.lasting)))
 
 
-def forget_context(session: Session, turn_ids: Collection[str]) -> None:
-    """Delete what these turns copied from elsewhere. Their files stay."""
-    theirs = col(AttachedText.turn_id).in_(turn_ids)
-    session.exec(delete(TurnContext).where(col(TurnContext.turn_id).in_(turn_ids)))
-    session.exec(delete(AttachedText).where(theirs, col(AttachedText.kind) == "result"))
-    session.exec(update(AttachedText).where(theirs).values(notes=""))
-
-
 def erase(session: Session, turn_ids: Collection[str]) -> None:
     session.exec(delete(TurnContext).where(col(TurnContext.turn_id).in_(turn_ids)))
     theirs = col(AttachedText.turn_id).in_(turn_ids)

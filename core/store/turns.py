@@ -212,8 +212,7 @@ def erase(session: Session, ids: Sequence[str]) -> None:
 
 
 def drop_copies(session: Session, ids: Sequence[str]) -> None:
-    """Drop what turns keep of their prompts and results in order to resume, or for later turns."""
-    conversations.forget_context(session, ids)
+    """Drop what turns keep of their prompts and results in order to resume."""
     journal.blank(session, ids)
     posts.blank(session, ids)
     running = col(Work.id).in_(select(TurnRecord.work_id).where(col(TurnRecord.id).in_(ids)))

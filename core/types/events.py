@@ -99,6 +99,7 @@ class Routed(_Event):
 class Recalled(_Event):
     type: Literal["recalled"] = "recalled"
     evidence: list[Evidence]
+    remarks: list[Evidence] = []  # others' messages in the prompt, for erasure to know them by
     budget: ContextBudget | None = None  # how the first prompt's room was spent
 
 

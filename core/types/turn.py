@@ -75,6 +75,7 @@ class TurnState(Prompt):
     earlier_words: str = ""  # of those earlier turns; `question` starts with them until answered
     route: Route | None = None
     began_at: datetime | None = None  # the conversation
+    quoted: list[Evidence] = []  # each remark of the whole prompt, with its ref
     sources: set[str] = set()  # the refs of all that entered a prompt
     known_urls: set[str] = set()
     images: list[str] = []
@@ -110,3 +111,8 @@ class TurnState(Prompt):
             for name, value in Prompt():
                 setattr(self, name, value)
         self.budget = budget
+
+    def note_remark(self, ref: str, line: str) -> None:
+        """`line` is somebody's message as the prompt shows it: "Name: text"."""
+        self.sources.add(ref)
+        self.quoted.append(Evidence(kind="context", text=line.partition(": ")[2], ref=ref))

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 from sqlmodel import Session
@@ -58,7 +58,6 @@ class Erasure:
         self, session: Session, refs: Collection[str], excision: Excision | None = None
     ) -> Erased:
         """`erase`, as part of a larger transaction. Call `scrub` once that is committed."""
-        excision = excision and replace(excision, outlive_edits=self._outlive_edits())
         return self._audited(session, erasure.erase(session, refs, self.erasers, excision), refs)
 
     def apply_edit(self, session: Session, message_ref: str, spared: Collection[str]) -> Erased:

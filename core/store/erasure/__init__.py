@@ -23,7 +23,7 @@ from core.text.erased_words import NO_WORDS, ErasedWords
 _REDACTORS: dict[str, Callable[[Session, str, Loss], Outcome]] = {
     "turn": traces.redact_turn,
     "memory": redactors.redact_memory,
-    "attachment": redactors.redact_attachment,
+    **dict.fromkeys(("attachment", "document", "note", "sheet"), redactors.redact_file),
     "reminder": redactors.redact_reminder,
     "case": redactors.redact_case,
     "replay": redactors.redact_replay,
@@ -39,7 +39,6 @@ class Excision:
     rewritten: Collection[str] = ()
     holders: Collection[str] = ()  # rows that hold the words, though no link says so
     spared: Collection[str] = ()  # rows that stay as they are
-    outlive_edits: Collection[str] = ()  # kinds that stay when their message is rewritten
 
 
 @dataclass
@@ -109,9 +108,7 @@ class _Walk:
             losses[ref] = Loss(*sources, words, none if words or ref in own else one)
         told = defaultdict(list)
         for source, child in derivations.edges_from(self.session, losses):
-            is_edit = source not in erased and kind_of(source) == "message"
-            if not (is_edit and kind_of(child) in self.excision.outlive_edits):
-                told[child].append(losses[source])
+            told[child].append(losses[source])
         return told
 
     def finish(self, told: dict[str, list[Loss]], erasers: Mapping[str, Eraser]) -> Erased:

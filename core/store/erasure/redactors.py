@@ -24,7 +24,7 @@ def redact_memory(session: Session, memory_id: str, loss: Loss) -> Outcome:
     return _ERASED if may_hold_it or loss.words.found_in(memory.text) else _UNCHANGED
 
 
-def redact_attachment(_: Session, __: str, loss: Loss) -> Outcome:
+def redact_file(_: Session, __: str, loss: Loss) -> Outcome:
     """It goes with its message or its turn, and stays when only some of their words do."""
     return _ERASED if loss.erased else _UNCHANGED
 

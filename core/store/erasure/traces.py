@@ -8,6 +8,7 @@ from typing import Any, get_args
 from sqlmodel import Session, select
 
 from core.store import dashboard, turns
+from core.store.erasure.contexts import redact_context
 from core.store.erasure.loss import Fate, Loss, Outcome
 from core.store.turns import TurnEvent
 from core.text.erased_words import FORGOTTEN, ErasedWords, Terms, terms_of
@@ -32,7 +33,7 @@ def redact_turn(session: Session, turn_id: str, loss: Loss) -> Outcome:
     read = [*loss.evidence, *evidence_in(events, loss.refs)]
     words = ErasedWords.union([loss.words, _words_read(events, read, loss)])
     asked = terms_of(turn.question)
-    if _cites(turn.answer, read):
+    if _cites(turn.answer, read) or _may_repeat_unknown(events, read, loss):
         answer, cut = FORGOTTEN, [_SOURCE_LIST.sub("", turn.answer)]
     else:
         answer, cut = words.cut_from(turn.answer, asked), words.found_in(turn.answer, asked)
@@ -41,11 +42,12 @@ def redact_turn(session: Session, turn_id: str, loss: Loss) -> Outcome:
     for row, event in zip(rows, events, strict=True):
         row.data = json.dumps(_redacted_event(event, loss, words, asked, answer))
     turn.answer = answer
+    has_changed = redact_context(session, turn_id, loss, words, asked) or bool(cut)
     session.flush()
     turns.drop_copies(session, [turn_id])
     if cut or read:
         dashboard.drop_reply(session, turn_id)
-    return Outcome(Fate.REWRITTEN if cut else Fate.TRACE_REDACTED, words)
+    return Outcome(Fate.REWRITTEN if has_changed else Fate.TRACE_REDACTED, words)
 
 
 def evidence_in(tree: Any, refs: frozenset[str]) -> Iterator[Evidence]:
@@ -83,22 +85,35 @@ def _redacted_event(
     kept |= redacted(rest, loss, words, asked)
     if event["type"] == "done":
         kept["answer"]["response"] = answer
+        if answer == FORGOTTEN:
+            kept["answer"]["report"] = FORGOTTEN
     return kept
 
 
 def _words_read(events: list[Any], read: Iterable[Evidence], loss: Loss) -> ErasedWords:
     """What the loss does not tell, the trace does: it holds what the turn was shown."""
-    texts = [one.text for one in read if one.kind != "memory"]
-    unknown = loss.unread - {one.ref for one in read}
-    if any(ref.startswith("message:") for ref in unknown):
-        # Somebody's remark, which only the prompt holds, and there not apart from its neighbours.
-        prompts = (event["messages"] for event in events if event["type"] == "model_called")
-        shown = [str(said.get("content", "")) for prompt in prompts for said in prompt]
+    texts = [one.text for one in read if one.kind != "memory" and one.ref in loss.erased]
+    if _lost_unknown_message(read, loss):
+        shown = [str(said.get("content", "")) for prompt in _prompts(events) for said in prompt]
         remarks = "\n".join({block for text in shown for block in _DATA.findall(text)})
         for other in _evidence(events):
             remarks = remarks.replace(other["text"], "")
         texts.append(remarks)
     return ErasedWords.of(texts)
+
+
+def _lost_unknown_message(read: Iterable[Evidence], loss: Loss) -> bool:
+    """One that only a prompt holds, and there not apart from its neighbours, as in a digest."""
+    return any(ref.startswith("message:") for ref in loss.unread - {one.ref for one in read})
+
+
+def _may_repeat_unknown(events: list[Any], read: Iterable[Evidence], loss: Loss) -> bool:
+    """An earlier erasure took the prompts, so nothing is left to compare the answer with."""
+    return _lost_unknown_message(read, loss) and _NO_PROMPT in _prompts(events)
+
+
+def _prompts(events: list[Any]) -> list[Any]:
+    return [event["messages"] for event in events if event["type"] == "model_called"]
 
 
 def _cites(answer: str, read: Iterable[Evidence]) -> bool:

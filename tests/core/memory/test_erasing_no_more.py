@@ -9,9 +9,11 @@ from core.knowledge.library import Library
 from core.memory import managing
 from core.memory.clauses import without
 from core.memory.forgetting import forget_one
+from core.plugin.tool import tool
 from core.store import reminders
+from core.types.messages import Attachment
 from tests.core.memory.test_tidying import tell_of_pets
-from tests.servers.llm import prompt_text
+from tests.servers.llm import call, prompt_text
 from tests.waiting import until
 
 THREE_FACTS = "I am allergic to peanuts and I work as a nurse. My dog is called Biscuit."
@@ -207,7 +209,8 @@ async def test_removing_a_document_takes_only_the_replies_that_drew_on_it(chat):
 async def test_a_bystanders_remark_goes_from_the_replies_that_repeat_it(chat, change):
     thread = chat.thread(chat.channel("general"))
     remark = chat.message("bo", "The gate opens for badge 48213.", thread)
-    chat.said.append(remark)
+    chat.said += [remark, other := chat.message("cy", "Lunch is at Quux Diner.", thread)]
+    lunch = await exchange(chat, "Where do we eat?", "At Quux Diner.", thread)
     code = await exchange(chat, "How do I get in?", "Type 48213. Then push.", thread)
     haiku = await exchange(chat, "Write a haiku", HAIKU, thread)
     if change == "deleted":
@@ -216,6 +219,9 @@ async def test_a_bystanders_remark_goes_from_the_replies_that_repeat_it(chat, ch
         await chat.assistant.message_edited(remark.model_copy(update={"text": "Ask me."}))
     assert not chat.on_disk("48213")
     assert stored(chat, code) == ("How do I get in?", "[forgotten] Then push.")
+    assert stored(chat, lunch) == ("Where do we eat?", "At Quux Diner.")
+    await chat.assistant.message_deleted(thread, other.id)
+    assert not chat.on_disk("Quux")
     assert stored(chat, haiku) == ("Write a haiku", HAIKU)
 
 
@@ -256,3 +262,23 @@ async def test_removing_a_document_in_chat_lists_a_saved_case_first(start, model
         "Removed" in (await chat.command("ana", "docs", question.text.split("`docs ")[1][:-2])).text
     )
     assert not await saved_cases(chat.services)
+
+
+async def test_tool_results_and_files_stay_in_the_conversation_without_the_words(chat, model):
+    @tool()
+    def look_up(what: str) -> str:
+        """Look something up."""
+        return f"Nothing on {what}.\nThe clinic opens at dawn."
+
+    chat.services.tools.add(look_up)
+    chat.files["u"] = b"Invoices are due within thirty days."
+    file = Attachment(name="terms.txt", url="u", media_type="text/plain", size=36)
+    await chat.say("ana", "My cat is called Zorblax. Keep this file.", attachments=(file,))
+    model.queue(call("more_tools", need="look_up"), call("look_up", what="Zorblax"), "Go early.")
+    await chat.say("ana", "When should I take her in?")
+    await chat.say("ana", "Why early?")
+    await chat.command("ana", "forget", "my cat")
+    assert not chat.on_disk("Zorblax")
+    await chat.say("ana", "Once more?")
+    prompt = prompt_text(model.chat_requests[-1])
+    assert all(kept in prompt for kept in ("opens at dawn", "thirty days", "Go early."))
