@@ -20,7 +20,7 @@ from core.text.words import terms
 Rows = NDArray[np.intp]  # positions in a listing
 
 _NEAREST = 100
-_MEANING, _KEYWORDS, _NAMED, _TITLED = 1.9, 1.2, 0.5, 0.6
+_MEANING, _KEYWORDS, _NAMED, _TITLED = 1.9, 1.2, 0.5, 0.45
 _MOST_PAIRS = 60
 _CHUNKS_A_PAGE = 8
 # A term that this many chunks hold is no misspelling, and its other forms would be slow to list.

@@ -16,7 +16,7 @@ CONTEXT = 0.55  # what the conversation counts for, beside the question
 _MEANING, _KEYWORDS, _SENTENCE, _PHRASES = 1.9, 0.2, 0.75, 0.55
 _CONTEXT_KEYWORDS = 0.8
 _SAME_TOPIC = 0.2  # about how close a chunk is to a question on its topic that it does not answer
-_TABLE = 0.2  # embeddings and sentences undervalue a table, where questions with figures end up
+_TABLE = 0.3  # embeddings and sentences undervalue a table, where questions with figures end up
 _TABLE_ROWS = 3
 
 
