@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from core.knowledge.query import Query
+from core.knowledge.query import Query, Wording
 from core.knowledge.scoring import CONTEXT, Weights
 from core.search.catalog import Listing, Searchable, numbers
 from core.search.deps import SearchDeps
@@ -14,13 +14,13 @@ from core.search.keywords import PREFIX_CREDIT, Scores, prefix_of, rarity
 from core.store import full_text
 from core.store.full_text import Lookup
 from core.store.indexing import DOCUMENTS
-from core.text.index_terms import adjacent_pairs, as_name
+from core.text.index_terms import KEY_TABLE, adjacent_pairs, as_name
 from core.text.words import terms
 
 Rows = NDArray[np.intp]  # positions in a listing
 
 _NEAREST = 100
-_MEANING, _KEYWORDS, _NAMED, _TITLED = 1.9, 1.2, 0.5, 0.45
+_MEANING, _KEYWORDS, _NAMED, _TITLED, _KEY_TABLE = 1.9, 1.2, 0.5, 0.45, 0.25
 _MOST_PAIRS = 60
 _CHUNKS_A_PAGE = 8
 # A term that this many chunks hold is no misspelling, and its other forms would be slow to list.
@@ -44,7 +44,8 @@ def find_candidates(
     holders = dict(zip(wanted, _holders(deps, listing, list(map(Lookup, wanted))), strict=True))
     alike = _alike(deps, listing, {term: holders[term] for term in question.terms})
     standing, naming = _named(deps, listing, question.terms)
-    standing += _titled(deps, listing, question.text)
+    if listing.pages.any():
+        standing += _titled(deps, listing, question)
 
     def weighed(found: Sequence[str]) -> Scores:
         held = [len(holders[term]) + PREFIX_CREDIT * len(alike.get(term, ())) for term in found]
@@ -95,17 +96,25 @@ def _named(
     return gain, naming
 
 
-def _titled(deps: SearchDeps, listing: Listing, question: str) -> NDArray[np.float32]:
+def _titled(deps: SearchDeps, listing: Listing, question: Wording) -> NDArray[np.float32]:
     """How much of a page's title the question says, by its rarity."""
     gain = np.zeros(len(listing), np.float32)
-    pairs = adjacent_pairs(terms(question))[:_MOST_PAIRS] if listing.pages.any() else []
-    for tops in _holders(deps, listing, list(map(Lookup, pairs))):
-        following = np.minimum(tops[:, None] + np.arange(_CHUNKS_A_PAGE), len(listing) - 1)
-        is_on_page = listing.pages[following] == listing.pages[tops, None]
-        is_on_page &= listing.documents[following] == listing.documents[tops, None]
+    pairs = adjacent_pairs(terms(question.text))[:_MOST_PAIRS]
+    key_tables, *titled = _holders(deps, listing, list(map(Lookup, [KEY_TABLE, *pairs])))
+    for tops in filter(len, titled):
         own, highest = rarity(np.array([len(tops), 1.0]), len(listing))
-        gain[following[is_on_page]] += _TITLED * own / highest
+        gain[_whole_pages(listing, tops)] += _TITLED * own / highest
+    # "Is the firm short of cash in 2024?" shares no word with the balance sheet that answers it.
+    gain[_whole_pages(listing, key_tables)] += _KEY_TABLE * question.has_figure
     return gain
+
+
+def _whole_pages(listing: Listing, tops: Rows) -> Rows:
+    following = np.minimum(tops[:, None] + np.arange(_CHUNKS_A_PAGE), len(listing) - 1)
+    is_on_page = listing.pages[following] == listing.pages[tops, None]
+    is_on_page &= listing.documents[following] == listing.documents[tops, None]
+    rows: Rows = following[is_on_page]
+    return rows
 
 
 def _add_meaning(

@@ -18,6 +18,7 @@ from core.store import derivations, documents
 from core.store.derivations import Derivation
 from core.store.documents import Chunk, Document, Origin, keywords_of
 from core.store.indexing import DOCUMENTS
+from core.text.index_terms import page_terms
 
 logger = logging.getLogger(__name__)
 
@@ -67,12 +68,16 @@ def _is_unchanged(earlier: Document, document: Document) -> bool:
 
 
 def _cut(document: Document, read: Callable[[], list[Passage]]) -> list[Chunk]:
-    chunks: list[Chunk] = []
-    for one in split(read()):
-        opens_page = one.page != (chunks[-1].page if chunks else None)
-        keywords = keywords_of(document.title, one.heading, one.text, opens_page)
-        chunks.append(Chunk(page=one.page, heading=one.heading, text=one.text, **keywords))
-    return chunks
+    pieces = split(read())
+    return [
+        Chunk(
+            page=one.page,
+            heading=one.heading,
+            text=one.text,
+            **keywords_of(document.title, one.heading, one.text, of_page),
+        )
+        for one, of_page in zip(pieces, page_terms(pieces), strict=True)
+    ]
 
 
 async def _embed(

@@ -25,6 +25,10 @@ class Wording:
     def terms(self) -> list[str]:
         return with_periods(query_terms(self.text))
 
+    @property
+    def has_figure(self) -> bool:
+        return any(map(str.isdigit, self.text))
+
 
 @dataclass(frozen=True)
 class Query:

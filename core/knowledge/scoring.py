@@ -10,6 +10,7 @@ from core.knowledge.query import Query
 from core.search.embeddings import Embedder, Vectors, from_bytes
 from core.search.keywords import Keywords, Scores, bm25, coverage, support
 from core.search.phrases import Phrasing
+from core.text.index_terms import has_table
 
 CONTEXT = 0.55  # what the conversation counts for, beside the question
 
@@ -17,7 +18,6 @@ _MEANING, _KEYWORDS, _SENTENCE, _PHRASES = 1.9, 0.2, 0.75, 0.55
 _CONTEXT_KEYWORDS = 0.8
 _SAME_TOPIC = 0.2  # about how close a chunk is to a question on its topic that it does not answer
 _TABLE = 0.3  # embeddings and sentences undervalue a table, where questions with figures end up
-_TABLE_ROWS = 3
 
 
 @dataclass(frozen=True)
@@ -76,8 +76,8 @@ def score(
     base += _CONTEXT_KEYWORDS * bm25(
         context_counts, keywords.lengths, weights.context, weights.usual_length
     )
-    if any(map(str.isdigit, question.text)):
-        base += _TABLE * np.array([part.text.count("|\n|") >= _TABLE_ROWS for part in parts])
+    if question.has_figure:
+        base += _TABLE * np.array([has_table(part.text) for part in parts])
     supported, context_supported = support(close, covered), support(context_close, context_covered)
     phrasing = Phrasing(question.text, dict(zip(question.terms, weights.ranking, strict=True)))
     scores = []

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
-from typing import Protocol
 
 from core.files.chunking import joined
 from core.llm.tokens import estimate
+from core.text.index_terms import Placed
 
 REACH = 4  # chunks on either side
 # What a chunk ranks below its neighbour. Exceptions and conditions mostly follow their rule.
@@ -15,20 +15,11 @@ _LABEL_TOKENS = 12  # a passage's number, source and heading
 _SUBSECTION = " › "
 
 
-class Piece(Protocol):
-    @property
-    def text(self) -> str: ...
-    @property
-    def heading(self) -> str | None: ...
-    @property
-    def page(self) -> int | None: ...
-
-
 Position = tuple[int, int]  # a document's number, and a chunk's within it
 
 
 def choose(
-    ranks: Mapping[Position, float], pieces: Mapping[Position, Piece], tokens: int, best: float
+    ranks: Mapping[Position, float], pieces: Mapping[Position, Placed], tokens: int, best: float
 ) -> dict[Position, float]:
     """The chunks that fit, with their ranks. `pieces` holds the ranked ones and those in reach."""
     ranked = dict(ranks)
@@ -46,7 +37,7 @@ def choose(
     return chosen
 
 
-def runs(chosen: Sequence[Position], pieces: Mapping[Position, Piece]) -> list[list[Position]]:
+def runs(chosen: Sequence[Position], pieces: Mapping[Position, Placed]) -> list[list[Position]]:
     """Consecutive chunks that one citation can cover, in the documents' order."""
 
     def citation(numbered: tuple[int, Position]) -> tuple[object, ...]:
@@ -57,12 +48,12 @@ def runs(chosen: Sequence[Position], pieces: Mapping[Position, Piece]) -> list[l
     return [[one for _, one in run] for _, run in groupby(enumerate(sorted(chosen)), citation)]
 
 
-def text_of(run: Sequence[Position], pieces: Mapping[Position, Piece]) -> str:
+def text_of(run: Sequence[Position], pieces: Mapping[Position, Placed]) -> str:
     return joined([pieces[position].text for position in run])
 
 
 def _section_of(
-    position: Position, pieces: Mapping[Position, Piece]
+    position: Position, pieces: Mapping[Position, Placed]
 ) -> Iterator[tuple[Position, float]]:
     """The neighbours within its section, each with what its distance costs."""
     document, place = position
@@ -74,7 +65,7 @@ def _section_of(
             yield near, loss * distance
 
 
-def _belongs(found: Piece, near: Piece, distance: int) -> bool:
+def _belongs(found: Placed, near: Placed, distance: int) -> bool:
     """A section holds its subsections, and a subsection needs the text that opens its section."""
     if found.heading and near.heading:
         own, other = found.heading + _SUBSECTION, near.heading + _SUBSECTION

@@ -10,7 +10,7 @@ from sqlmodel import Field, Session, SQLModel, col, delete, insert, select
 
 from core.base.batching import sql_batches
 from core.store import full_text, revisions
-from core.text.index_terms import name_terms, title_pairs
+from core.text.index_terms import name_terms
 from core.text.words import terms
 from core.types.audience import TEAM
 
@@ -96,11 +96,11 @@ def embedding_text(title: str, heading: str | None, text: str) -> str:
 
 
 def keywords_of(
-    title: str, heading: str | None, text: str, opens_page: bool = False
+    title: str, heading: str | None, text: str, of_page: Sequence[str] = ()
 ) -> dict[str, Any]:
-    """The values of a chunk's `terms` and `length`."""
+    """The values of a chunk's `terms` and `length`. `of_page` comes from `page_terms`."""
     plain = terms(embedding_text(title, heading, text))
-    marked = name_terms(_topic(title)) + (title_pairs(heading, text) if opens_page else [])
+    marked = [*name_terms(_topic(title)), *of_page]
     every = (term[: full_text.LONGEST_TERM] for term in plain + marked)
     return {"terms": " ".join(every), "length": len(plain)}
 

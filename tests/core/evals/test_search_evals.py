@@ -3,10 +3,11 @@ import json
 import pytest
 
 from core.base.errors import CorvidError
-from core.evals.docs import Article, evaluate_docs
+from core.evals.docs import Article, PageQuestion, evaluate_docs, evaluate_pages
 from core.evals.locomo import read_locomo
 from core.evals.memory import evaluate_memory
 from core.text.jsonl import read_jsonl
+from tests.sample_files import pdf
 
 
 async def test_memory_eval_counts_answerable_questions_and_leaves_no_data(services, tmp_path):
@@ -40,3 +41,19 @@ async def test_document_search_keeps_its_accuracy(services, shared_data):
     report = await evaluate_docs(services.settings, articles)
     assert report.top_1 >= 0.96
     assert report.top_3 >= 0.99
+
+
+async def test_pages_are_counted_from_zero_and_only_on_the_pdfs_at_hand(services, tmp_path):
+    (tmp_path / "acme.pdf").write_bytes(pdf("Acme sells anvils.", "Acme employs 40 people."))
+    questions = [
+        PageQuestion(doc_name=name, question=question, evidence=[{"evidence_page_num": 1}])
+        for name, question in [
+            ("acme", "How many people does Acme employ?"),
+            ("acme", "What does Acme sell?"),
+            ("zenith", "What does Zenith sell?"),
+        ]
+    ]
+    report = await evaluate_pages(services.settings, questions, tmp_path)
+    assert (report.documents, report.questions, report.top_1, report.top_8) == (1, 2, 0.5, 1)
+    with pytest.raises(CorvidError, match="name of a PDF"):
+        await evaluate_pages(services.settings, questions[2:], tmp_path)

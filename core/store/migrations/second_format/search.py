@@ -4,8 +4,7 @@ import sqlalchemy as sa
 from alembic import op
 
 from core.store.documents import keywords_of
-
-_BATCH = 1000
+from core.text.index_terms import page_terms
 
 _SQLITE = (
     """CREATE VIRTUAL TABLE chunk_fts USING fts5(
@@ -47,19 +46,12 @@ def _add_columns() -> None:
 
 
 def _fill_terms(connection: sa.Connection) -> None:
-    read = sa.text(
-        "SELECT chunk.id, document_id, page, title, heading, text FROM chunk "
-        "JOIN document ON document.id = document_id "
-        "WHERE chunk.id > :last ORDER BY chunk.id LIMIT :batch"
-    )
+    read = sa.text("SELECT id, page, heading, text FROM chunk WHERE document_id = :id ORDER BY id")
     write = sa.text("UPDATE chunk SET terms = :terms, length = :length WHERE id = :id")
-    last, page = 0, None
-    while rows := connection.execute(read, {"last": last, "batch": _BATCH}).all():
-        values = []
-        for row in rows:
-            opens_page = row.page is not None and (row.document_id, row.page) != page
-            values.append(
-                {"id": row.id, **keywords_of(row.title, row.heading, row.text, opens_page)}
-            )
-            last, page = row.id, (row.document_id, row.page)
-        connection.execute(write, values)
+    for document in connection.execute(sa.text("SELECT id, title FROM document")).all():
+        if chunks := connection.execute(read, {"id": document.id}).all():
+            values = [
+                {"id": one.id, **keywords_of(document.title, one.heading, one.text, of_page)}
+                for one, of_page in zip(chunks, page_terms(chunks), strict=True)
+            ]
+            connection.execute(write, values)
