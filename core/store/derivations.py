@@ -118,7 +118,11 @@ def _edges(session: Session, end: Mapped[str], refs: Collection[str]) -> list[tu
 def move_source(session: Session, child: str, old: str) -> None:
     """Let `child` outlive its source `old`, by deriving it from what that came from."""
     link(session, child, sources_of(session, [old]))
-    edge = (col(Derivation.source) == old, col(Derivation.child) == child)
+    drop_edge(session, old, child)
+
+
+def drop_edge(session: Session, source: str, child: str) -> None:
+    edge = (col(Derivation.source) == source, col(Derivation.child) == child)
     session.exec(delete(Derivation).where(*edge))
 
 

@@ -118,6 +118,13 @@ def saved_cases(session: Session) -> list[SavedCase]:
     return list(session.exec(select(SavedCase).order_by(col(SavedCase.id))))
 
 
+def turns_near_cases(session: Session) -> set[str]:
+    """The refs of all turns of the conversations that cases were saved from."""
+    saved = select(TurnRecord.conversation).where(col(TurnRecord.id).in_(select(SavedCase.turn_id)))
+    near = select(TurnRecord.id).where(col(TurnRecord.conversation).in_(saved))
+    return {f"turn:{turn_id}" for turn_id in session.exec(near)}
+
+
 def erase_cases(session: Session, ids: Sequence[str]) -> None:
     session.exec(delete(SavedCase).where(col(SavedCase.id).in_(map(int, ids))))
 

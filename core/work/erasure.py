@@ -7,26 +7,29 @@ from functools import cached_property
 
 from sqlmodel import Session
 
-from core.store import audit, erasure
+from core.base.batching import batches
+from core.store import audit, derivations, erasure, evaluations
 from core.store.audit import AuditEvent
 from core.store.database import Database
 from core.store.derivations import Eraser, kind_of
 from core.store.erasure import Erased, Excision
+from core.text.erased_words import NO_WORDS
 from core.work.queue import WorkQueue
 
-_NOUNS = {"case": "saved case", "reminder": "reminder", "document": "document"}
+_TURNS_A_TRANSACTION = 10
+_NOUNS = {"case": "saved case", "document": "document"}
 
 
 @dataclass(frozen=True)
 class Preview:
-    """What erasing some rows would take beside them. It quotes nothing."""
+    """What removing documents would take beside them. It quotes nothing."""
 
-    replies: int  # that would lose its words
+    readers: int  # turns that had them in a prompt
     others: Sequence[str]  # such as "saved case 3"
 
     def in_words(self) -> str:
-        replies = f"{self.replies} stored {'reply' if self.replies == 1 else 'replies'}"
-        words = f"Its words go from {replies}." if self.replies else ""
+        turns = f"{self.readers} stored exchange{'s' * (self.readers != 1)}"
+        words = f"Its words go from {turns} that read it." if self.readers else ""
         others = f"This also erases: {', '.join(self.others)}." if self.others else ""
         return f"{words} {others}".strip()
 
@@ -50,6 +53,15 @@ class Erasure:
 
     async def erase(self, refs: Collection[str]) -> set[str]:
         """Returns the refs of all that went."""
+        documents = {ref for ref in refs if kind_of(ref) == "document"}
+
+        def redact(session: Session, turns: Collection[str]) -> None:
+            self._audited(session, erasure.redact_readers(session, turns, documents, self.erasers))
+
+        # Thousands of turns may have read a document, and live ones wait behind a transaction.
+        readers = await self._db.call(_readers, documents) if documents else []
+        for turns in batches(readers, _TURNS_A_TRANSACTION):
+            await self._db.call(redact, turns)
         gone = await self._db.call(self.apply, refs)
         await self.scrub()
         return gone.refs
@@ -66,18 +78,19 @@ class Erasure:
         gone = erasure.erase_old_text(session, message_ref, self.erasers, kinds, spared)
         return self._audited(session, gone)
 
-    async def preview(self, refs: Collection[str]) -> Preview:
-        def try_out(session: Session) -> Erased:
-            gone = erasure.erase(session, refs, {})
-            session.rollback()
-            return gone
+    async def preview(self, documents: Collection[str]) -> Preview:
+        """Erases them and rolls back, leaving out the turns that no saved case can rest on."""
 
-        gone = await self._db.call(try_out)
-        others = sorted(ref.split(":", 1) for ref in gone.refs - set(refs))
-        return Preview(
-            sum(kind_of(ref) == "turn" for ref in gone.refs | gone.rewritten),
-            [f"{_NOUNS[kind]} {number}" for kind, number in others if kind in _NOUNS],
-        )
+        def try_out(session: Session) -> Preview:
+            readers = _readers(session, documents)
+            spared = set(readers) - evaluations.turns_near_cases(session)
+            gone = erasure.erase(session, documents, {}, Excision(NO_WORDS, spared=spared))
+            session.rollback()
+            others = sorted(ref.split(":", 1) for ref in gone.refs - set(documents))
+            named = [f"{_NOUNS[kind]} {number}" for kind, number in others if kind in _NOUNS]
+            return Preview(len(readers), named)
+
+        return await self._db.call(try_out)
 
     def _audited(self, session: Session, gone: Erased, named: Collection[str] = ()) -> Erased:
         """An admin who misses a saved case can see why it went."""
@@ -92,3 +105,7 @@ class Erasure:
         """Clear deleted text from the database's files, now or as soon as no reader holds them."""
         if not await asyncio.to_thread(self._db.scrub):
             await self._work.enqueue("scrub", {})
+
+
+def _readers(session: Session, documents: Collection[str]) -> list[str]:
+    return sorted(c for c in derivations.children_of(session, documents) if kind_of(c) == "turn")

@@ -84,6 +84,19 @@ def redact(session: Session, ref: str, loss: Loss, erasers: Mapping[str, Eraser]
     return _Walk(session, None).finish({ref: [loss]}, erasers)
 
 
+def redact_readers(
+    session: Session, turns: Collection[str], documents: set[str], erasers: Mapping[str, Eraser]
+) -> Erased:
+    """What erasing the documents would do to these turns, which then no longer derive from them."""
+    derivations.lock(session)
+    told = defaultdict(list)
+    for source, turn in derivations.edges_to(session, turns):
+        if source in documents:
+            told[turn].append(Loss(frozenset([source]), unread=frozenset([source])))
+            derivations.drop_edge(session, source, turn)
+    return _Walk(session, None).finish(told, erasers)
+
+
 class _Walk:
     def __init__(self, session: Session, excision: Excision | None) -> None:
         self.session = session

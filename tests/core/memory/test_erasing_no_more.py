@@ -194,7 +194,7 @@ async def test_removing_a_document_takes_only_the_replies_that_drew_on_it(chat):
         await save_case(services, chat.turn_of(message).id, [expected])
     [document] = await library.documents()
     preview = await services.erasure.preview([document.ref])
-    assert preview.in_words().endswith("2 stored replies. This also erases: saved case 1.")
+    assert preview.in_words().endswith("that read it. This also erases: saved case 1.")
     assert chat.on_disk("Zorblax")
     await library.remove([document])
     assert not chat.on_disk("Zorblax") + chat.on_disk("working weeks")
