@@ -2,17 +2,21 @@
 
 import sys
 from collections.abc import Awaitable, Callable
+from pathlib import Path
 from typing import Annotated
 
 import typer
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.table import Column, Table
 
+from bots.cli import exports
 from bots.cli.common import Json, console, emit, errors, inputs, run_with_services
 from bots.cli.people import Yes
 from bots.cli.platforms import document_readers
 from bots.cli.reindex import finish_embedding
 from core.app.services import Services
+from core.base.errors import CorvidError
+from core.history.importing import remove_export
 from core.knowledge import report as reports
 from core.knowledge.file_intake import is_outdated
 from core.knowledge.library import Library
@@ -28,21 +32,32 @@ _SHOWN_FIELDS = {"id", "source", "collection", "chunk_count", "updated_at", "rea
 
 @app.command()
 def add(
-    paths: Annotated[list[str], typer.Argument(help="Files, folders, URLs or sitemaps.")],
+    paths: Annotated[list[str], typer.Argument(help="Files, folders, URLs or Slack exports.")],
     collection: Annotated[
         str | None, typer.Option("--set", help="The document set to put them in.")
     ] = None,
     as_json: Json = False,
 ) -> None:
     """Add documents. A URL brings the pages under it; folders and sites are synced daily."""
-    _import(lambda library, progress: library.add(paths, collection, progress), as_json)
+    chats = exports.exports_among(paths)
+
+    async def run(services: Services, progress: reports.Progress) -> reports.Report:
+        if chats and collection:
+            raise CorvidError("An export joins no set. List its channels' ids in `documents`.")
+        others = [path for path in paths if path not in chats]
+        report = await Library(services).add(others, collection, progress)
+        for path in chats:
+            await exports.add_export(services, Path(path), report, progress)
+        return report
+
+    _import(run, as_json)
     (errors if as_json else console).print(run_with_services(document_readers), soft_wrap=True)
 
 
 @app.command()
 def sync(as_json: Json = False) -> None:
     """Read every folder and site again now, and the files that an older version read."""
-    _import(Library.sync, as_json)
+    _import(lambda services, progress: Library(services).sync(progress), as_json)
 
 
 @app.command("list")
@@ -62,6 +77,8 @@ def list_documents(as_json: Json = False) -> None:
         for one in found:
             if remarks[one.id]:
                 console.print(f"#{one.id} {one.source}: {remarks[one.id]}.", soft_wrap=True)
+        for name, channels in (await exports.imported(services)).items():
+            console.print(f"Slack export, {channels:,} channels: {name}", soft_wrap=True)
         for origin in await library.origins():
             when = f"last at {origin.synced_at:%Y-%m-%d %H:%M} UTC" if origin.synced_at else "due"
             line = f"Synced daily, {when}: {origin.location}"
@@ -85,11 +102,17 @@ def remove(
             typer.confirm("Go ahead?", abort=True, err=True)
 
     async def run(services: Services) -> None:
-        removed = await Library(services).remove_named(*names, review=review)
+        imported = await exports.imported(services)
+        chats = [name for name in names if Path(name).name in imported]
+        others = [name for name in names if name not in chats]
+        found = await Library(services).remove_named(*others, review=review) if others else []
+        for name in chats:
+            await remove_export(services, Path(name).name)
+        removed = [*(one.source for one in found), *chats]
         if as_json:
             emit({"removed": len(removed)})
         else:
-            what = removed[0].source if len(removed) == 1 else f"{len(removed)} documents"
+            what = removed[0] if len(removed) == 1 else f"{len(removed)} documents"
             console.print(f"Removed {what}.", soft_wrap=True)
 
     run_with_services(run)
@@ -109,9 +132,13 @@ def search(
         scope = (await services.directory.local()).scope
         for query in inputs(text):
             found = await find(services, scope, query, limit=limit, strict=False)
+            if chat := await exports.search_chat(services, query, limit):
+                found = sorted([*found, *chat], key=lambda one: -(one.score or 0))[:limit]
             if as_json:
                 shown = {"source", "page", "title", "text", "score"}
-                emit({"results": [one.model_dump(include=shown) for one in found]})
+                said = shown | {"author", "date", "link"}
+                rows = [one.model_dump(include=said if one.author else shown) for one in found]
+                emit({"results": rows})
             else:
                 _print_results(found)
 
@@ -119,7 +146,7 @@ def search(
 
 
 def _import(
-    action: Callable[[Library, reports.Progress], Awaitable[reports.Report]], as_json: bool
+    action: Callable[[Services, reports.Progress], Awaitable[reports.Report]], as_json: bool
 ) -> None:
     """Fails only if something failed and nothing succeeded."""
     name = TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=True))
@@ -130,7 +157,7 @@ def _import(
         def show(label: str, done: float, total: int) -> None:
             bar.update(task, description=label[-40:], completed=done, total=total)
 
-        report = run_with_services(lambda services: action(Library(services), show))
+        report = run_with_services(lambda services: action(services, show))
     for line in report.failed + report.notes:
         errors.print(line, soft_wrap=True)
     if as_json:

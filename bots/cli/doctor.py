@@ -14,6 +14,7 @@ from bots.cli.common import Json, console, emit, errors, run_with_services, say
 from bots.connector import Finding
 from core.app.services import Services
 from core.base.errors import CorvidError
+from core.history.status import DISCORD_TERMS, channel_states
 from core.llm.checks import check_role
 from core.types.messages import CHAT_PLATFORMS
 from core.web import binding
@@ -69,6 +70,7 @@ async def _findings(services: Services) -> AsyncIterator[Finding]:
         "models": _models,
         **{name: partial(platforms.findings, name) for name in CHAT_PLATFORMS},
         "documents": _documents,
+        "history": _history,
     }
     for name, check in checks.items():
         try:
@@ -97,6 +99,21 @@ async def _database(services: Services) -> Sequence[Finding]:
 async def _models(services: Services) -> Sequence[Finding]:
     models = services.models
     return await asyncio.gather(*(check_role(models, role) for role in models.distinct_roles))
+
+
+async def _history(services: Services) -> Sequence[Finding]:
+    settings, channels = services.settings, await services.db.call(channel_states)
+    if not (channels or settings.history.index_all):
+        return [("history", True, "No channel is indexed. `admin history on` starts one.")]
+    waiting = [f"#{one.place.name} is {one.state}" for one in channels if one.has_problem]
+    counts = f"{sum(one.messages for one in channels):,} messages of {len(channels):,} channels."
+    findings = [("history", not waiting, " ".join([counts, *waiting]))]
+    is_all = settings.history.index_all and settings.discord.token
+    if is_all or any(one.place.platform == "discord" for one in channels):
+        # Only the operator knows whether the disk, or PostgreSQL's, is encrypted.
+        state = "" if settings.encryption_key and services.db.is_sqlite else "not "
+        findings.append(("discord terms", True, f"{DISCORD_TERMS} Encryption is {state}on."))
+    return findings
 
 
 async def _documents(services: Services) -> Sequence[Finding]:

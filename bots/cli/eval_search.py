@@ -1,4 +1,4 @@
-"""`corvid eval memory` and `corvid eval docs`. Both work in a temporary store."""
+"""The evaluations of search, for `corvid eval`. Each works in a temporary store."""
 
 from pathlib import Path
 from typing import Annotated
@@ -72,4 +72,23 @@ def _pages(file: Path, pdfs: Path, as_json: bool) -> None:
         f"A right page is first for {report.top_1:.1%} and in the first eight for "
         f"{report.top_8:.1%}, over {report.questions} questions on {report.documents} PDFs, "
         f"{report.p50_ms:.1f} ms (p50)"
+    )
+
+
+def chat(
+    file: Annotated[Path, typer.Argument(help="A channel's XML, from Chatterjee et al. 2020.")],
+    as_json: Json = False,
+) -> None:
+    """How often a question, taken out of its thread, finds another person's reply."""
+    from core.evals.chat import evaluate_chat, read_chat_log
+
+    log = read_chat_log(file)
+    report = run_with_services(lambda services: evaluate_chat(services.settings, log))
+    if as_json:
+        emit(report)
+        return
+    console.print(
+        f"{report.top_1:.1%} first, {report.top_5:.1%} in the first five "
+        f"({report.keywords_only_top_5:.1%} by keywords alone), over {report.questions} questions "
+        f"and {report.messages:,} messages, {report.p50_ms:.1f} ms (p50)"
     )

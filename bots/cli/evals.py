@@ -11,6 +11,7 @@ from bots.cli.common import Json, console, emit, run_with_services
 app = typer.Typer(help="Measure routing, grounding, search and the agent.")
 app.command()(eval_search.memory)
 app.command()(eval_search.docs)
+app.command()(eval_search.chat)
 app.command()(eval_agent.agent)
 
 

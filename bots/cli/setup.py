@@ -38,6 +38,10 @@ ADMIN_STEPS = """Admins manage documents and places from chat, and hear when som
 Discord: turn on Settings > Advanced > Developer Mode, then right-click a person > Copy User ID.
 Slack: open a profile, then ⋮ > Copy member ID."""
 
+HISTORY_STEPS = """Corvid can keep an index of your channels' messages and files, to answer \
+those who can read them.
+It says so in each channel first. To choose channel by channel, use `admin history on` there."""
+
 ENCRYPTION_STEPS = """Discord's Developer Terms ask for stored data to be encrypted, and for a \
 privacy policy.
 docs/privacy-policy.txt is one to start from."""
@@ -47,7 +51,7 @@ def setup() -> None:
     """Ask for the tokens, check each one live, and write them to .env."""
     configure_logging(load_settings(), quiet=True)
     say("Press Enter to skip a question, or to keep what is already set.")
-    for step in (_groq, _platforms, _languages, _admins, _encryption, _readers):
+    for step in (_groq, _platforms, _languages, _admins, _encryption, _history, _readers):
         step()
     if ENV_FILE.exists():
         update_env_file(ENV_FILE, {})  # an older file may be readable by others
@@ -113,6 +117,16 @@ def _encryption() -> None:
         say(f"{error}{saved if load_settings().encryption_key else ''}")
         return
     say(f"Keep a copy of {KEY_VARIABLE}, from .env, elsewhere: nothing can be read without it.")
+
+
+def _history() -> None:
+    settings = load_settings()
+    if settings.history.index_all or not (settings.discord.token or settings.slack.enabled):
+        return
+    terms = f"\n{ENCRYPTION_STEPS}" if settings.discord.token else ""
+    _section("Team chat", HISTORY_STEPS + terms)
+    if _confirm("Index every channel that Corvid can read?"):
+        _save({"CORVID_HISTORY__INDEX_ALL": "true"})
 
 
 def _readers() -> None:

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Coroutine
+from functools import partial
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -22,6 +23,7 @@ from core.chat.commands.admin import names_a_person
 from core.chat.commands.running import typed_command
 from core.chat.intake.catching_up import CatchUp
 from core.chat.intake.stopping import stop_in_thread
+from core.history import indexing
 from core.store import documents
 from core.types.messages import Address, Message, Place
 
@@ -38,6 +40,7 @@ class Listeners:
         self._assistant = assistant
         self._agent_view = outlet.agent_view
         self._workspace = outlet.workspace
+        self._reader = outlet.reader
         self._translator = outlet.translator
         self._catch_up = catch_up
         self._channel_locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
@@ -125,6 +128,19 @@ class Listeners:
                 await self._on_words(changed | where, body, is_edit=True)
         elif await self._is_human(event):
             await self._on_words(event, body, is_edit=False)
+        await self._index(event, changed or event)
+
+    async def _index(self, event: Json, said: Json) -> None:
+        """Apps' messages too, since an alert is often what people go on to discuss."""
+        me, place = await self._workspace.me(), whole_channel(event["channel"])
+        is_spoken = said.get("subtype") in SPOKEN_SUBTYPES and event["type"] == "message"
+        if is_spoken and place.kind != "dm" and not me.wrote(said):
+            channel = await self._workspace.channel(place.channel, RECENT)
+            about = {"space": me.team_id, "name": channel.name, "visibility": channel.visibility}
+            place = place.model_copy(update=about)
+            async with self._lock(place.channel):
+                translate = partial(self._reader.translated, place, [said])
+                await indexing.message_seen(self._assistant.services, place, translate)
 
     async def _on_words(self, event: Json, body: Json, *, is_edit: bool) -> None:
         # Look-ups overlap, but a channel's messages are committed in the order that they came.

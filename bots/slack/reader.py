@@ -122,7 +122,7 @@ class SlackReader:
         me = await self._workspace.me()
         remarks = await history.as_remarks(self._workspace, place, list(spoken.values()))
         return [
-            HistoryMessage(**dict(remark) | details(spoken[remark.id], me.user_id))
+            HistoryMessage(**dict(remark) | details(spoken[remark.id], me.user_id, place.thread))
             for remark in remarks
         ]
 
@@ -164,11 +164,11 @@ class SlackReader:
         return [user async for user in paged(self._web.users_list, "members")]
 
 
-def details(message: Json, own_id: str) -> Json:
+def details(message: Json, own_id: str, thread: str) -> Json:
     """The fields that a `HistoryMessage` has beyond a `Remark`."""
     edited = (message.get("edited") or {}).get("ts")
     return {
-        "thread": message.get("thread_ts") or "",
+        "thread": message.get("thread_ts") or thread,
         "attachments": tuple(map(attachment_of, message.get("files") or [])),
         "edited_at": _time(edited) if edited else None,
         "calls_corvid": own_id in text.mentioned_users(message.get("text") or ""),

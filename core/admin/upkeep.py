@@ -1,6 +1,7 @@
 """Keeping the store small, and erasing from its own tables."""
 
 import asyncio
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
@@ -9,6 +10,7 @@ from sqlalchemy import String, cast
 from sqlmodel import Session, col, delete, func, literal, select
 
 from core.admin.deps import AdminDeps
+from core.history import storing
 from core.plugin.feature import Feature
 from core.store import audit, dashboard, posts, seen_messages, turns, work
 from core.store.controls import Control
@@ -64,6 +66,11 @@ async def scrub(deps: AdminDeps, job: Job) -> None:
         raise Later(deps.clock.now() + timedelta(seconds=10))
 
 
+def _erase_messages(session: Session, ids: Sequence[str]) -> None:
+    turns.erase_messages(session, ids)
+    storing.erase_messages(session, ids)
+
+
 def feature(deps: AdminDeps) -> Feature:
     return Feature(
         jobs=[
@@ -71,7 +78,7 @@ def feature(deps: AdminDeps) -> Feature:
             JobKind("scrub", partial(scrub, deps)),
         ],
         erasers={
-            "message": turns.erase_messages,
+            "message": _erase_messages,
             "turn": turns.erase,
             "work": work.erase,
             "audit": audit.erase,

@@ -19,6 +19,7 @@ from core.types.outlet import Button, Reply
 from core.work.job import Later
 
 LAPSES_AFTER = timedelta(minutes=10)
+_LIKELIEST = 3
 
 _OUTCOMES = {
     "approved": ("Approved.", None),
@@ -33,7 +34,8 @@ async def await_approval(
     """None if the call may run, or else why not. Raises `Later` while the asker decides."""
     deps, platform = turn.deps, turn.message.place.platform
     # Not `turn.tools`, which lacks a tool that an MCP server added during the turn.
-    if not deps.tools.needs_approval(tool) or tool not in deps.tools.available(turn.caller):
+    must_ask = deps.tools.needs_approval(tool) or _may_be_anothers_wish(turn, tool, arguments)
+    if not must_ask or tool not in deps.tools.available(turn.caller):
         return None
     if platform not in (*CHAT_PLATFORMS, "terminal", "dashboard"):
         return "This tool needs approval, which can be given only in chat or in the terminal."
@@ -51,6 +53,16 @@ async def await_approval(
     await turn.trace.store()
     deps.work.wake()
     raise Later
+
+
+def _may_be_anothers_wish(turn: Turn, tool: Tool, arguments: dict[str, Any]) -> bool:
+    """A change that the asker's own words don't call for, with other people's in the prompt."""
+    has_read_others = turn.state.remarks or any(one.author for one in turn.evidence)
+    is_change = tool.side_effects and tool.group != "memory"  # those check who said it themselves
+    if not (has_read_others and is_change) or arguments.get("action") == "list":
+        return False
+    is_routed_to = tool.name in turn.route.tools[: 1 if tool.is_asked_for else _LIKELIEST]
+    return not (is_routed_to or (tool.is_asked_for and tool.is_asked_for(turn.question)))
 
 
 def describe_call(name: str, arguments: dict[str, Any]) -> str:

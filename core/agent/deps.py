@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Protocol
 
+from core.history.deps import HistoryDeps
 from core.knowledge.deps import KnowledgeDeps
 from core.memory.deps import MemoryDeps
 
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from core.types.outlet import Outlet
 
 
-class AgentDeps(MemoryDeps, KnowledgeDeps, Protocol):
+class AgentDeps(MemoryDeps, KnowledgeDeps, HistoryDeps, Protocol):
     @property
     def features(self) -> list[Feature]: ...
     @property

@@ -125,7 +125,7 @@ async def _execute(
     await turn.deps.db.call(write, "started")
     result = await turn.deps.tools.call(name, arguments, context)
     result.output = turn.deps.redact(result.output)
-    turn.state.sources |= {source.ref for source in result.sources} - {""}
+    turn.state.sources |= {ref for source in result.sources for ref in source.refs}
     await turn.trace.store(
         lambda session, keep: write(session, "finished", result if keep else None)
     )
@@ -145,7 +145,7 @@ def _take_in(turn: Turn, name: str, arguments: dict[str, Any] | str, result: Too
     if result.coverage:
         turn.add_coverage(result.coverage)
         state.at_hand.add(result.coverage.name)
-    state.sources |= {source.ref for source in result.sources} - {""}
+    state.sources |= {ref for source in result.sources for ref in source.refs}
     if tool.group in _GROUPS_THAT_SUPPLY_URLS and not tool.echoes:
         texts = [result.output, *(f"{source.source}\n{source.text}" for source in result.sources)]
         given = arguments if isinstance(arguments, dict) else {"text": arguments}

@@ -9,6 +9,7 @@ from core.agent.planning import feature as research
 from core.app import replaying
 from core.chat.commands import feature as commands
 from core.chat.turns import feature as turns
+from core.history import feature as history
 from core.knowledge import feature as knowledge
 from core.memory import feature as memory
 from core.plugin.feature import Feature
@@ -24,6 +25,7 @@ def all_features(services: "Services") -> list[Feature]:
     return [
         tools.feature(services),
         knowledge.feature(services),
+        history.feature(services),
         memory.feature(services),
         index_job.feature(services),
         workspace.feature(services),

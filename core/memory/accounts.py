@@ -14,7 +14,17 @@ from core.base.errors import CorvidError
 from core.memory.changes import Trail
 from core.memory.deps import MemoryDeps
 from core.memory.managing import known_identities, where_learned
-from core.store import derivations, documents, links, memories, people, reminders, turns, work
+from core.store import (
+    chat_index,
+    derivations,
+    documents,
+    links,
+    memories,
+    people,
+    reminders,
+    turns,
+    work,
+)
 from core.store.audit import AuditEvent
 from core.store.memories import Beacon, Memory
 from core.store.posts import Notice
@@ -83,6 +93,14 @@ def _read(session: Session, identity: str) -> dict[str, Any]:
             {"name": one.source, "passages": [c.text for c in documents.chunks_of(session, one.id)]}
             for one in private
         ],
+        "indexed_messages": dumped(
+            chat_index.written_by(session, owners), {"sent_at", "text", "link"}
+        ),
+        "team_notes": [
+            {"number": note.id, "text": chunk.text}
+            for note in chat_index.notes_by(session, owners)
+            for chunk in documents.chunks_of(session, note.id)
+        ],
         "usage": dumped(session.exec(select(Usage).where(col(Usage.identity).in_(owners)))),
         "audit": dumped(
             session.exec(select(AuditEvent).where(col(AuditEvent.owner).in_(owners))),
@@ -117,6 +135,13 @@ def _erase_rows(
         "reminders": reminders.of_owners(session, owners),
         "documents": documents.listing(session, [dm_audience(owner) for owner in owners]),
     }
+    # Counted only where there are some, since most installs index nothing.
+    said: dict[str, list[Any]] = {
+        "indexed messages": chat_index.written_by(session, owners),
+        "team notes": chat_index.notes_by(session, owners),
+    }
+    found |= {name: rows for name, rows in said.items() if rows}
+    chat_index.leave_out(session, owners, deps.clock.now().isoformat())
     beacons = list(session.exec(select(Beacon).where(col(Beacon.owner).in_(owners))))
     refs = {row.ref for rows in (*found.values(), beacons) for row in rows}
     refs |= {turn.message_ref for turn in records}

@@ -193,8 +193,8 @@ async def _ask_first(deps: MemoryDeps, call: Call) -> Reply:
     value = f"{call.caller.identity} {deps.clock.now().timestamp():.0f}"
     linked = ", on both your linked accounts" * (len(call.caller.scope.owners) > 1)
     return Reply(
-        f"This erases your memories, conversations, reminders and private documents{linked}. "
-        "It can't be undone. To go ahead, use `memory erase confirm`.",
+        "This erases your memories, conversations, reminders, private documents, team notes and "
+        f"indexed messages{linked}. It can't be undone. To go ahead, use `memory erase confirm`.",
         buttons=(Button("Erase everything", ERASE_ACTION, value),),
     )
 

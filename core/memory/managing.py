@@ -12,7 +12,7 @@ from core.memory.changes import Trail, supersede
 from core.memory.deps import MemoryDeps
 from core.memory.importing import IMPORTED
 from core.settings.redaction import without_passwords
-from core.store import derivations, memories, people
+from core.store import chat_index, derivations, memories, people
 from core.store.memories import Memory
 from core.store.people import Identity
 from core.text.escaping import MASK
@@ -38,6 +38,8 @@ async def scope_of(deps: MemoryDeps, identity: str) -> Scope:
 def known_identities(session: Session, identity: str) -> list[Identity]:
     if linked := people.linked_identities(session, identity):
         return linked
+    if chat_index.has_written(session, identity):  # in an indexed channel, never to Corvid
+        return [Identity(id=identity, person=identity)]
     raise CorvidError(f"Corvid has not met {identity}. `corvid people list` shows who it has.")
 
 

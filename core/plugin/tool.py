@@ -44,6 +44,7 @@ class Tool:
     echoes: bool = False  # it gives back the model's own words, so a link in them is not trusted
     pages: bool = False  # it keeps to `ctx.room` itself, and says how to read on
     live: bool = False  # it checks rights as it runs, so its results are not kept for later turns
+    is_asked_for: Callable[[str], object] | None = None  # by a message, whatever the router says
     timeout_seconds: float = 20
     max_output: int = 400_000  # characters; the model is shown as much as there is room for
     status: str = ""  # shown while it runs: "Checking the weather"
@@ -58,6 +59,7 @@ class Options(TypedDict, total=False):
     echoes: bool
     pages: bool
     live: bool
+    is_asked_for: Callable[[str], object]
     timeout_seconds: float
     max_output: int
     status: str

@@ -16,6 +16,7 @@ from core.reminders.timing import Timing, check_ahead
 from core.store import reminders
 from core.store.reminders import Reminder
 from core.store.sharing import advisory_lock
+from core.text.catch_up import asks_what_happened, is_digest, names_a_channel
 from core.text.times.wording import moment_in_words, span_in_words
 from core.text.words import terms
 from core.types.audience import Caller, audience_of, dm_audience
@@ -58,6 +59,10 @@ class Book:
             raise CorvidError(
                 f"Say what to be reminded of, in at most {MAX_CHARACTERS:,} characters."
             )
+        # "What happened in #eng" is a question to answer then, and no words to repeat.
+        is_prompt = is_prompt or (asks_what_happened(text) and names_a_channel(text))
+        if is_prompt and is_digest(text) and place.kind == "dm" and not names_a_channel(text):
+            raise CorvidError("Name the channels for the digest, such as #eng and #support.")
         if is_prompt and schedule and schedule.step and schedule.step < MIN_PROMPT_STEP:
             raise CorvidError(f"A prompt can run every {span_in_words(MIN_PROMPT_STEP)} at most.")
         reminder = Reminder(

@@ -46,6 +46,11 @@ def has_subject(text: str) -> bool:
     return not set(terms(telling)) <= _FILLER
 
 
+def asks_what_happened(text: str) -> bool:
+    """Unlike "recap #eng", this cannot be a chore that someone wants to be reminded of."""
+    return bool(re.search(r"(?i)\b(?:what|me|digest)\b", text)) and is_digest(text)
+
+
 def is_digest(text: str) -> bool:
     """Whether catching up is all that it asks for, so that it needs no tools."""
     return asks_to_catch_up(text) and not has_subject(text)

@@ -33,6 +33,11 @@ class Evidence(BaseModel):
     link: str = ""  # to that message
     score: float | None = None
     ref: str = ""  # its row in the derivation table, such as "memory:12"
+    quotes: list[str] = []  # the refs of whatever else it copies, such as a thread's messages
+
+    @property
+    def refs(self) -> set[str]:
+        return {self.ref, *self.quotes} - {""}
 
     @property
     def is_citable(self) -> bool:

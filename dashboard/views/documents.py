@@ -6,14 +6,17 @@ from core.admin.insight import documents
 from core.admin.insight.documents import ShownDocument
 from core.admin.insight.viewer import DOCUMENTS, Viewer
 from core.store.documents import origins
-from dashboard import controls, text, uploading, visit
+from dashboard import controls, team_chat, text, uploading, visit
 from dashboard.trace.steps import evidence_list
 
 
 def show() -> None:
     viewer = visit.viewer()
     st.title("Documents", anchor=False)
-    tab = controls.lazy_tabs(["Library", "Try a search"])
+    tab = controls.lazy_tabs(["Library", "Team chat", "Try a search"])
+    if tab == "Team chat":
+        team_chat.show(viewer)
+        return
     if hidden := viewer.db.run(documents.count_hidden, viewer):
         why = f"{text.counted(hidden, 'document')} from DMs or private channels, not shown."
         controls.private_notice(viewer, why, DOCUMENTS)

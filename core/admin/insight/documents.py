@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 
-from sqlalchemy import ColumnElement, true
+from sqlalchemy import ColumnElement
 from sqlmodel import Session, col, func, select
 
 from core.admin.insight.sql import Page, contains, paged, search_words
@@ -44,7 +44,8 @@ def listing(session: Session, viewer: Viewer, name: str = "", page: int = 1) -> 
 
 
 def count_hidden(session: Session, viewer: Viewer) -> int:
-    return session.exec(select(func.count()).select_from(Document).where(~_readable(viewer))).one()
+    hidden = (col(Document.kind) == "document", ~_readable(viewer))
+    return session.exec(select(func.count()).select_from(Document).where(*hidden)).one()
 
 
 async def search(viewer: Viewer, query: str) -> list[tuple[Evidence, bool]]:
@@ -65,7 +66,9 @@ async def remove(viewer: Viewer, document_id: int) -> None:
 
 
 def _readable(viewer: Viewer) -> ColumnElement[bool]:
-    return true() if DOCUMENTS in viewer.revealed else is_open(Document.audience)
+    """Chat and notes are rows of the same table, and have a tab of their own."""
+    is_document = col(Document.kind) == "document"
+    return is_document if DOCUMENTS in viewer.revealed else is_document & is_open(Document.audience)
 
 
 def _if_readable(session: Session, viewer: Viewer, document_id: int) -> Document | None:

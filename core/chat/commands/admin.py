@@ -8,6 +8,7 @@ from core.access import rules
 from core.base.errors import CorvidError
 from core.chat.deps import ChatDeps
 from core.chat.turns.buttons import take_thread_back
+from core.history import commands as history
 from core.plugin.feature import Call
 from core.store import audit, controls
 from core.store.audit import AuditEvent
@@ -24,6 +25,8 @@ USAGE = """\
 - `admin block PERSON` and `admin unblock PERSON`
 - `admin instructions TEXT`: how to answer here; `off` removes them
 - `admin memory off` and `admin memory on`
+- `admin history on`: index this channel, past and future; `admin history off` erases the index
+- `admin reading off` and `admin reading on`: whether I may read what people say here
 - `admin allow ID` and `admin deny ID`: serve a Discord server that added me, or stop
 
 Put `server` first to cover the whole server or workspace: `admin server memory off`."""
@@ -34,6 +37,7 @@ _BLOCKING = ("block", "unblock")
 _IN_FORCE = {
     "paused": "I am paused",
     "memory_off": "Memory is off",
+    "reading_off": "Reading is off",
     "quiet": "This thread is left to staff",
 }
 _USER_ID = re.compile(r"<@!?(\w+)(?:\|[^>]*)?>|(\d{5,}|[UW][A-Z0-9]{2,})")
@@ -50,6 +54,8 @@ async def administer(deps: ChatDeps, call: Call) -> Reply:
         verb, rest = first_word(rest)
     if verb in _BLOCKING:
         return await _block(deps, call, rest, verb == "block")
+    if verb == "history":
+        return await history.administer(deps, call, rest.lower(), whole_server)
     if verb in ("allow", "deny"):
         return await _decide_on_server(deps, call, rest, verb == "allow")
     if not (change := _place_change(verb, rest)):
@@ -73,8 +79,10 @@ def _still_in_force(
     place = call.message.place
     if name == "memory_off" and rules.settings_for(deps.settings, place).memory is False:
         return "Memory stays off here, because the settings turn it off."
+    if name == "reading_off" and rules.settings_for(deps.settings, place).read_chat is False:
+        return "Reading stays off here, because the settings turn it off."
     if name != "instructions" and name in controls.read(session, rules.control_subjects(place)):
-        verb = "resume" if name == "paused" else "memory on"
+        verb = "resume" if name == "paused" else name.replace("_off", " on")
         return (
             f"{_IN_FORCE[name]} here still: the channel and the server each have a switch. "
             f"Use both `admin {verb}` and `admin server {verb}`."
@@ -107,6 +115,10 @@ def _place_change(verb: str, rest: str) -> tuple[controls.Name, str | None, str]
             return "memory_off", "", "Memory is off"
         case "memory", "on":
             return "memory_off", None, "Memory is on"
+        case "reading", "off":
+            return "reading_off", "", "I now read only what is said to me, and its thread,"
+        case "reading", "on":
+            return "reading_off", None, "I read the chat again, for those who can read it,"
         case "instructions", "off":
             return "instructions", None, "I removed the instructions set from chat"
         case "instructions", _ if len(rest) > MAX_INSTRUCTIONS_CHARACTERS:

@@ -15,7 +15,7 @@ def feature(deps: ChatDeps) -> Feature:
             Command("ask", "Ask a question.", None, "question", public=True, takes_attachment=True),
             Command(
                 "summarize",
-                "Catch up on this channel or thread.",
+                "Catch up on this channel or thread, or on others: #eng since Monday.",
                 None,
                 "[focus]",
                 mode="summarize",
@@ -36,7 +36,7 @@ def feature(deps: ChatDeps) -> Feature:
             Command("help", "List the commands.", partial(everyday.show_help, deps)),
             Command(
                 "admin",
-                "Pause a channel, block a person, give instructions or turn memory off.",
+                "Pause a channel, block someone, give instructions, or switch memory or history.",
                 partial(administer, deps),
                 "[what]",
                 admin=True,

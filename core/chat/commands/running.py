@@ -12,9 +12,11 @@ from core.base.errors import CorvidError
 from core.chat.deps import ChatDeps
 from core.chat.intake import recheck
 from core.delivery.sending import KEEP_TRYING_FOR, as_answer_to
+from core.history import notes
 from core.plugin.feature import Call, Command, Handler
 from core.store import derivations
 from core.store.database import DatabaseUnavailable
+from core.text.catch_up import is_digest
 from core.types.messages import CHAT_PLATFORMS, Message
 from core.types.outlet import Reply, Undeliverable
 from core.work.job import Job, Later
@@ -49,6 +51,11 @@ def _with_prefix(message: Message) -> str:
     follows_answer = message.place.thread or (message.replied_to and message.replied_to.is_own)
     if word in _BARE and message.place.platform in CHAT_PLATFORMS:
         return f"!{word}"
+    is_summary = word.startswith("summarize ") and is_digest(text) and "this" not in word.split()
+    if is_summary and message.place.platform in CHAT_PLATFORMS and not message.attachments:
+        return f"!{text}"
+    if note := notes.asked_for(re.sub(r"^[!/](?:corvid\s+)?(?=remember)", "", text)):
+        return f"!note {note}"
     if message.attachments and text.lower().startswith("docs add"):
         return f"!{text}"
     if follows_answer and text.lower().startswith("correct: "):
@@ -58,6 +65,8 @@ def _with_prefix(message: Message) -> str:
 
 async def run_command(deps: ChatDeps, name: str, message: Message) -> Reply:
     """`message.text` is the argument."""
+    if name == "remember" and (note := notes.asked_for(f"remember {message.text}")):
+        name, message = "note", message.model_copy(update={"text": note})
     command = all_commands(deps).get(name)
     if command is None or command.run is None:
         return Reply("I have no such command. `help` lists them.")

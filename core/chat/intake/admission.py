@@ -11,6 +11,7 @@ from core.chat.deps import ChatDeps
 from core.chat.intake import attention, limits
 from core.settings.redaction import without_passwords
 from core.store import derivations, seen_messages, turns, work
+from core.text.catch_up import is_digest, names_a_channel
 from core.types.audience import audience_of
 from core.types.messages import Message, conversation_of
 from core.types.turn import TurnOptions, TurnRequest
@@ -47,7 +48,7 @@ async def queue_turn(
     request = TurnRequest(
         turn_id=turn_id or new_turn_id(),
         message=as_heard(deps, message),
-        options=options or TurnOptions(),
+        options=options or TurnOptions(mode="summarize" if _is_digest(message) else "chat"),
     )
     if deps.db.is_sqlite:  # on PostgreSQL, another process may answer it
         deps.index.expect(request.message.sender.identity, request.message.text)
@@ -71,6 +72,11 @@ async def queue_command(
 
     await deps.db.call(add)
     deps.work.wake()
+
+
+def _is_digest(message: Message) -> bool:
+    has_chat = message.place.kind != "dm" or names_a_channel(message.text)
+    return message.scheduled and has_chat and is_digest(message.text)
 
 
 def _add(session: Session, deps: ChatDeps, request: TurnRequest, owners: list[str]) -> bool:

@@ -15,6 +15,7 @@ from sqlmodel import Session
 
 from core.chat.deps import ChatDeps
 from core.chat.intake import attention, recheck
+from core.history import indexing
 from core.store import controls, seen_messages
 from core.store.database import DatabaseUnavailable
 from core.store.seen_messages import SeenMessage, location_of
@@ -84,6 +85,7 @@ class CatchUp:
             partial(seen_messages.doubt_all, platform=self._platform)
         )
         await self._deps.directory.live.changed()
+        await indexing.events_missed(self._deps, self._platform)
 
     def begin(self, missed: MissedMessages, opened_at: datetime) -> None:
         """Call it as a new session opens, before any of its events is handled.

@@ -9,8 +9,9 @@ from sqlmodel import Session, col, select
 from core.access.directory import note_place
 from core.chat.deps import ChatDeps
 from core.chat.intake.admission import as_heard
+from core.history import indexing
 from core.memory.recording import outlives_edit, store_edit
-from core.store import derivations, memories, people, seen_messages, turns, work
+from core.store import chat_index, derivations, memories, people, seen_messages, turns, work
 from core.store.documents import Document
 from core.store.memories import Memory
 from core.store.turns import TurnRecord
@@ -30,7 +31,8 @@ class PlatformChanges:
 
     async def messages_deleted(self, place: Place, ids: Iterable[str]) -> None:
         refs = [message_ref(place, message_id) for message_id in ids]
-        if used := await self.deps.db.call(_used_among, refs):
+        is_indexed = await self.deps.db.call(indexing.is_indexed, place)
+        if used := refs if is_indexed else await self.deps.db.call(_used_among, refs):
             await self.deps.erasure.erase(used)
 
     async def message_edited(self, message: Message) -> None:
@@ -58,6 +60,7 @@ class PlatformChanges:
     async def place_deleted(self, place: Place) -> None:
         """Its messages went with it, so what came from them goes too."""
         await self.deps.directory.live.changed()
+        await indexing.place_deleted(self.deps, place)
         if refs := await self.deps.db.call(_refs_from, place):
             await self.deps.erasure.erase(refs)
 
@@ -107,13 +110,16 @@ def _refs_from(session: Session, place: Place) -> list[str]:
     audience = channel_audience(place)
     said = select(TurnRecord.message_ref).where(TurnRecord.audience == audience)
     learned = select(Memory.id).where(Memory.audience == audience)
-    added = select(Document.id).where(Document.audience == audience)
+    audiences = (audience, chat_index.audience_of(place))  # the second has its team notes
+    added = select(Document.id).where(col(Document.audience).in_(audiences))
+    read = [audience] if derivations.children_of(session, [audience]) else []
     if place.thread and place.thread != place.channel:
         ending = f":{place.channel}:{place.thread}"
         said = said.where(col(TurnRecord.conversation).endswith(ending))
         learned = learned.where(col(Memory.conversation).endswith(ending))
-        added = added.limit(0)
+        added, read = added.limit(0), []
     return [
+        *read,
         *session.exec(said),
         *(f"memory:{memory_id}" for memory_id in session.exec(learned)),
         *(f"document:{document_id}" for document_id in session.exec(added)),

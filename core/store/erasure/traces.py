@@ -52,7 +52,7 @@ def redact_turn(session: Session, turn_id: str, loss: Loss) -> Outcome:
 
 def evidence_in(tree: Any, refs: frozenset[str]) -> Iterator[Evidence]:
     """The evidence in stored JSON that came from one of `refs`."""
-    return (Evidence.model_validate(one) for one in _evidence(tree) if one["ref"] in refs)
+    return (Evidence.model_validate(one) for one in _evidence(tree) if _copies(one, refs))
 
 
 def redacted(tree: Any, loss: Loss, words: ErasedWords, asked: Terms, is_text: bool = False) -> Any:
@@ -61,7 +61,7 @@ def redacted(tree: Any, loss: Loss, words: ErasedWords, asked: Terms, is_text: b
         is_name = not is_text and _IDENTIFIER.fullmatch(tree)
         return tree if is_name else words.cut_from(tree, asked)
     if isinstance(tree, list):
-        staying = (one for one in tree if not (_is_evidence(one) and one["ref"] in loss.refs))
+        staying = (one for one in tree if not (_is_evidence(one) and _copies(one, loss.refs)))
         return [redacted(one, loss, words, asked, is_text) for one in staying]
     if not isinstance(tree, dict) or _is_evidence(tree):
         return tree
@@ -104,7 +104,9 @@ def _words_read(events: list[Any], read: Iterable[Evidence], loss: Loss) -> Eras
 
 def _lost_unknown_message(read: Iterable[Evidence], loss: Loss) -> bool:
     """One that only a prompt holds, and there not apart from its neighbours, as in a digest."""
-    return any(ref.startswith("message:") for ref in loss.unread - {one.ref for one in read})
+    return any(
+        ref.startswith("message:") for ref in loss.unread.difference(*(one.refs for one in read))
+    )
 
 
 def _may_repeat_unknown(events: list[Any], read: Iterable[Evidence], loss: Loss) -> bool:
@@ -118,8 +120,13 @@ def _prompts(events: list[Any]) -> list[Any]:
 
 def _cites(answer: str, read: Iterable[Evidence]) -> bool:
     listed = _SOURCE_LIST.search(answer)
-    names = (as_literal(one.source) for one in read if one.is_citable)
-    return bool(listed and any(f"] {name}" in listed[0] for name in names))
+    citable = (one for one in read if one.is_citable)
+    marks = (f"({one.link})" if one.link else f"] {as_literal(one.source)}" for one in citable)
+    return bool(listed and any(mark in listed[0] for mark in marks))
+
+
+def _copies(evidence: dict[str, Any], refs: frozenset[str]) -> bool:
+    return evidence["ref"] in refs or not refs.isdisjoint(evidence.get("quotes", ()))
 
 
 def _evidence(tree: Any) -> Iterator[dict[str, Any]]:

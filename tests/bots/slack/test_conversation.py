@@ -127,7 +127,7 @@ async def test_it_follows_up_in_its_thread_without_butting_in(slack, model, star
     await answer(slack, "CGENERAL", ts, nth=3)
     assert len(slack.posts) == 3
     assert re.search(r"Ada.*@Ben did you see a (<|&lt;) b\?", last_prompt(model))
-    assert "Lunch" not in last_prompt(model)
+    assert last_prompt(model).count("Lunch, anyone?") == 1
 
 
 async def test_a_group_dm_is_a_private_channel(slack, model, start):
