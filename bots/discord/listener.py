@@ -65,6 +65,11 @@ class Listener(discord.Client):
 
         parsers["GUILD_MEMBER_UPDATE"] = parse_and_report
 
+    async def close(self) -> None:
+        if waiting := self._connection._ready_task:  # or it would report to a closed client
+            waiting.cancel()
+        await super().close()
+
     @cached_property
     def translator(self) -> Translator:
         assert self.user

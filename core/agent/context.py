@@ -20,6 +20,7 @@ from core.llm.tokens import IMAGE_TOKENS, estimate, message_tokens
 from core.memory.recall import recall
 from core.plugin.feature import Asking
 from core.search.filters import Filter
+from core.store import seen_messages
 from core.store.conversations import AttachedText
 from core.text.small_talk import is_greeting
 from core.types.context import PARTS, Part
@@ -45,6 +46,8 @@ async def gather_context(turn: Turn, limit: int | None = None) -> None:
         return
 
     past, library_exists = await deps.db.call(_load, turn)
+    if await turn.must_read_again(past.refs()):
+        past, library_exists = await deps.db.call(_load, turn)
     state.began_at = past.began_at
     turn.vector = await deps.index.vector_for(turn.question)
     if limit is None:
@@ -78,6 +81,7 @@ def _is_bare_greeting(turn: Turn) -> bool:
 
 
 def _load(session: Session, turn: Turn) -> tuple[Conversation, bool]:
+    turn.follows_gap = seen_messages.any_in_doubt(session)
     return conversation.load(session, turn), has_documents(session, turn.caller)
 
 
@@ -187,7 +191,7 @@ async def _add_memories(turn: Turn) -> None:
             timezone=caller.timezone,
         )
         found = await look()
-        if await turn.deps.recheck([one.ref for one in found]):
+        if await turn.must_read_again(one.ref for one in found):
             found = await look()
         turn.budget.spend("memories", sum(estimate(one.text) for one in found))
         turn.add_evidence(found)
@@ -200,7 +204,7 @@ async def _add_from_features(
     for source in (s for feature in turn.deps.features for s in feature.context if s.part == part):
         asking = replace(asking, known=asking.known | state.sources, files=tuple(state.files))
         found = await source.gather(asking, budget.room(part))
-        if await turn.deps.recheck([one.ref for one in found.evidence]):
+        if await turn.must_read_again(one.ref for one in found.evidence):
             found = await source.gather(asking, budget.room(part))
         state.remarks[:0] = found.remarks
         budget.spend(part, sum(map(estimate, found.remarks)))

@@ -1,7 +1,7 @@
 """The conversation so far: its turns, their quotes and tool calls, its files and its summary."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -36,6 +36,15 @@ class Conversation:
     summary: Summary | None
     exchanges: list[Exchange]  # since the summary, oldest first
     files: list[AttachedText]  # oldest first
+
+    def refs(self) -> Iterator[str]:
+        """Of all that its text comes from."""
+        yield from (file.ref for file in self.files)
+        yield from [self.summary.ref] if self.summary else ()
+        for one in self.exchanges:
+            yield one.turn.message_ref
+            yield from (quote.ref for quote in one.kept.quotes)
+            yield from (ref for call in one.kept.calls for ref in call.refs)
 
     def latest_words(self, count: int = 4) -> list[str]:
         """The latest questions and answers, in turns."""

@@ -41,6 +41,7 @@ class Turn:
         self.message = request.message
         self.options = request.options
         self.earlier = request.earlier
+        self.follows_gap = False  # deletions and edits may have been missed
         self.caller = caller
         self.budget_level = level
         self.state = TurnState.model_validate(job.state or {"question": self.message.text})
@@ -100,6 +101,10 @@ class Turn:
             was_answered=answer.source not in ("refused", "error", "stopped"),
             note=self.state.note,
         )
+
+    async def must_read_again(self, refs: Iterable[str]) -> bool:
+        """Whether these rest on a message that turns out to be deleted or edited."""
+        return self.follows_gap and await self.deps.recheck(list(refs))
 
     def add_evidence(self, found: Iterable[Evidence]) -> None:
         for one in found:

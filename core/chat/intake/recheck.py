@@ -13,12 +13,14 @@ from datetime import timedelta
 from sqlalchemy import String, cast
 from sqlmodel import Session, col, literal, select
 
+from core.base.batching import sql_batches
 from core.chat.deps import ChatDeps
 from core.chat.intake.changes import PlatformChanges
 from core.store import derivations, people, seen_messages
 from core.store.derivations import Derivation
 from core.store.documents import Document
 from core.store.seen_messages import SeenMessage, in_doubt, location_of
+from core.store.turns import TurnRecord
 from core.types.messages import Message, Place, message_ref
 from core.types.outlet import Undeliverable
 from core.work.job import Job, Later
@@ -29,6 +31,7 @@ _BATCH = 100
 _LATEST_MESSAGES = 200
 _LATEST_PLACES = 8
 _AT_ONCE = 4
+_PATIENCE_SECONDS = 30
 _WAIT_OUT_FOR = timedelta(minutes=5)
 
 
@@ -93,10 +96,10 @@ async def _check_or_log(deps: ChatDeps, rows: list[SeenMessage]) -> bool | None:
 
     async def attempt(batch: list[SeenMessage]) -> bool | None:
         try:
-            async with room:
+            async with room, asyncio.timeout(_PATIENCE_SECONDS):
                 return await check(deps, batch)
-        except Unchecked as error:
-            log.warning("Could not check for deleted messages (%s).", error)
+        except (Unchecked, TimeoutError) as error:
+            log.warning("Could not check for deleted messages (%r).", error)
             return None
 
     outcomes = await asyncio.gather(*map(attempt, batches(rows)))
@@ -107,11 +110,12 @@ def _likely_needed(session: Session, message: Message) -> list[SeenMessage]:
     here = col(SeenMessage.location) == location_of(message.place)
     root = col(SeenMessage.ref) == message_ref(message.place, message.place.thread)
     owners = [one.id for one in people.linked_identities(session, message.sender.identity)]
+    platforms = {message.place.platform, *(owner.partition(":")[0] for owner in owners)}
     own = in_doubt(session, col(SeenMessage.author).in_(owners), limit=_LATEST_MESSAGES)
     return [
         *in_doubt(session, here | root, limit=_LATEST_MESSAGES),
         *(row for batch in batches(own)[:_LATEST_PLACES] for row in batch),
-        *_behind_documents(session),
+        *(row for row in _behind_documents(session) if row.platform in platforms),
     ]
 
 
@@ -132,5 +136,13 @@ def _sources_in_doubt(session: Session, refs: Collection[str]) -> list[SeenMessa
         sources = derivations.sources_of(session, found) - reached
         reached |= sources
         # A turn's sources are all that it read, and would lead back through the whole history.
-        found = {ref for ref in sources if not ref.startswith("turn:")}
+        of_turns = {ref for ref in sources if ref.startswith("turn:")}
+        reached |= _messages_of(session, of_turns)
+        found = sources - of_turns
     return seen_messages.in_doubt_among(session, reached)
+
+
+def _messages_of(session: Session, turn_refs: set[str]) -> set[str]:
+    ids = sql_batches(ref.removeprefix("turn:") for ref in turn_refs)
+    asked = select(TurnRecord.message_ref)
+    return {ref for some in ids for ref in session.exec(asked.where(col(TurnRecord.id).in_(some)))}

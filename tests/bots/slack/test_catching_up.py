@@ -79,6 +79,26 @@ async def test_a_change_is_learned_before_the_next_answer(slack, running, model,
     assert ("Finch" in last_prompt(model)) == (change == "edited")
 
 
+async def test_an_old_message_is_checked_when_it_is_needed(slack, running, model):
+    """It lies beyond the places that are checked before every answer."""
+    async with running() as (_, services):
+        root = slack.say("UBEN", "CGENERAL", "A topic")
+        told = slack.mention("UADA", "CGENERAL", "I live at 12 Heron Lane.", thread=root)
+        await answer(slack, "CGENERAL", root)
+        for _ in range(9):
+            other = slack.say("UBEN", "CGENERAL", "A topic")
+            slack.mention("UADA", "CGENERAL", "hi", thread=other)
+            await answer(slack, "CGENERAL", other)
+        await idle(services)
+    with unheard(slack):
+        slack.delete("CGENERAL", told)
+    slack.delays = {"conversations.replies": 0.5}
+    async with running():
+        slack.say_in_dm("UADA", "Where do I live?")
+        await answer(slack, slack.dm("UADA"))
+    assert "Heron" not in last_prompt(model)
+
+
 async def test_what_the_free_plan_hides_is_not_taken_for_deleted(slack, running, model):
     dm, ts = slack.dm("UADA"), f"{time.time() - 100 * 86400:.6f}"
     async with running() as (_, services):

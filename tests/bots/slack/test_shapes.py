@@ -46,11 +46,13 @@ async def test_it_reaches_the_model(slack, start, model, fields, seen):
     assert seen in last_prompt(model)
 
 
-async def test_a_forwards_text_and_file_are_read(slack, start, model):
+async def test_a_forwards_text_and_file_are_there_for_a_follow_up(slack, start, model):
     await start()
     file = slack.file("delivery.txt", b"Gate code 5150.")
     slack.say_in_dm("UADA", "When?", attachments=[forward("It comes on Friday.", files=[file])])
     await answer(slack, slack.dm("UADA"))
+    slack.say_in_dm("UADA", "And how do they get in?")
+    await answer(slack, slack.dm("UADA"), nth=2)
     assert "It comes on Friday." in last_prompt(model)
     assert "Gate code 5150." in last_prompt(model)
 
@@ -97,3 +99,13 @@ async def test_a_files_caption_waits_until_slack_has_shared_it(slack, outlet):
     address = Address(place=Place(platform="slack"), user_id="UADA")
     await outlet.post(address, Reply("Here it is", file=File("a.csv", b"a,b")), "key")
     assert [(post.text, len(post.files)) for post in slack.posts] == [("", 1), ("Here it is", 0)]
+
+
+@pytest.mark.parametrize("in_dm", [False, True])
+async def test_a_thread_roots_file_is_read_once(slack, start, model, in_dm):
+    await start()
+    channel = slack.dm("UADA") if in_dm else "CGENERAL"
+    root = slack.say("UADA", channel, "Rota", files=[slack.file("rota.txt", b"Nights: Imke.")])
+    slack.mention("UADA", channel, "who leads the night shift, going by that file?", thread=root)
+    await answer(slack, channel, root)
+    assert last_prompt(model).count("Nights: Imke.") == 1
