@@ -92,9 +92,9 @@ class Trace:
         if self._ref in lost:
             erasure.erase(session, [self._ref], erasers)
             return
-        read = tuple(one for one in (*state.evidence, *state.quoted) if one.ref in lost)
+        read = tuple(one for one in (*state.evidence, *state.quoted) if one.refs & lost)
         said = [*state.remarks, *(message.content for message in state.history)]
-        is_all_evidence = lost <= {one.ref for one in read}
+        is_all_evidence = not lost.difference(*(one.refs for one in read))
         words = ErasedWords.of([one.text for one in read] + said * (not is_all_evidence))
         erasure.redact(
             session, self._ref, Loss(frozenset(lost), words=words, evidence=read), erasers

@@ -54,7 +54,8 @@ def _row(viewer: Viewer, document: ShownDocument) -> None:
     text.show(text.plain(document.name), facts)
     with controls.action("Remove", f"remove_{document.id}", "delete", type="tertiary") as is_open:
         if is_open:
-            st.caption("This also erases the text of the traces that quote it.", width=300)
+            more = visit.wait(documents.tied_to(viewer, document.id))
+            st.caption(more or "No stored exchange has read it.", width=300)
             if st.button("Remove for good", type="primary", key=f"really_{document.id}"):
                 visit.wait(documents.remove(viewer, document.id))
                 controls.done("Removed.")

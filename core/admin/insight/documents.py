@@ -58,6 +58,11 @@ async def search(viewer: Viewer, query: str) -> list[tuple[Evidence, bool]]:
     return [(passage, passage in used) for passage in closest]
 
 
+async def tied_to(viewer: Viewer, document_id: int) -> str:
+    """What would go with a document, in words."""
+    return (await viewer.deps.erasure.preview([f"document:{document_id}"])).in_words()
+
+
 async def remove(viewer: Viewer, document_id: int) -> None:
     from core.knowledge.library import Library
 

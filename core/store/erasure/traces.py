@@ -92,7 +92,7 @@ def _redacted_event(
 
 def _words_read(events: list[Any], read: Iterable[Evidence], loss: Loss) -> ErasedWords:
     """What the loss does not tell, the trace does: it holds what the turn was shown."""
-    texts = [one.text for one in read if one.kind != "memory" and one.ref in loss.erased]
+    texts = [one.text for one in read if one.kind != "memory" and one.refs & loss.erased]
     if _lost_unknown_message(read, loss):
         shown = [str(said.get("content", "")) for prompt in _prompts(events) for said in prompt]
         remarks = "\n".join({block for text in shown for block in _DATA.findall(text)})
