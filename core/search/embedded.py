@@ -49,7 +49,7 @@ class _Copy:
 
 class EmbeddedVectors:
     def __init__(self, db: Database, model: str) -> None:
-        self.is_short_of_room = False
+        self._was_short_of_room = False
         self._db = db
         self._model = model
         self._copy = _Copy()
@@ -99,9 +99,9 @@ class EmbeddedVectors:
                     if self._add_changed(shelf):
                         marks[shelf] = current[keys[shelf]]
             except NoRoom:
-                if not self.is_short_of_room:
+                if not self._was_short_of_room:
                     logger.warning("/dev/shm is full or missing, so searches are slower.")
-                self.is_short_of_room = True
+                self._was_short_of_room = True
 
     def close(self) -> None:
         self._closed.set()
