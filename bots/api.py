@@ -1,5 +1,6 @@
 """The HTTP API."""
 
+import asyncio
 import json
 from collections.abc import Awaitable, Callable
 from secrets import compare_digest
@@ -18,6 +19,7 @@ from core.app.assistant import Assistant
 from core.base.errors import CorvidError
 from core.chat.intake.limits import TooLong, TooMany
 from core.store.database import DatabaseUnavailable
+from core.telemetry import metrics
 from core.types.events import Answer
 from core.types.messages import Message
 from core.web.binding import is_loopback
@@ -69,6 +71,11 @@ def create_app(
         parts = {name: "up" if part.ok else "down" for name, part in services.health.parts.items()}
         body = {"status": "ok" if ready else "unavailable", "parts": parts}
         return JSONResponse(body, 200 if ready else 503)
+
+    @app.get("/metrics", response_class=Response)
+    async def prometheus() -> Response:
+        text = await asyncio.to_thread(services.db.run, metrics.exposition, services.clock.now())
+        return Response(text, media_type=metrics.MEDIA_TYPE)
 
     @app.exception_handler(CorvidError)
     async def refuse(_: Request, error: CorvidError) -> JSONResponse:

@@ -45,12 +45,12 @@ def run_with_services(
     overrides: Mapping[str, Any] | None = None,
     quiet: bool = True,
 ) -> Result:
-    settings = load_settings(overrides)
-    configure_logging(settings, quiet)
+    services = Services(load_settings(overrides))
+    configure_logging(services.settings, quiet, services.redact)
 
     async def main() -> Result:
-        services = Services(settings)
         try:
+            await services.load_stored_settings()
             return await action(services)
         finally:
             await services.aclose()

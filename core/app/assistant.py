@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import asynccontextmanager, suppress
 from typing import Self
 
 from core.access import rules
@@ -46,17 +46,20 @@ class Assistant(PlatformChanges):
     @asynccontextmanager
     async def running(self, takes: Takes = "all") -> AsyncIterator[Self]:
         """Run the work table, or the part of it that this process `takes`."""
-        async with AsyncExitStack() as stack:
-            if self.services.settings.mcp:
-                servers = self.services.mcp_servers(wait_seconds=30 if takes == "own" else 5)
-                await stack.enter_async_context(servers)
-            dispatching = asyncio.create_task(self.services.dispatcher(takes).run())
+        services = self.services
+        await services.live_settings.refresh()
+        async with services.mcp_servers(wait_seconds=30 if takes == "own" else 5) as servers:
+            tasks = [
+                asyncio.create_task(services.live_settings.follow(servers.reconcile)),
+                asyncio.create_task(services.dispatcher(takes).run()),
+            ]
             try:
                 yield self
             finally:
-                dispatching.cancel()
-                with suppress(asyncio.CancelledError):
-                    await dispatching
+                for task in tasks:
+                    task.cancel()
+                    with suppress(asyncio.CancelledError):
+                        await task
 
     async def wants(self, message: Message) -> bool:
         """Whether the message is meant for Corvid."""

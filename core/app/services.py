@@ -2,10 +2,12 @@
 
 import asyncio
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from core.base.clock import Clock
+from core.base.errors import CorvidError
 from core.settings import Settings
 from core.settings.redaction import Redactor
 
@@ -14,12 +16,14 @@ if TYPE_CHECKING:
     from core.access.directory import Directory
     from core.agent.router import Router
     from core.delivery.sending import Delivery
+    from core.live_settings.service import LiveSettings
     from core.llm.models import Models
     from core.plugin.feature import Feature
     from core.plugin.tool_registry import ToolRegistry
     from core.search.embeddings import Embedder
     from core.search.index import Index
     from core.store.database import Database
+    from core.telemetry.tracing import Tracing
     from core.tools.mcp import McpServers
     from core.types.audience import Scope
     from core.types.events import Event, Evidence
@@ -124,6 +128,31 @@ class Services:
 
         return Delivery(self.db, self.clock, self.redact, self.outlets)
 
+    @cached_property
+    def tracing(self) -> "Tracing":
+        from core.telemetry.tracing import Tracing
+
+        return Tracing()
+
+    @cached_property
+    def live_settings(self) -> "LiveSettings":
+        from core.live_settings.service import LiveSettings
+
+        return LiveSettings(self.db, self.clock, self.settings, self._follow_settings)
+
+    async def load_stored_settings(self) -> None:
+        """It creates no database, and leaves one that fails to the command that needs it."""
+        from core.store.engine import sqlite_file
+
+        with suppress(CorvidError):
+            if (file := sqlite_file(self.settings)) is None or file.exists():
+                await self.live_settings.refresh()
+
+    async def _follow_settings(self) -> None:
+        self.redact.learn(self.settings)
+        if "models" in vars(self):
+            await self.models.apply(self.settings.llm)
+
     def dispatcher(self, takes: "Takes") -> "Dispatcher":
         from core.work.dispatcher import dispatcher_for
 
@@ -154,5 +183,7 @@ class Services:
         for part in (*self.outlets.values(), built.get("models"), built.get("index")):
             if close := getattr(part, "aclose", None):
                 await close()
+        if "tracing" in built:
+            await asyncio.to_thread(self.tracing.close)
         if "db" in built:
             await asyncio.to_thread(self.db.close)

@@ -14,7 +14,7 @@ from core.settings import sources
 from core.settings.model import Settings
 from core.settings.sources import Entry, SettingsError
 
-__all__ = ["SettingsError", "load_settings"]
+__all__ = ["SettingsError", "load_settings", "settings_from"]
 
 
 def load_settings(overrides: Mapping[str, Any] | None = None) -> Settings:
@@ -28,6 +28,11 @@ def load_settings(overrides: Mapping[str, Any] | None = None) -> Settings:
     named = os.environ.get(sources.CONFIG_VARIABLE) or dotenv.get(sources.CONFIG_VARIABLE)
     if file := _expanded(named) if named else _find_toml(_merge(entries).get("home")):
         entries = sources.from_toml(file) + entries
+    return settings_from(entries)
+
+
+def settings_from(entries: list[Entry]) -> Settings:
+    """A later entry outranks an earlier one."""
     try:
         return Settings.model_validate(_merge(entries))
     except ValidationError as error:

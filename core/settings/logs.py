@@ -49,10 +49,12 @@ def _describe(error: BaseException) -> str:
     return f"{cause}{stack}{type(error).__name__}{detail}"
 
 
-def configure_logging(settings: Settings, quiet: bool = False) -> None:
+def configure_logging(
+    settings: Settings, quiet: bool = False, redact: Redactor | None = None
+) -> None:
     """`quiet` is for one-off commands, where routine lines would bury the output."""
     handler = logging.StreamHandler()
-    handler.setFormatter(_Formatter(Redactor(settings), plain=sys.stderr.isatty()))
+    handler.setFormatter(_Formatter(redact or Redactor(settings), plain=sys.stderr.isatty()))
     # Below a warning, libraries log whole payloads.
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     level = "warning" if quiet and settings.log_level == "info" else settings.log_level

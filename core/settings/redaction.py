@@ -63,8 +63,13 @@ class Redactor:
     """Masks every secret in the settings, and anything shaped like a well-known key."""
 
     def __init__(self, settings: BaseModel) -> None:
-        known = {secret for secret in _secrets_in(settings) if len(secret) >= _SHORTEST_SECRET}
-        literals = map(re.escape, sorted(known, key=len, reverse=True))
+        self._known: set[str] = set()
+        self.learn(settings)
+
+    def learn(self, settings: BaseModel) -> None:
+        """Mask these settings' secrets too."""
+        self._known |= {one for one in _secrets_in(settings) if len(one) >= _SHORTEST_SECRET}
+        literals = map(re.escape, sorted(self._known, key=len, reverse=True))
         self._pattern = re.compile("|".join([*literals, *_KEY_SHAPES]))
 
     def __call__(self, text: str) -> str:

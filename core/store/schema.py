@@ -7,6 +7,7 @@ from sqlmodel import SQLModel
 _MODULES = (
     "audit",
     "controls",
+    "counters",
     "dashboard",
     "derivations",
     "documents",
@@ -22,6 +23,7 @@ _MODULES = (
     "revisions",
     "scans",
     "seen_messages",
+    "stored_settings",
     "turns",
     "usage",
     "work",

@@ -10,7 +10,7 @@ from sqlalchemy import select as select_columns
 from sqlmodel import Field, Session, SQLModel, col, delete, select, update
 
 from core.base.batching import sql_batches
-from core.store import conversations, dashboard, derivations, journal, posts
+from core.store import conversations, counters, dashboard, derivations, journal, posts
 from core.store.conversations import TurnContext
 from core.store.engine import BIG_ID, Prepared, insert
 from core.store.work import UNFINISHED, Work, cancel
@@ -128,7 +128,10 @@ def change(session: Session, turn_id: str, values: dict[str, Any]) -> None:
 def rate(session: Session, turn_id: str, feedback: int | None) -> None:
     """A 👎 is news to whoever reviewed the turn before it."""
     queued = {"reviewed": False} if feedback == -1 else {}
+    earlier = session.exec(select(TurnRecord.feedback).where(TurnRecord.id == turn_id)).first()
     change(session, turn_id, {"feedback": feedback, **queued})
+    if feedback and feedback != earlier:
+        counters.add(session, [counters.Count("feedback", ("good" if feedback > 0 else "bad",))])
 
 
 def add_events(session: Session, turn_id: str, events: Sequence[object]) -> None:

@@ -1,7 +1,7 @@
 """Whether each running part is well."""
 
 import logging
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from core.base.clock import Clock
 from core.settings.redaction import Redactor
@@ -12,7 +12,13 @@ from core.store.health import PartHealth
 log = logging.getLogger(__name__)
 
 HEARTBEAT_SECONDS = 5
+_SILENT_TOO_LONG = timedelta(seconds=6 * HEARTBEAT_SECONDS)
 _FORGET_AFTER = timedelta(minutes=2)
+
+
+def is_fresh(part: PartHealth, now: datetime) -> bool:
+    """Whether the process that reported it is still running."""
+    return now - part.seen_at < _SILENT_TOO_LONG
 
 
 class Health:

@@ -11,7 +11,7 @@ from sqlmodel import Session
 
 from core.base.errors import CorvidError
 from core.settings.redaction import Redactor
-from core.store import work
+from core.store import counters, work
 from core.store.database import DatabaseUnavailable
 from core.store.work import MAX_ATTEMPTS, Claimed, Work
 from core.work.queue import WorkQueue
@@ -115,6 +115,8 @@ async def _attempt(job: Job, kind: JobKind, redact: Redactor) -> dict[str, Any]:
 def _record(session: Session, job: Job, ending: dict[str, Any]) -> None:
     if not (job.queue.db.is_sqlite or work.is_held(session, job.id, job.worker)):
         return  # this process was taken for dead, and the work is another's now
+    if ending.get("error"):
+        counters.add(session, [counters.Count("job_failures", (job.kind,))])
     if ending.get("status") == "queued":
         work.change(session, job.id, ending | {"worker": job.queue.pinned_to})
     else:

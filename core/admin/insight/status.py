@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from sqlmodel import Session, col, func, or_, select
 
@@ -13,11 +13,10 @@ from core.store.people import Identity
 from core.store.usage import Usage
 from core.store.work import Work
 from core.types.messages import CHAT_PLATFORMS
-from core.work.health import HEARTBEAT_SECONDS
+from core.work.health import is_fresh
 
 QUOTA_JOB = "note_quota"
 
-_SILENT_TOO_LONG = timedelta(seconds=6 * HEARTBEAT_SECONDS)
 _HEAVIEST_USERS = 3
 
 
@@ -39,7 +38,7 @@ class JobState:
 
 def running_parts(session: Session, now: datetime) -> list[PartHealth]:
     """Empty when no Corvid process is running."""
-    return [part for part in health.all_parts(session) if now - part.seen_at < _SILENT_TOO_LONG]
+    return [part for part in health.all_parts(session) if is_fresh(part, now)]
 
 
 def has_ended(session: Session, work_id: int) -> bool:

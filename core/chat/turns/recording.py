@@ -12,7 +12,9 @@ from core.agent.critic import score
 from core.agent.turn import Turn
 from core.chat.deps import ChatDeps
 from core.plugin.feature import Learned
-from core.store import journal, memories, posts, turns, work
+from core.store import counters, journal, memories, posts, turns, work
+from core.telemetry.counts import counts_of
+from core.telemetry.ended_turn import EndedTurn
 from core.types.events import AXES, Answer, Critiqued, Done, Event
 
 log = logging.getLogger(__name__)
@@ -28,6 +30,15 @@ async def finish(
     figures = _figures(turn, answer)
     text = {"question": deps.redact(turn.question), "answer": answer.response}
     used = [int(ref[7:]) for ref in state.sources if ref.startswith("memory:")]
+    ended = EndedTurn(
+        turn.id,
+        turn.message,
+        began=turn.job.created_at,
+        latency_ms=figures["latency_ms"],
+        events=turn.trace.events,
+        answer=answer,
+        tools={tool.name for tool in deps.tools.all()},
+    )
 
     def write(session: Session, keep: bool) -> None:
         turns.change(session, turn.id, figures | (text if keep else {}))
@@ -39,6 +50,7 @@ async def finish(
             memories.mark_used(session, used, now)
         if turn.id in deps.watchers:  # a watcher in another process takes them itself
             answer.notices = posts.take_notices(session, turn.caller.identity)
+        counters.add(session, counts_of(ended))
         work.finish(session, turn.job.id, now)
 
     turn.trace.record(Done(answer=answer.model_copy()))
@@ -48,6 +60,7 @@ async def finish(
         await deps.erasure.scrub()  # its reply passed through the post journal
     turn.trace.announce(Done(answer=answer, at_ms=turn.trace.elapsed_ms))
     deps.work.wake()
+    deps.tracing.export(ended)
     log.info("Answered on %s in %.0f ms.", turn.message.place.platform, figures["latency_ms"])
 
 

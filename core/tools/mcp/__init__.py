@@ -1,4 +1,4 @@
-"""The tools of the MCP servers named in corvid.toml."""
+"""The tools of the MCP servers named in the settings."""
 
 import asyncio
 from contextlib import suppress
@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Self
 
 from core.plugin.tool_registry import ToolRegistry
 from core.settings import Settings
+from core.settings.mcp import McpServer
 from core.work.health import Health
 
 if TYPE_CHECKING:
@@ -27,22 +28,14 @@ class McpServers:
         self._tools = tools
         self._health = health
         self._wait_seconds = wait_seconds
-        self._connections: list[Connection] = []
+        self._open: dict[str, tuple[McpServer, Connection]] = {}
 
     async def __aenter__(self) -> Self:
-        servers = self._settings.mcp
-        if not servers:
-            return self
-        # The SDK takes over a second to import.
-        module = await asyncio.to_thread(import_module, "core.tools.mcp.connection")
-        self._connections = [
-            module.Connection(name, server, self._tools, self._health)
-            for name, server in servers.items()
-        ]
+        await self.reconcile()
         try:
             with suppress(TimeoutError):
                 async with asyncio.timeout(self._wait_seconds):
-                    for connection in self._connections:
+                    for _, connection in self._open.values():
                         await connection.tried.wait()
         except asyncio.CancelledError:
             await self.__aexit__()
@@ -50,4 +43,19 @@ class McpServers:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await asyncio.gather(*(connection.close() for connection in self._connections))
+        await asyncio.gather(*(connection.close() for _, connection in self._open.values()))
+
+    async def reconcile(self) -> None:
+        """Close and open connections, so that they match the settings as they are now."""
+        wanted = self._settings.mcp
+        for name, (server, connection) in list(self._open.items()):
+            if wanted.get(name) != server:
+                await connection.close()
+                del self._open[name]
+                self._health.parts.pop(f"mcp:{name}", None)
+        if new := [name for name in wanted if name not in self._open]:
+            # The SDK takes over a second to import.
+            module = await asyncio.to_thread(import_module, "core.tools.mcp.connection")
+            for name in new:
+                connection = module.Connection(name, wanted[name], self._tools, self._health)
+                self._open[name] = (wanted[name], connection)
