@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 
@@ -101,16 +101,15 @@ class Source:
         few = range(len(self._sentences)) if len(self._sentences) <= _FEW_PLACES else places
         return [figure for place in few for figure in figures_in(self._sentences[place])]
 
-    def displaces(self, figure: Figure, claim: str) -> bool:
-        """Whether the claim repeats the evidence but for this figure, or leaves out one like it."""
-        if all(map(self.knows, terms_in(claim))):
+    def displaces(self, figures: Iterable[Figure], claim: str) -> bool:
+        """Whether the claim repeats the evidence but for such a figure, or omits one like it."""
+        terms = set(terms_in(claim))
+        if all(map(self.knows, terms)):
             return True
         used = {value for own in figures_in(claim) for value in own.values}
-        return any(
-            rival.is_like(figure) and used.isdisjoint(rival.values)
-            for place in self._closest(set(terms_in(claim)))
-            for rival in figures_in(self._sentences[place])
-        )
+        near = (rival for at in self._closest(terms) for rival in figures_in(self._sentences[at]))
+        omitted = [rival for rival in near if used.isdisjoint(rival.values)]
+        return any(rival.is_like(figure) for figure in figures for rival in omitted)
 
     def replaces_name(self, name: str, claim: str, used: set[str]) -> bool:
         """Whether the claim repeats a sentence of the evidence, with this name for another."""

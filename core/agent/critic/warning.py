@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
+from itertools import groupby
 
 from core.agent.critic.arithmetic import Arithmetic
 from core.agent.critic.claims import claim_in
@@ -40,12 +42,20 @@ def _has_wrong_figure(
     stated = [(claim, figure) for claim in claims for figure in figures_in(claim)]
     new = [(claim, figure) for claim, figure in stated if source.lacks(figure)]
     sound = [figure for _, figure in stated if not source.lacks(figure)]
+
+    @lru_cache(maxsize=1)  # a table or a list is one claim with hundreds of figures
+    def results(claim: str, known: int) -> set[float]:
+        return arithmetic.results(claim, sound[:known], source.figures_near(claim))
+
     for _ in range(2):  # a result may come before the step that leads to it
         for claim, figure in list(new):
-            if _follows(figure, arithmetic.results(claim, sound, source.figures_near(claim))):
+            if _follows(figure, results(claim, len(sound))):
                 sound.append(figure)
                 new.remove((claim, figure))
-    return any(is_short or f.is_price or source.displaces(f, claim) for claim, f in new)
+    if any(is_short or figure.is_price for _, figure in new):
+        return True
+    by_claim = groupby(new, key=lambda stated: stated[0])
+    return any(source.displaces((one for _, one in group), claim) for claim, group in by_claim)
 
 
 def _follows(figure: Figure, results: set[float]) -> bool:
