@@ -7,11 +7,12 @@ from core.text.erased_words import FORGOTTEN, replace_parts
 from core.text.sentences import rough_sentences
 
 _SUBJECT = r"(?i:i|my|we|our|he|she|they|his|her|please)\b"
-_LINK = r"(?:and|but|so|also|plus|because|since|as|while|though)"
+_AND = "and|but|und|aber|et|mais|y|pero"
+_LINK = rf"(?:{_AND}|so|also|plus|because|since|as|while|though)"
 # "Salt and pepper" and "Marks and Spencer" are one thing. A subject or a whole phrase is another.
 _JOINT = re.compile(
     rf"(?:[,;]| [-–—])? (?:{_LINK} )+(?={_SUBJECT})|(?:,| [-–—]) (?={_SUBJECT})|; |[，；]"
-    r"|,? (?:and|but) (?=[a-z'’]+ [^\s,]+ \S)"
+    rf"|,? (?:{_AND}) (?=[a-z'’]+ [^\s,]+ \S)"
 )
 _CUT = "\0"
 _AFTER_CUT = re.compile(rf"{_CUT}(?:[,;，； –—-]|{_LINK}\b)*")

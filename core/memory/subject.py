@@ -31,7 +31,7 @@ _LIGHT = frozenset(
 _I = r"\b(?:i|we)(?:['’]m|['’]ve| am| are| have| now| still| just| currently| also)* "
 _HOME = rf"{_I}(?:live|living|based|moved to|relocated)\b"
 _JOB = rf"{_I}(?:work(?:ing)? (?:at|for|as)|employed)\b"
-_PHONE = r"\b(?:my number is|(?:reach|call|text|ring) me (?:on|at) [+(\d])"
+_PHONE = r"\b(?:my (?:number|phone|mobile|cell) is|(?:reach|call|text|ring) me (?:on|at) [+(\d])"
 # How people state an attribute without naming it, and the keys of the facts that hold it.
 _STATED_AS = {
     "name": r"\bcall me (?!on\b|at\b|tomorrow|later|back|when|if)|\bi go by\b|\bi['’]?m called\b",

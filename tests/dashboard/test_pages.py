@@ -173,6 +173,23 @@ async def test_evaluations_name_the_cases_that_failed_and_follow_the_filters(new
     assert "small-sum" in shown and "large-sum" not in shown
 
 
+async def test_deleting_a_fact_lists_what_mentions_it_and_leaves_the_rest(tab, chat):
+    general = chat.channel("general")
+    chat.teach("job", "nurse", "I am a nurse.")
+    chat.teach("dog", "Biscuit", "My dog is called Biscuit.")
+    await chat.say("ana", "I am a nurse. My dog is called Biscuit.", general)
+    await chat.job("extract")
+    await chat.command("ana", "remind", "tomorrow at 9 walk Biscuit")
+    await tab.open("memory")
+    name = f"delete_{chat.number_of('ana', 'Biscuit')}"
+    tab.app.session_state[f"{name}_0"] = True
+    shown = await tab.run()
+    assert ("A private reminder" in shown, "walk Biscuit" in shown) == (True, False)
+    await tab.act(name, "Delete for good", Delete=True)
+    assert chat.texts("ana") == ["I am a nurse.", "I am a nurse."]
+    assert not chat.on_disk("Biscuit")
+
+
 async def test_a_memory_is_revealed_edited_and_deleted(tab, chat):
     await chat.tell("ana", "I live in Porto.", "city", "Porto")
     await chat.job("extract")

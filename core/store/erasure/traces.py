@@ -34,18 +34,20 @@ def redact_turn(session: Session, turn_id: str, loss: Loss) -> Outcome:
     words = ErasedWords.union([loss.words, _words_read(events, read, loss)])
     asked = terms_of(turn.question)
     if _cites(turn.answer, read) or _may_repeat_unknown(events, read, loss):
-        answer, cut = FORGOTTEN, [_SOURCE_LIST.sub("", turn.answer)]
+        answer = FORGOTTEN
+        # Its own wording may be repeated too. Only as sentences: its other names were not erased.
+        said = ErasedWords.of([_SOURCE_LIST.sub("", turn.answer)])
+        words = ErasedWords.union([words, ErasedWords(said.sentences)])
     else:
-        answer, cut = words.cut_from(turn.answer, asked), words.found_in(turn.answer, asked)
-    # Only as sentences: the other names in a sentence that was cut are not what was erased.
-    words = ErasedWords.union([words, ErasedWords(ErasedWords.of(cut).sentences)])
+        answer = words.cut_from(turn.answer, asked)
+    is_cut = answer != turn.answer
     for row, event in zip(rows, events, strict=True):
         row.data = json.dumps(_redacted_event(event, loss, words, asked, answer))
     turn.answer = answer
-    has_changed = redact_context(session, turn_id, loss, words, asked) or bool(cut)
+    has_changed = redact_context(session, turn_id, loss, words, asked) or is_cut
     session.flush()
     turns.drop_copies(session, [turn_id])
-    if cut or read:
+    if is_cut or read:
         dashboard.drop_reply(session, turn_id)
     return Outcome(Fate.REWRITTEN if has_changed else Fate.TRACE_REDACTED, words)
 

@@ -56,6 +56,7 @@ def stored(chat, message):
         ("I work at Marks and Spencer in Leeds.", "Marks", ""),
         ("What can I cook, as I'm vegan?", "vegan", "What can I cook."),
         ("One.\n\n    code\nI ski.\nTwo.", "ski", "One.\n\n    code\n\nTwo."),
+        ("Ich habe eine Katze und ich spiele Geige.", "Katze", "ich spiele Geige."),
         ("私は看護師です。犬がいます。", "犬", "私は看護師です。"),
     ],
 )
@@ -145,6 +146,14 @@ async def test_a_reply_loses_only_the_sentence_that_restates_it(chat):
     await chat.command("ana", "forget", "where I live")
     assert stored(chat, asked) == ("Where do I live?", "Good question. [forgotten] Enjoy it!")
     assert not chat.on_disk("Quuxton")
+
+
+async def test_a_name_that_only_shared_a_reply_with_it_stays(chat):
+    await exchange(chat, "My salary is 85,000 and my boss is Dee.", "Noted: Dee, and 85,000.")
+    asked = await exchange(chat, "Who is my boss?", "Dee is.")
+    await chat.command("ana", "forget", "my salary")
+    assert not chat.on_disk("85,000")
+    assert stored(chat, asked) == ("Who is my boss?", "Dee is.")
 
 
 @pytest.mark.parametrize("request_", ["I asked", "my budget"])
