@@ -9,8 +9,9 @@ from sqlmodel import Session
 from core.llm.tokens import clip, estimate
 from core.memory.deps import MemoryDeps
 from core.plugin.feature import Asking, Gathered
-from core.store import memories
-from core.store.memories import SHORT_LIVED, Memory, Standing
+from core.store import preferences
+from core.store.memories import SHORT_LIVED, Memory
+from core.store.preferences import Standing
 from core.types.audience import Scope
 from core.types.events import Evidence
 
@@ -44,7 +45,7 @@ async def gather(deps: MemoryDeps, asking: Asking, tokens: int) -> Gathered:
 def _standing(session: Session, scope: Scope) -> list[Standing]:
     admitted = [
         one
-        for one in memories.standing(session, scope.owners)
+        for one in preferences.standing(session, scope.owners)
         if scope.admits(one.owner, one.audience, one.shared)
         and not _is_replaced(session, one.superseded_by, scope)
         and _stands(one)

@@ -2,16 +2,16 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
-from sqlalchemy import JSON, Executable, Index, String, UniqueConstraint, bindparam, union
+from sqlalchemy import JSON, Executable, Index, String, UniqueConstraint, bindparam
 from sqlalchemy.orm import defer
 from sqlmodel import Field, Session, SQLModel, col, delete, select, update
 from sqlmodel.sql.expression import SelectOfScalar
 
 from core.base.batching import sql_batches
 from core.store import audit, derivations, revisions
-from core.store.engine import BIG_ID, Prepared, insert, select_as
+from core.store.engine import BIG_ID, Prepared, insert
 
 Kind = Literal["message", "fact", "card", "summary", "episode"]
 BeaconKind = Literal["person", "assistant", "topic"]
@@ -77,22 +77,6 @@ class Memory(SQLModel, table=True):
     @property
     def touched_at(self) -> datetime:
         return max(self.at, self.last_used_at or self.at)
-
-
-class Standing(NamedTuple):
-    """As much of a memory as a standing preference needs."""
-
-    id: int
-    owner: str
-    audience: str
-    shared: bool
-    kind: Kind
-    text: str
-    key: str
-    category: Category | None
-    pinned: bool
-    at: datetime
-    superseded_by: int | None
 
 
 class Beacon(SQLModel, table=True):
@@ -277,24 +261,6 @@ def unused_topics(session: Session, since: datetime) -> list[Beacon]:
     )
     unused = select(Beacon).where(Beacon.kind == "topic", col(Beacon.id).not_in(in_use))
     return list(session.exec(unused))
-
-
-def standing(session: Session, owners: Collection[str]) -> list[Standing]:
-    """What was pinned, and the facts that may say how to answer. Newest first."""
-    rows = (Standing(*row) for row in _standing(session, owners=list(owners)))
-    return sorted(rows, key=lambda one: (one.at, one.id), reverse=True)
-
-
-@Prepared
-def _standing(_: Session) -> Executable:
-    rows = select_as(Standing, Memory).where(
-        col(Memory.owner).in_(bindparam("owners")), col(Memory.pruned_at).is_(None)
-    )
-    return union(
-        rows.where(col(Memory.pinned)),
-        rows.where(col(Memory.category) == "preference"),
-        rows.where(col(Memory.category) == "identity", col(Memory.key).like("%name")),
-    )
 
 
 def _current(owner: str, audience: str, kind: Kind) -> SelectOfScalar[Memory]:
