@@ -76,7 +76,7 @@ class Turn:
             self.state.budget = budget_for(profile, self.deps.settings.agent)
         return self.state.budget
 
-    @property
+    @cached_property
     def has_small_model(self) -> bool:
         return self.deps.models.profile("action").small
 
