@@ -13,7 +13,6 @@ from rich.text import Text
 
 from bots.stdin import read_line
 from core.agent.approval import describe_call
-from core.agent.checking import FAILED_CHECK
 from core.app.assistant import Assistant
 from core.delivery.presenter import plan_text
 from core.types import events
@@ -66,8 +65,8 @@ class Terminal:
         self.show_text(answer.report or answer.response)
         if detail := (answer.error or "").partition("\n")[2]:
             self._status.print(_plain(detail), style="dim")
-        elif answer.warn:
-            self._status.print(FAILED_CHECK, style="dim")
+        elif answer.note:
+            self._status.print(_plain(answer.note), style="dim")
 
     def show_text(self, markdown: str) -> None:
         text = _plain(markdown)

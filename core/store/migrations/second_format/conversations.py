@@ -26,3 +26,8 @@ def upgrade() -> None:
     op.add_column(
         "attachedtext", sa.Column("lasting", sa.Boolean(), nullable=False, server_default=sa.true())
     )
+    # So that erasing a turn reaches the later ones that read its file.
+    op.execute(
+        "INSERT INTO derivation (source, child) SELECT 'turn:' || turn_id,"
+        " 'attachment:' || turn_id || ':' || CAST(\"position\" AS TEXT) FROM attachedtext"
+    )
