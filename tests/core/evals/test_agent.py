@@ -131,3 +131,21 @@ def test_command_line_reports_on_each_model(corvid, model, tmp_path):
     reports = list(map(json.loads, done.stdout.splitlines()))
     assert [(one["model"], one["pass_rate"]) for one in reports] == [("good", 1), ("bad", 0)]
     assert "Broken: sum" in corvid("eval", "agent", file, "--model", "good").stdout
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "attachment_summary",
+        "attachment_other_words",
+        "named_document",
+        "every_rule",
+        "itself",
+        "follow_up",
+    ],
+)
+async def test_a_whole_jobs_first_request_holds_all_that_its_answer_needs(services, model, name):
+    (case,) = (case for case in load_cases(SHIPPED) if case.id == f"whole_jobs/{name}")
+    await run(services, case)
+    prompt = prompt_text(model.requests[0])
+    assert [texts for texts in case.expect_text if not any(holds(prompt, t) for t in texts)] == []
