@@ -115,7 +115,7 @@ def traffic(discord, slack, model, tmp_path):
     return traffic
 
 
-async def test_every_accepted_message_gets_exactly_one_reply(
+async def test_every_accepted_message_is_answered_exactly_once(
     variables, discord, slack, traffic, services, tmp_path
 ):
     chance, landed, struck = random.Random(SEED), Counter(), set()
@@ -137,7 +137,9 @@ async def test_every_accepted_message_gets_exactly_one_reply(
     check_side_effects(services, tmp_path / "ledger", accepted, set_aside)
     check_index(services)
     crashes = Counter(message_id(key) for key, _ in struck if key)
-    assert all(crashes[case.id] >= 3 for case in accepted if case.number in set_aside)
+    answered_by = {n: message_id(turn.message_ref) for n, turn in answering_turns(services).items()}
+    for case in (case for case in accepted if case.number in set_aside):
+        assert crashes[answered_by.get(case.number, case.id)] >= 3
     assert landed["mid-turn"] >= KILLS * 0.6
     assert landed["before a post's response"] >= KILLS * 0.3
 
@@ -193,10 +195,19 @@ def accepted_cases(services, traffic):
     return accepted
 
 
+def answering_turns(services):
+    """By case number. One that waited with later messages is answered by the last of them."""
+    turns, last = {}, {}
+    for turn in sorted(rows(services, TurnRecord), key=lambda turn: -turn.work_id):
+        last[turn.conversation] = turn if turn.answer else last[turn.conversation]
+        turns[number_in(turn.question)] = last[turn.conversation]
+    return turns
+
+
 def check_replies(services, traffic, accepted):
     """Returns the numbers of the cases that got an apology."""
     seen, texts, set_aside = traffic.words_seen(), traffic.texts(), set()
-    turns = {number_in(turn.question): turn for turn in rows(services, TurnRecord)}
+    turns = answering_turns(services)
     assert len(turns) == len(rows(services, TurnRecord))
     jobs = {message_id(row.key): row for row in rows(services, Work) if row.key}
     for case in accepted:
@@ -211,8 +222,9 @@ def check_replies(services, traffic, accepted):
             assert seen[case.number] == case.words, case
     # The journal knows every post, and only a whole answer has buttons.
     assert len(texts) == len(rows(services, Post))
-    answered = len(turns.keys() - set_aside)
-    assert answered <= sum("Why?" in post.buttons for post in traffic.posts()) <= len(turns)
+    answered = {turn.id for number, turn in turns.items() if number not in set_aside}
+    whole = sum("Why?" in post.buttons for post in traffic.posts())
+    assert len(answered) <= whole <= len({turn.id for turn in turns.values()})
     return set_aside
 
 
@@ -224,7 +236,7 @@ def check_side_effects(services, ledger, accepted, set_aside):
     assert done.keys() <= asked
     # One that a kill interrupted is reported, and not tried again.
     for number in asked - done.keys() - set_aside:
-        [turn] = rows(services, TurnRecord, TurnRecord.question.endswith(f"case {number}"))
+        turn = answering_turns(services)[number]
         assert "not repeated" in str(services.db.run(turns_store.events, turn.id))
 
 

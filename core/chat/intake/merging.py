@@ -8,7 +8,7 @@ from sqlmodel import Session, col, select
 
 from core.agent.attachments import MAX_FILES
 from core.chat.intake.limits import MAX_MESSAGE_CHARACTERS
-from core.store import turns, work
+from core.store import posts, turns, work
 from core.store.work import Work
 from core.types.messages import Message, conversation_of
 from core.types.turn import TurnOptions, TurnRequest
@@ -35,6 +35,8 @@ def pass_on(session: Session, work_id: int, request: TurnRequest) -> bool:
     following = TurnRequest.model_validate(row.payload)
     if request.turn_id in following.earlier:
         return True  # done before a crash
+    if posts.of_reply(session, request.turn_id):
+        return False  # it had begun its own answer before a crash
     earlier = [*request.earlier, request.turn_id]
     length = len(earlier_words(session, earlier)) + len(following.message.text)
     if length > MAX_MESSAGE_CHARACTERS or not can_merge(following):

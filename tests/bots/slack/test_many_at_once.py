@@ -48,3 +48,15 @@ async def test_two_people_in_a_thread_each_get_their_own_answer(slack, start, mo
     for user in ("UBEN", "UADA"):
         slack.mention(user, "CGENERAL", "And a jay?", thread=root)
     await answer(slack, "CGENERAL", root, nth=3)
+
+
+async def test_a_draft_cut_off_by_a_restart_is_finished_and_not_left_behind(slack, running, model):
+    model.queue(Reply("Draft " * 3000, chunk_delay=0.05))
+    async with running():
+        slack.say_in_dm("UADA", "Tell me a story")
+        await until(lambda: slack.posts)
+        slack.say_in_dm("UADA", "With a heron in it")
+        await settle(slack)
+    async with running():
+        await answer(slack, slack.dm("UADA"), nth=2)
+    assert not any("Draft" in post.text for post in slack.posts)
