@@ -107,7 +107,8 @@ async def _history(services: Services) -> Sequence[Finding]:
         return [("history", True, "No channel is indexed. `admin history on` starts one.")]
     waiting = [f"#{one.place.name} is {one.state}" for one in channels if one.has_problem]
     counts = f"{sum(one.messages for one in channels):,} messages of {len(channels):,} channels."
-    findings = [("history", not waiting, " ".join([counts, *waiting]))]
+    is_stale = any(one.has_problem and one.messages for one in channels)
+    findings = [("history", not is_stale, " ".join([counts, *waiting]))]
     is_all = settings.history.index_all and settings.discord.token
     if is_all or any(one.place.platform == "discord" for one in channels):
         # Only the operator knows whether the disk, or PostgreSQL's, is encrypted.

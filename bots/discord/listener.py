@@ -15,12 +15,15 @@ from bots.discord.access import permission_advice
 from bots.discord.interactions import Request
 from bots.discord.outlet import DiscordOutlet
 from bots.discord.places import Room, bare_place
+from bots.discord.reader import translated
 from bots.discord.rest import CALL_FAILURES, LONGEST_WAIT_SECONDS
 from bots.discord.servers import ServerWatch
 from bots.discord.text import SPOKEN
 from bots.discord.translate import Translator, guild_id_of
 from core.base.errors import CorvidError
 from core.chat.intake.catching_up import CatchUp
+from core.history import indexing
+from core.types.history import HistoryMessage
 from core.types.messages import Message
 from core.types.outlet import Reply
 
@@ -102,12 +105,12 @@ class Listener(discord.Client):
         self._assistant.services.work.wake()
 
     async def on_message(self, source: discord.Message) -> None:
-        if not is_from_a_person(source):
-            return
         async with self._in_order(source.channel.id):
-            message = await self.translator.message(source)
-            await self._catch_up.before_event(message.place, message.called)
-            await self.take(source, message)
+            if is_from_a_person(source):
+                message = await self.translator.message(source)
+                await self._catch_up.before_event(message.place, message.called)
+                await self.take(source, message)
+            await self._index(source)
 
     async def take(self, source: discord.Message, message: Message) -> None:
         # Without the Message Content intent, what is not meant for the bot arrives blank.
@@ -115,6 +118,19 @@ class Listener(discord.Client):
             async with self._owning_up(message):
                 await self._watch.meet(guild_id_of(source))
                 await self._assistant.accept(await self._into_new_thread(source, message))
+
+    async def _index(self, source: discord.Message) -> None:
+        """Other bots' messages too, since an alert is often what people go on to discuss."""
+        assert self.user
+        own_id, is_own = self.user.id, source.author.id == self.user.id
+        room = not is_own and await self.translator.room(guild_id_of(source), source.channel.id)
+        if room:
+            place, heading = room.place, room.heading
+
+            async def translate() -> list[HistoryMessage]:
+                return translated([source], own_id, place.thread, heading)
+
+            await indexing.message_seen(self._assistant.services, place, translate)
 
     async def _into_new_thread(self, source: discord.Message, message: Message) -> Message:
         channel = source.channel
@@ -154,6 +170,9 @@ class Listener(discord.Client):
                 await self._assistant.message_edited(message)
                 if await self._assistant.calls_anew(message):
                     await self.take(event.message, message)
+        if event.message.edited_at:
+            async with self._in_order(event.channel_id):
+                await self._index(event.message)
 
     async def on_raw_message_delete(self, event: discord.RawMessageDeleteEvent) -> None:
         await self._report_deleted(event.guild_id, event.channel_id, [event.message_id])

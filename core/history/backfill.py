@@ -75,7 +75,7 @@ async def read_pending(deps: HistoryDeps, job: Job) -> None:
         except DatabaseUnavailable:
             raise
         except Undeliverable as refusal:
-            await deps.db.call(_set_aside, pending[1], str(refusal))
+            await _give_up(deps, *pending, str(refusal))
         except Exception as error:
             log.warning("Reading a channel's history waits after %s.", type(error).__name__)
             await deps.db.call(_note_failure, pending[1])
@@ -202,13 +202,17 @@ def _queue_threads(session: Session, read: PendingRead, threads: Sequence[Thread
         chat_index.queue(session, reads)
 
 
-def _set_aside(session: Session, read: PendingRead, problem: str) -> None:
-    """A channel that Corvid cannot read waits for the next pass. A thread or a file is skipped."""
-    if read.kind == "page" and not read.thread:
-        theirs = update(IndexedChannel).where(col(IndexedChannel.audience) == read.audience)
-        session.exec(theirs.values(problem=problem))
-    else:
-        chat_index.finish(session, read)
+async def _give_up(deps: HistoryDeps, channel: Place, read: PendingRead, problem: str) -> None:
+    """A thread or a file is skipped. A channel waits, and is emptied if it is gone or hidden."""
+    if read.kind != "page" or read.thread:
+        await deps.db.call(chat_index.finish, read)
+        return
+    if await deps.outlets[channel.platform].describe(channel) is None:
+        read_live = ~col(IndexedMessage.imported) & (col(IndexedMessage.audience) == read.audience)
+        if await storing.withdraw_all(deps, read_live):
+            await deps.erasure.scrub()
+    theirs = update(IndexedChannel).where(col(IndexedChannel.audience) == read.audience)
+    await deps.db.call(lambda session: session.exec(theirs.values(problem=problem)))
 
 
 def _note_failure(session: Session, read: PendingRead) -> None:

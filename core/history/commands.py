@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 from sqlmodel import Session, col
 
 from core.base.errors import CorvidError
-from core.history import backfill, notes, status, switching
+from core.history import backfill, notes, status, storing, switching
 from core.history.deps import HistoryDeps
 from core.history.places import whole_channel
 from core.history.rights import Rights
@@ -47,22 +47,25 @@ async def manage_notes(deps: HistoryDeps, call: Call) -> Reply:
 async def history(deps: HistoryDeps, call: Call) -> Reply:
     owners = call.caller.scope.owners
     match call.argument.strip().lower():
-        case "out" | "off":
+        case "out":
             await deps.db.call(_choose, deps, call, True)
-            erased = await switching.withdraw_all(deps, col(IndexedMessage.author).in_(owners))
+            erased = await storing.withdraw_all(deps, col(IndexedMessage.author).in_(owners))
             await deps.erasure.scrub()
             return Reply(
                 f"I took {erased:,} of your messages out of my index, with their files, and will "
                 "add no more. `history in` undoes this. Those who can read a channel can still "
                 "have me read it to them."
             )
-        case "in" | "on":
+        case "in":
             await deps.db.call(_choose, deps, call, False)
             deps.work.wake()
             return Reply("Your messages in indexed channels are indexed again.")
         case "" | "status":
             return Reply(await overview(deps, call))
-    raise CorvidError("Use `history` to see what is indexed, or `history out` or `history in`.")
+    raise CorvidError(
+        "`history` shows what is indexed, and `history out` and `history in` are for your own "
+        "messages. An admin switches a channel with `admin history on` or `off`."
+    )
 
 
 async def administer(deps: HistoryDeps, call: Call, choice: str, whole_server: bool) -> Reply:

@@ -37,7 +37,7 @@ def feature(deps: HistoryDeps) -> Feature:
         jobs=[
             JobKind(switching.ALIGN_JOB, partial(switching.align, deps), every=_HOUR),
             JobKind(backfill.READ_JOB, partial(backfill.read_pending, deps)),
-            JobKind("retry_chat_index", partial(indexing.retry, deps), every=_HOUR),
+            JobKind(indexing.ACCESS_JOB, partial(indexing.check_access, deps), every=_HOUR),
         ],
         tools=[tools.read_chat(deps), tools.search_chat(deps), tools.team_note(deps)],
         outlive_edits=["note"],  # mending a typo must not remove what the team relies on

@@ -8,7 +8,7 @@ from sqlmodel import Session, col
 
 from core.access.directory import note_place
 from core.base.batching import batches
-from core.history import backfill, storing, switching
+from core.history import backfill, storing
 from core.history.deps import HistoryDeps
 from core.history.transcript import channel_name
 from core.search.reindex import embed_soon
@@ -64,7 +64,7 @@ async def remove_export(deps: HistoryDeps, export: str) -> int:
     theirs = [one for one in await deps.db.call(chat_index.channels) if one.export == export]
     for channel in theirs:
         is_imported = col(IndexedMessage.imported)
-        await switching.withdraw_all(
+        await storing.withdraw_all(
             deps, is_imported & (IndexedMessage.audience == channel.audience)
         )
         await deps.db.call(_forget_export, deps, channel.audience)

@@ -8,11 +8,13 @@ from sqlmodel import Session, col
 from core.history import backfill, storing, switching, units
 from core.history.deps import HistoryDeps
 from core.history.places import whole_channel
-from core.store import chat_index
+from core.store import chat_index, work
 from core.store.chat_index import IndexedChannel, IndexedMessage
 from core.types.history import HistoryMessage
 from core.types.messages import Place
 from core.work.job import Job
+
+ACCESS_JOB = "check_chat_access"
 
 
 async def message_seen(
@@ -42,14 +44,27 @@ async def events_missed(deps: HistoryDeps, platform: str) -> None:
     deps.work.wake()
 
 
-async def retry(deps: HistoryDeps, job: Job) -> None:
-    """Corvid may have been invited back, or its reading may have been set aside after crashes."""
+async def place_changed(deps: HistoryDeps, place: Place) -> None:
+    """Corvid may have been removed from the channel, or let back in."""
+
+    def check_soon(session: Session) -> None:
+        if is_followed(session, place) and not work.is_queued(session, ACCESS_JOB):
+            work.add(session, ACCESS_JOB, {}, deps.clock.now(), order=ACCESS_JOB)
+
+    await deps.db.call(check_soon)
+
+
+async def check_access(deps: HistoryDeps, job: Job) -> None:
+    """No event comes from a channel that Corvid cannot read, so its index would go stale."""
     followed = await deps.db.call(chat_index.channels, "followed")
-    for channel in followed:
-        if channel.problem:
-            await deps.db.call(_read_again, deps, channel.audience)
-    for platform in {channel.platform for channel in followed}:
-        await deps.db.call(backfill.read_soon, deps, platform)
+    for platform in {channel.platform for channel in followed} & deps.outlets.keys():
+        listed = await deps.outlets[platform].reader.channels("", joined=True)
+        readable = {chat_index.audience_of(place) for place in listed}
+        for channel in (one for one in followed if one.platform == platform):
+            place = switching.place_of(channel)
+            if channel.problem or not (place.parent or channel.audience in readable):
+                await deps.db.call(_read_again, deps, channel.audience)
+        await deps.db.call(backfill.read_soon, deps, platform)  # in case crashes set it aside
 
 
 async def place_deleted(deps: HistoryDeps, place: Place) -> None:
@@ -58,7 +73,7 @@ async def place_deleted(deps: HistoryDeps, place: Place) -> None:
     if place.thread and place.thread != place.channel:
         # The message that a thread was started from outlives it, and the next pass finds it.
         unit = units.unit_of(place.thread, deps.clock.now())
-        if await switching.withdraw_all(deps, theirs & (col(IndexedMessage.unit) == unit)):
+        if await storing.withdraw_all(deps, theirs & (col(IndexedMessage.unit) == unit)):
             await deps.erasure.scrub()
     elif await deps.db.call(switching.abandon, deps, place):
         await switching.erase_unwanted(deps)

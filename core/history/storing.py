@@ -7,6 +7,7 @@ from itertools import groupby
 from operator import attrgetter
 from typing import Any
 
+from sqlalchemy import ColumnElement
 from sqlmodel import Session, col, delete, insert, select
 
 from core.base.batching import sql_batches
@@ -20,6 +21,7 @@ from core.store.sharing import advisory_lock
 from core.types.history import HistoryMessage
 from core.types.messages import Place, message_ref
 
+_ERASED_AT_ONCE = 500  # replies wait for the database no longer than one batch takes
 _EVER = datetime.min.replace(tzinfo=UTC)
 
 
@@ -95,7 +97,21 @@ def remove(session: Session, rows: Sequence[IndexedMessage]) -> None:
         units.rebuild(session, audience, {row.unit for row in own})
 
 
-def withdraw(session: Session, deps: HistoryDeps, rows: Sequence[IndexedMessage]) -> None:
+async def withdraw_all(deps: HistoryDeps, which: ColumnElement[bool]) -> int:
+    """Returns how many messages went. Scrub afterwards."""
+
+    def withdraw_some(session: Session) -> int:
+        rows = select(IndexedMessage).where(which).limit(_ERASED_AT_ONCE)
+        _withdraw(session, deps, found := list(session.exec(rows)))
+        return len(found)
+
+    erased = 0
+    while count := await deps.db.call(withdraw_some):
+        erased += count
+    return erased
+
+
+def _withdraw(session: Session, deps: HistoryDeps, rows: Sequence[IndexedMessage]) -> None:
     """`remove`, along with the copies in traces. The messages may be indexed again one day."""
     refs = []
     for audience in {row.audience for row in rows}:

@@ -3,7 +3,6 @@
 import logging
 from typing import Any
 
-from sqlalchemy import ColumnElement
 from sqlmodel import Session, col, delete, select
 
 from core.access.directory import note_place
@@ -23,7 +22,6 @@ from core.work.job import Job
 log = logging.getLogger(__name__)
 
 ALIGN_JOB = "align_chat_index"
-_ERASED_AT_ONCE = 500  # replies wait for the database no longer than one batch takes
 _NOTICE = (
     "An admin has turned on my index of this channel. I keep its past and new messages and files "
     "{kept}, to answer only those who can read them here. Edits and deletions follow. "
@@ -137,26 +135,14 @@ async def erase_unwanted(deps: HistoryDeps) -> int:
     for channel in await deps.db.call(chat_index.channels):
         theirs = col(IndexedMessage.audience) == channel.audience
         if channel.state == "erasing":
-            erased += await withdraw_all(deps, theirs)
+            erased += await storing.withdraw_all(deps, theirs)
             await deps.db.call(_drop, deps, channel.audience)
         elif oldest:
-            erased += await withdraw_all(deps, theirs & (col(IndexedMessage.sent_at) < oldest))
+            erased += await storing.withdraw_all(
+                deps, theirs & (col(IndexedMessage.sent_at) < oldest)
+            )
     if erased:
         await deps.erasure.scrub()
-    return erased
-
-
-async def withdraw_all(deps: HistoryDeps, which: ColumnElement[bool]) -> int:
-    """Returns how many messages went. Scrub afterwards."""
-
-    def withdraw_some(session: Session) -> int:
-        rows = select(IndexedMessage).where(which).limit(_ERASED_AT_ONCE)
-        storing.withdraw(session, deps, found := list(session.exec(rows)))
-        return len(found)
-
-    erased = 0
-    while count := await deps.db.call(withdraw_some):
-        erased += count
     return erased
 
 

@@ -106,7 +106,7 @@ def _draft(rows: list[IndexedMessage]) -> documents.Draft:
 def _chunk(run: list[IndexedMessage], text: str, heading: str | None) -> Chunk:
     """Names are keywords, and stay out of the embedding, where they would only blur it."""
     names = " ".join(dict.fromkeys(row.name for row in run))
-    return Chunk(
+    return Chunk.model_construct(  # several times quicker, and it is only copied into an insert
         heading=heading,
         text=text,
         author=run[0].name,

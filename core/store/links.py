@@ -5,8 +5,6 @@ from datetime import datetime
 
 from sqlmodel import Field, Session, SQLModel, col, delete, func, or_, select, update
 
-from core.store import chat_index  # noqa: F401 - so that the schema lists its tables
-
 
 class LinkRequest(SQLModel, table=True):
     issuer: str = Field(primary_key=True)  # the identity that asked for the code

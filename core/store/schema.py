@@ -6,6 +6,7 @@ from sqlmodel import SQLModel
 
 _MODULES = (
     "audit",
+    "chat_index",
     "controls",
     "counters",
     "dashboard",

@@ -56,6 +56,7 @@ class PlatformChanges:
     async def place_changed(self, place: Place) -> None:
         await self.deps.directory.live.changed()
         await self.deps.db.call(note_place, place)
+        await indexing.place_changed(self.deps, place)
 
     async def place_deleted(self, place: Place) -> None:
         """Its messages went with it, so what came from them goes too."""
