@@ -82,7 +82,13 @@ def relevant(hits: list[Hit], question: str, is_tied: bool, margin: float) -> li
 
     `is_tied` says that the place answers from its documents alone.
     """
-    hits = [hit for hit in hits if _bears_on(hit, question, is_tied) or _follows_up(hit, is_tied)]
+    # One hit that bears on the question shows that the documents are about it, so others may too.
+    is_on_topic = any(_bears_on(hit, question, is_tied) for hit in hits)
+    hits = [
+        hit
+        for hit in hits
+        if (is_on_topic and hit.match.broad_support >= _WORTH_A_LOOK) or _follows_up(hit, is_tied)
+    ]
     # That the question names one document is no reason to withhold another.
     own = [hit.match.total - hit.match.standing for hit in hits]
     best = next((one for hit, one in zip(hits, own, strict=True) if not hit.corrects), 0)
@@ -125,8 +131,8 @@ def _order(hit: Hit) -> tuple[float, int]:
 def _bears_on(hit: Hit, question: str, is_tied: bool) -> bool:
     if hit.match.closeness < _SOME_MEANING and not _NAME_OR_CODE.search(question):
         return False
-    if not _WORTH_A_LOOK <= hit.match.support < _RELEVANT:
-        return hit.match.support >= _RELEVANT
+    if not _WORTH_A_LOOK <= hit.match.broad_support < _RELEVANT:
+        return hit.match.broad_support >= _RELEVANT
     return is_tied or (
         is_foreign(question) and language_of(question) != language_of(hit.chunk.text)
     )

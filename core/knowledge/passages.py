@@ -58,7 +58,8 @@ def _with_sections(
     places = {piece.id: position for position, piece in pieces.items()}
     ranks = {places[hit.chunk.id]: hit.rank for hit in hits}
     best = next((hit.rank for hit in hits if not hit.corrects), 0)
-    if not (chosen := sections.choose(ranks, pieces, tokens, best)):
+    chosen = sections.choose(ranks, pieces, tokens, best)
+    if places[hits[0].chunk.id] not in chosen:  # part of the best is worth more than a lesser one
         first = as_evidence(hits[0].chunk, hits[0].rank)
         first.text = clip(first.text, tokens)
         return [first] if first.text else []

@@ -50,6 +50,7 @@ class Score(NamedTuple):
     standing: float  # the part of it that says nothing of the text itself
     closeness: float  # to the question; NaN if unknown
     support: float
+    broad_support: float  # with common words counting as much as rare ones, if that is higher
     context_support: float
 
 
@@ -79,13 +80,14 @@ def score(
     if question.has_figure:
         base += _TABLE * np.array([has_table(part.text) for part in parts])
     supported, context_supported = support(close, covered), support(context_close, context_covered)
+    broad = support(close, np.maximum(covered, _plain_share(counts)))
     phrasing = Phrasing(question.text, dict(zip(question.terms, weights.ranking, strict=True)))
     scores = []
     for row in np.argsort(-(base + _MEANING / 2 * matched), kind="stable")[:count].tolist():
         sentence, phrases = phrasing.match(f"{parts[row].heading or ''}\n{parts[row].text}")
         total = base[row] + _KEYWORDS * matched[row] + _SENTENCE * sentence + _PHRASES * phrases
-        figures = (total, standing[row], close[row], supported[row], context_supported[row])
-        scores.append(Score(row, *map(float, figures)))
+        figures = (one[row] for one in (standing, close, supported, broad, context_supported))
+        scores.append(Score(row, float(total), *map(float, figures)))
     return scores
 
 
@@ -96,6 +98,16 @@ def _closeness(embedder: Embedder, parts: Sequence[Part], vector: Vectors | None
         similarity = from_bytes(list(stored.values())) @ vector
         closeness[list(stored)] = embedder.closeness(similarity.astype(float))
     return closeness
+
+
+def _plain_share(counts: Scores) -> Scores:
+    """The share of the question's terms that each part holds, if it has at least two, and 40%.
+
+    By rarity alone, "list everything that needs approval" is mostly "list" and "everything".
+    """
+    held = (counts >= 1).sum(axis=1)
+    share = held / (counts.shape[1] or 1)
+    return np.where((held >= 2) & (share >= 0.4), share, 0)
 
 
 def _or_keywords(closeness: Scores, covered: Scores) -> Scores:

@@ -73,6 +73,22 @@ async def test_a_new_subject_leaves_the_old_one_behind(ask):
         assert await ask(message, LAPTOPS) == {}
 
 
+async def test_a_question_with_many_answers_gets_them_all(services, library):
+    subjects = (
+        "Travel Overtime Software Training Gifts Leave Hiring Phones Events Books Taxis Desks"
+    )
+    endings = ["needs your manager's approval", "must be approved by a manager first"]
+    rules = [
+        f"## {subject}\n\n{subject} come from the budget. Anything over ${n}00 {endings[n % 2]}."
+        for n, subject in enumerate(subjects.split(), 1)
+    ]
+    await library.add_bytes(
+        "rules.md", "\n\n".join([*rules, "## Lunch\n\nIt is at noon."]).encode()
+    )
+    found = await passages_for(services, ADA_DM, "List everything that needs manager approval")
+    assert sorted(one.title for one in found) == sorted(subjects.split())
+
+
 async def test_a_long_attachment_is_searched_by_meaning(services):
     pages = [Passage(f"Clause {n}. Crates of type {n} are sealed.", page=n) for n in range(1, 31)]
     pages[26] = Passage("A customer who ends the agreement early owes a fee of $900.", page=27)
