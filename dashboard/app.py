@@ -17,6 +17,7 @@ _ICONS = {
     "quality": "verified",
     "memory": "neurology",
     "documents": "description",
+    "settings": "settings",
 }
 
 
@@ -36,6 +37,7 @@ def main() -> None:
     page = st.navigation(pages, position="sidebar" if signed_in else "hidden")
     if not signed_in:
         return login.show(page)
+    visit.wait(visit.viewer().deps.live_settings.refresh())
     st.logo(str(_ASSETS / "logo.svg"), size="large", icon_image=icon)
     _sidebar()
     controls.show_news()
@@ -43,10 +45,10 @@ def main() -> None:
 
 
 def _first_page() -> None:
-    """A newcomer has nothing to look at yet, and starts by talking."""
+    """A newcomer has nothing to look at yet, and starts with the checklist."""
     viewer = visit.viewer()
     is_in_use = viewer.db.run(turns.exists, CHAT_PLATFORMS)
-    st.switch_page(f"views/{'overview' if is_in_use else 'chat'}.py")
+    st.switch_page(f"views/{'overview' if is_in_use else 'settings'}.py")
 
 
 def _sidebar() -> None:

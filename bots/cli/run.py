@@ -43,6 +43,7 @@ def run(
 
 async def _serve(services: Services, with_dashboard: bool, works: bool, as_json: bool) -> None:
     from bots.cli import platforms, serving
+    from bots.cli.connections import Connections
     from core.app import vitals
     from core.app.assistant import Assistant
     from core.work.schedule import scheduling
@@ -62,11 +63,11 @@ async def _serve(services: Services, with_dashboard: bool, works: bool, as_json:
         running = Assistant(services).running("all" if works else "none")
         assistant = await stack.enter_async_context(running)
         stack.enter_context(scheduling(services.work))
-        connectors = platforms.connectors(assistant)
+        connections = Connections(assistant, listen=True)
         parts = [
             vitals.watch(services),
-            serving.serve_api(assistant, platforms.slack_events(services, connectors), api_socket),
-            *(platforms.keep_connected(services, *named) for named in connectors.items()),
+            serving.serve_api(assistant, connections.slack_events, api_socket),
+            connections.run(),
             *([serving.serve_dashboard(services)] if with_dashboard else []),
         ]
         _greet(assistant, with_dashboard, as_json)
@@ -111,7 +112,7 @@ def _greet(assistant: "Assistant", with_dashboard: bool, as_json: bool) -> None:
     better = "\n             It is small and slow. For better answers, set GROQ_API_KEY."
     rows = {
         "Dashboard": dashboard if with_dashboard else "off",
-        "API": f"{api}  (POST /chat, GET /health)",
+        "API": f"{api}  (POST /chat, GET /health, GET /metrics)",
         "Model": f"{model.name} ({model.provider}){better * (model.provider == 'embedded')}",
         **{
             name.title(): "on" if name in services.outlets else f"off: set {platform.needs}"

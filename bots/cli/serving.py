@@ -53,7 +53,7 @@ def check_dashboard(settings: Settings) -> None:
 
 async def serve_api(
     assistant: Assistant,
-    slack_events: Callable[[Any], Awaitable[Any]] | None,
+    slack_events: Callable[[Any], Awaitable[Any]],
     listener: socket.socket,
 ) -> None:
     config = uvicorn.Config(

@@ -1,5 +1,8 @@
 """What the Slack app must be given, and a check that it has been."""
 
+import json
+from urllib.parse import quote, urlencode
+
 from bots.connector import Finding
 from bots.slack import agent_view
 from bots.slack.commands import SLASH_COMMAND
@@ -52,6 +55,12 @@ _EVENTS = [
     "team_join",
     "user_change",
 ]
+
+
+def creation_link() -> str:
+    """Opens Slack's form for a new app, with the manifest filled in."""
+    query = urlencode({"new_app": 1, "manifest_json": json.dumps(manifest())}, quote_via=quote)
+    return f"https://api.slack.com/apps?{query}"
 
 
 def manifest() -> Json:

@@ -1,5 +1,6 @@
 """The `docs` command in chat."""
 
+import re
 from dataclasses import replace
 
 from core.access.directory import note_place_of_message
@@ -8,6 +9,7 @@ from core.files import MAX_FILE_BYTES, check_size
 from core.knowledge.citations import label
 from core.knowledge.deps import KnowledgeDeps
 from core.knowledge.library import Library, pick
+from core.knowledge.site_requests import request_site
 from core.knowledge.tools import NOTHING_FOUND
 from core.plugin.feature import Call
 from core.store.documents import Document
@@ -19,6 +21,11 @@ from core.types.outlet import File, Reply
 
 _USAGE = (
     "Use `docs add` with a file attached, `docs list`, `docs search WORDS` or `docs remove NAME`."
+)
+# Platforms turn a typed address into a link.
+_SITE = re.compile(
+    r"(?:\[[^\]]*\]\((?P<linked>https?://\S+)\)|<?(?P<plain>https?://[^\s<>]+)>?)(?:\s+(?P<set>.+))?",
+    re.IGNORECASE,
 )
 _LISTED = 20
 _CONFIRM = " confirm"
@@ -37,10 +44,7 @@ async def docs(deps: KnowledgeDeps, call: Call) -> Reply:
 
 async def _add(deps: KnowledgeDeps, call: Call, collection: str) -> Reply:
     if not call.message.attachments:
-        raise CorvidError(
-            "Attach a file to `docs add`. "
-            "Sites and folders are added on the host, with `corvid docs add`."
-        )
+        return await _add_site(deps, call, collection)
     place, tied = call.message.place, call.caller.collections
     if (collection or tied) and not call.caller.is_admin:
         raise CorvidError(
@@ -64,6 +68,24 @@ async def _add(deps: KnowledgeDeps, call: Call, collection: str) -> Reply:
     }
     note = "Only you get answers from it." if place.kind == "dm" else readers[place.visibility]
     return Reply("\n".join(lines), note=note if stored else "")
+
+
+async def _add_site(deps: KnowledgeDeps, call: Call, argument: str) -> Reply:
+    if not (found := _SITE.fullmatch(argument)):
+        raise CorvidError(
+            "Attach a file to `docs add`. An admin can also give a public site: `docs add URL`."
+        )
+    if not call.caller.is_admin:
+        raise CorvidError(
+            "Only an admin can add a site, since the whole team gets answers from it."
+        )
+    url, collection = found["linked"] or found["plain"], found["set"] or ""
+    # The dashboard and the API have no address that a later message could go to.
+    tell = call.message.address if call.message.place.platform in deps.outlets else None
+    await request_site(deps, url, collection, call.caller.identity, tell)
+    news = " I'll say when I am done." if tell else ""
+    note = "The whole team gets answers from it, and I sync it daily."
+    return Reply(f"Reading {as_literal(url)} and the pages under it.{news}", note=note)
 
 
 async def _add_one(deps: KnowledgeDeps, call: Call, attachment: Attachment, collection: str) -> str:

@@ -4,7 +4,7 @@ from datetime import timedelta
 from functools import partial
 from typing import Any
 
-from core.knowledge import corrections, scans
+from core.knowledge import corrections, scans, site_requests
 from core.knowledge.commands import docs
 from core.knowledge.deps import KnowledgeDeps
 from core.knowledge.library import Library
@@ -26,7 +26,7 @@ def feature(deps: KnowledgeDeps) -> Feature:
                 "docs",
                 "Add an attached document, or list, search or remove documents",
                 partial(docs, deps),
-                argument="add | list | search WORDS | remove NAME",
+                argument="add [URL] | list | search WORDS | remove NAME",
                 takes_attachment=True,
             ),
             Command(
@@ -42,6 +42,7 @@ def feature(deps: KnowledgeDeps) -> Feature:
             JobKind(
                 scans.JOB, partial(scans.read_scan, deps), give_up=partial(scans.give_up, deps)
             ),
+            JobKind(site_requests.JOB, partial(site_requests.add_site, deps)),
             JobKind("correct", partial(corrections.correct_job, deps), background=False),
         ],
         tools=document_tools(deps),

@@ -33,11 +33,11 @@ class Importer:
         self._deps, self._db = deps, deps.db
         self._progress: Progress = progress or (lambda *_: None)
 
-    async def add(self, target: str, collection: str | None) -> None:
+    async def add(self, target: str, collection: str | None, public_only: bool = False) -> None:
         name = target if is_url(target) else folders.printable(Path(target))
         with self._noting_failure(name):
-            if is_url(target):
-                await self._add_site(target, collection)
+            if is_url(target) or public_only:
+                await self._add_site(target, collection, public_only)
             elif os.path.isdir(path := folders.absolute(target)):  # noqa: PTH112 - never raises
                 await asyncio.to_thread(folders.list_folder, path)
                 origin = await self._db.call(documents.follow, str(path), collection)
@@ -148,20 +148,21 @@ class Importer:
         if document.unread:
             self.report.notes.append(unread_warning(document.source, document.unread))
 
-    async def _add_site(self, typed: str, collection: str | None) -> None:
+    async def _add_site(self, typed: str, collection: str | None, public_only: bool) -> None:
         url = resolve(typed, typed.removesuffix("*"))
         if url is None:
             raise CorvidError("It is not a valid URL, or holds a user name or password.")
         self._progress(url, 0, 1)
-        start = await locate(Visitor(self._deps.settings.tools, url), url)
+        start = await locate(Visitor(self._deps.settings.tools, url, public_only), url)
         sites = [one.location for one in await self._db.call(documents.origins)]
         same = (site for site in sites if is_url(site) and page_key(site) == page_key(start))
-        await self.sync(await self._db.call(documents.follow, next(same, start), collection))
+        location = next(same, start)
+        await self.sync(await self._db.call(documents.follow, location, collection, public_only))
 
     async def _read_site(self, origin: Origin, stored: list[Document]) -> list[Document]:
         """Take in what changed, and return what is gone."""
         settings = self._deps.settings
-        visitor = Visitor(settings.tools, origin.location)
+        visitor = Visitor(settings.tools, origin.location, origin.public_only)
         known = {document.location: document.digest for document in stored}
         crawl = Crawl(visitor, origin.location, known, settings.documents.max_pages)
         excluded = {page_key(url) for url in origin.excluded}

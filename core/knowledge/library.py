@@ -41,12 +41,13 @@ class Library:
         targets: Sequence[str | Path],
         collection: str | None = None,
         progress: Progress | None = None,
+        public_only: bool = False,
     ) -> Report:
         """Add files, folders and URLs for the whole team. Folders and sites are then synced."""
         check_collection(collection)
         importer = await asyncio.to_thread(self._importer, progress)
         for target in dict.fromkeys(map(str, targets)):
-            await importer.add(target, collection)
+            await importer.add(target, collection, public_only)
         return importer.report
 
     async def add_bytes(

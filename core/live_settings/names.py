@@ -10,7 +10,7 @@ from core.settings import Settings
 from core.settings.access import PlaceSettings
 
 ROLES = ("action", "reasoning", "reflection", "vision", "fallback")
-SECTIONS = ("llm", "access", "limits", "places", "tools", "mcp", "discord", "slack")
+SECTIONS = ("llm", "access", "limits", "places", "tools", "mcp", "history", "discord", "slack")
 
 # Nothing here starts a program on the host, or lets one start unasked. So there is no
 # `mcp.*.command`, `workspace.*` or `tools.trusted`.
@@ -21,7 +21,7 @@ _EDITABLE = re.compile(
     rf"|places\.[A-Za-z0-9]{{1,40}}\.({'|'.join(PlaceSettings.model_fields)})"
     r"|tools\.(off|admins_only|roles|channels)"
     r"|mcp\.[A-Za-z0-9_-]{1,40}\.(url|headers|trusted|timeout_seconds)"
-    r"|discord\.token|slack\.(bot|app)_token"
+    r"|history\.retention_days|discord\.token|slack\.(bot|app)_token"
 )
 
 

@@ -60,14 +60,13 @@ class LiveSettings:
                 setattr(self._settings, section, self._section(section))
             await self._on_change()
 
-    async def follow(self, after_each: Callable[[], Awaitable[None]] | None = None) -> None:
+    async def follow(self, after_each: Callable[[], Awaitable[None]]) -> None:
         """Take up what other processes store, until cancelled."""
         while True:
             await asyncio.sleep(POLL_SECONDS)
             with suppress(DatabaseUnavailable):
                 await self.refresh()
-            if after_each:
-                await after_each()
+            await after_each()
 
     async def change(self, asked: Values, actor: str) -> Values:
         """Returns what changed. Raises `CorvidError`, and stores nothing, if any of it is wrong."""

@@ -23,6 +23,8 @@ Name = Literal[
     "unserved",  # likewise
     "first_connected",  # a platform; the value is when
     "heard_until",  # a platform; the value is when Corvid last knew it had missed nothing there
+    "findings",  # a platform; the value is what its check found when its tokens last changed
+    "creation_link",  # a platform; the value opens its form for a new app, filled in
     "crashed_at",  # Corvid itself; the value is when a process was last found dead
 ]
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from typing import Any, Literal
 
-from sqlalchemy import JSON, Index, String, UniqueConstraint
+from sqlalchemy import JSON, Index, String, UniqueConstraint, false
 from sqlmodel import Field, Session, SQLModel, col, delete, insert, select
 
 from core.base.batching import sql_batches
@@ -30,6 +30,8 @@ class Origin(SQLModel, table=True):
     collection: str = ""
     # Documents that were removed one by one, and that a sync must not bring back.
     excluded: list[str] = Field(default_factory=list, sa_type=JSON)
+    # It was added from chat or the dashboard, so its host must be public at every sync.
+    public_only: bool = Field(False, sa_column_kwargs={"server_default": false()})
     synced_at: datetime | None = None
     problem: str | None = None  # what went wrong at the last sync
 
@@ -244,10 +246,13 @@ def from_origin(session: Session, origin_id: int) -> list[Document]:
     return list(session.exec(select(Document).where(Document.origin_id == origin_id)))
 
 
-def follow(session: Session, location: str, collection: str | None) -> Origin:
+def follow(
+    session: Session, location: str, collection: str | None, public_only: bool = False
+) -> Origin:
     """Start syncing a folder or site. Adding it again also undoes removals of its documents."""
     origin = session.exec(select(Origin).where(Origin.location == location)).first()
-    origin = origin or Origin(location=location)
+    origin = origin or Origin(location=location, public_only=True)
+    origin.public_only &= public_only
     origin.excluded = []
     if collection is not None:
         origin.collection = collection

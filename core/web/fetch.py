@@ -93,6 +93,10 @@ class Fetcher:
             raise FetchError(f"{target.host} sent a broken reply.") from None
         raise FetchError(f"The page redirects more than {MAX_REDIRECTS} times.")
 
+    async def check(self, url: str) -> None:
+        """Raise what `get` would for a bad or private address, without connecting."""
+        await self._checked_addresses(_parse(url))
+
     async def _visit(self, url: httpx.URL, max_bytes: int) -> Page | httpx.URL:
         """Return the page, or where it redirects to."""
         addresses = await self._checked_addresses(url)

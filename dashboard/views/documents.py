@@ -67,7 +67,7 @@ def _origins(viewer: Viewer) -> None:
         for one in viewer.db.run(origins)
     ]
     if lines:
-        with st.card("Folders and sites", caption="Synced daily. `corvid docs add` adds one."):
+        with st.card("Folders and sites", caption="Synced daily. Settings adds a site."):
             text.show(text.table(("Location", "Last synced", ""), lines))
 
 

@@ -31,8 +31,8 @@ async def test_an_empty_page_says_what_to_do(tab, page, query, advice):
     assert advice in await tab.open(page, **query)
 
 
-async def test_a_newcomer_starts_in_chat_and_a_team_on_the_overview(new_tab, services):
-    assert "Ask Corvid something" in await new_tab().run()
+async def test_a_newcomer_starts_on_the_checklist_and_a_team_on_the_overview(new_tab, services):
+    assert "Connect Slack or Discord" in await new_tab().run()
     add_turn(services)
     assert "Today's tokens" in (await new_tab().run())
 

@@ -6,6 +6,7 @@ from sqlmodel import Session, func, or_, select
 
 from core.access import rules
 from core.base.errors import CorvidError
+from core.chat.commands import spending
 from core.chat.deps import ChatDeps
 from core.chat.turns.buttons import take_thread_back
 from core.history import commands as history
@@ -28,6 +29,7 @@ USAGE = """\
 - `admin history on`: index this channel, past and future; `admin history off` erases the index
 - `admin reading off` and `admin reading on`: whether I may read what people say here
 - `admin allow ID` and `admin deny ID`: serve a Discord server that added me, or stop
+- `admin usage` and `admin budget`: the tokens spent, and the limits on them
 
 Put `server` first to cover the whole server or workspace: `admin server memory off`."""
 
@@ -56,8 +58,18 @@ async def administer(deps: ChatDeps, call: Call) -> Reply:
         return await _block(deps, call, rest, verb == "block")
     if verb == "history":
         return await history.administer(deps, call, rest.lower(), whole_server)
+    if verb == "usage":
+        return await spending.usage(deps, call)
+    if verb == "budget":
+        return await spending.budget(deps, call, rest)
     if verb in ("allow", "deny"):
         return await _decide_on_server(deps, call, rest, verb == "allow")
+    return await _change_place(deps, call, verb, rest, whole_server)
+
+
+async def _change_place(
+    deps: ChatDeps, call: Call, verb: str, rest: str, whole_server: bool
+) -> Reply:
     if not (change := _place_change(verb, rest)):
         return Reply(await deps.db.call(_overview, call))
     name, value, outcome = change

@@ -21,15 +21,15 @@ class Disallowed(CorvidError):
 
 
 class Visitor:
-    """Only an operator at the host can name a site, so that one host may be on the intranet.
+    """A site that an operator names at the host may be on the intranet.
 
     Every other host that its pages or redirects lead to must be public, or allowed in the settings.
     """
 
-    def __init__(self, settings: ToolSettings, site: str) -> None:
+    def __init__(self, settings: ToolSettings, site: str, public_only: bool = False) -> None:
         url, fetcher = httpx.URL(site), Fetcher.from_settings(settings)
         ports = [url.port] if url.port else [80, 443]
-        named = [f"{url.host}:{port}" for port in ports]
+        named = [] if public_only else [f"{url.host}:{port}" for port in ports]
         self._fetcher = replace(fetcher, allowed_hosts=[*fetcher.allowed_hosts, *named])
         self._robots: dict[str, Protego] = {}
 

@@ -211,3 +211,12 @@ def test_the_command_line_calls_a_server_named_in_corvid_toml(corvid, tmp_path):
     (tmp_path / "corvid.toml").write_text("\n".join(["[mcp.notes]", *lines]))
     done = corvid("tools", "call", "notes_add", '{"a": 1, "b": 2}', "--json")
     assert json.loads(done.stdout)["output"] == "3"
+
+
+async def test_a_server_comes_and_goes_with_the_stored_settings(assistant, http):
+    await http.start()
+    services, server = assistant.services, {"mcp.web.url": http.url, "mcp.web.headers": HEADERS}
+    await services.live_settings.change(server, "dashboard:admin")
+    await until(lambda: "web_add" in names(services))
+    await services.live_settings.change(dict.fromkeys(server), "dashboard:admin")
+    await until(lambda: not names(services) and "mcp:web" not in services.health.parts)

@@ -1,0 +1,106 @@
+import pytest
+
+from core.store import chat_index, stored_settings
+from tests.conftest import GROQ_KEY
+from tests.servers.llm import ModelServer, call, prompt_text
+from tests.waiting import until
+
+KEY = "a-key-typed-into-the-page"
+
+
+def field(tab, name):
+    app = tab.app
+    kinds = (*app.text_input, *app.text_area, *app.number_input, *app.selectbox, *app.multiselect)
+    return next(one for one in kinds if f":{name}:" in (one.key or ""))
+
+
+async def submit(tab, form):
+    tab.app.button(f"{form}_save").click()
+    return await tab.run()
+
+
+@pytest.mark.parametrize(
+    "name", ["Get started", "Models", "Access", "Budgets", "Places", "Sources", "Tools", "Changes"]
+)
+async def test_each_tab_opens_and_shows_no_secret(tab, name):
+    shown = await tab.open("settings", tab=name)
+    assert "Settings" in shown and GROQ_KEY not in shown
+
+
+async def test_a_budget_reaches_the_running_corvid_and_is_undone(tab, chat):
+    await tab.open("settings", tab="Budgets")
+    field(tab, "limits.daily_tokens").set_value(777_000)
+    await submit(tab, "budgets")
+    await until(lambda: chat.services.settings.limits.daily_tokens == 777_000)
+    assert chat.services.live_settings.stored == {"limits.daily_tokens": 777_000}
+
+    await tab.open("settings", tab="Changes")
+    assert "limits.daily_tokens: default → 777000" in tab.html
+    await tab.press("Undo")
+    await until(lambda: chat.services.settings.limits.daily_tokens == 0)
+    assert "limits.daily_tokens" in await tab.open("memory", tab="Audit log")
+
+
+async def test_what_the_environment_sets_is_locked(new_tab, monkeypatch):
+    monkeypatch.setenv("CORVID_LIMITS__DAILY_TOKENS", "5000")
+    await (tab := new_tab()).open("settings", tab="Budgets")
+    locked = field(tab, "limits.daily_tokens")
+    assert (locked.disabled, locked.value) == (True, 5000)
+    assert not field(tab, "limits.messages_per_minute").disabled
+
+
+async def test_a_model_is_tested_before_it_is_saved_and_its_key_never_shown(tab, services):
+    with ModelServer() as server:
+        server.valid_keys = {KEY}
+        await tab.open("settings", tab="Models")
+        field(tab, "llm.base_url").set_value(f"{server.url}/v1")
+        field(tab, "llm.model").set_value("test-model")
+        field(tab, "llm.api_key").set_value("a-wrong-key-for-it")
+        await tab.press("Test")
+        assert "key" in tab.app.error[0].value
+
+        server.queue(lambda body: call(body["tools"][0]["function"]["name"]))
+        field(tab, "llm.api_key").set_value(KEY)
+        await tab.press("Test")
+        assert tab.app.success and not services.db.run(stored_settings.values)
+
+        shown = await submit(tab, "model_Main")
+        assert "test-model" in shown and KEY not in shown
+        assert not field(tab, "llm.api_key").value
+        assert KEY not in await tab.open("settings", tab="Changes")
+
+
+async def test_instructions_for_a_channel_reach_its_prompts(tab, chat, model):
+    general = chat.channel("general")
+    await chat.say("ana", "hi", general, called=True)
+    await tab.open("settings", tab="Places")
+    tab.app.selectbox("place").set_value("general")
+    await tab.run()
+    field(tab, "places.general.instructions").set_value("Answer like a pirate.")
+    await submit(tab, "place_general")
+    await until(lambda: chat.services.settings.places)
+    await chat.say("ana", "Write a haiku", general, called=True)
+    assert "like a pirate" in prompt_text(model.chat_requests[-1])
+
+
+async def test_a_channel_is_indexed_from_the_page(tab, chat):
+    await chat.say("ana", "hi", chat.channel("general"), called=True)
+    await tab.open("settings", tab="Sources")
+    await tab.act("index_slack:general", "Start indexing")
+    await until(lambda: any("turned on my index" in post.text for post in chat.posts))
+    assert chat.services.db.run(chat_index.channels)
+
+
+async def test_a_refused_server_keeps_what_was_typed_and_a_good_one_hides_its_secrets(tab):
+    await tab.open("settings", tab="Tools")
+    tab.widget("text_input", "Name").set_value("crm")
+    field(tab, "mcp..url").set_value("npx some-server")
+    await submit(tab, "new_mcp")
+    assert "must start with http" in tab.app.error[0].value.replace("\\", "")
+    assert tab.widget("text_input", "Name").value == "crm"
+
+    field(tab, "mcp..url").set_value("http://127.0.0.1:9/secret-path")
+    field(tab, "mcp..headers").set_value(KEY)
+    shown = await submit(tab, "new_mcp")
+    assert "MCP server crm" in shown and KEY not in shown and "secret-path" not in shown
+    assert "MCP server crm" not in await tab.press("Remove")
