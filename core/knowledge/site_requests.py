@@ -1,4 +1,4 @@
-"""A site that an admin adds from chat or the dashboard. A job reads it, at public addresses only."""
+"""A site added from chat or the dashboard. A job reads it, at public addresses only."""
 
 from contextlib import suppress
 from typing import Any

@@ -10,6 +10,8 @@ import httpx
 import pytest
 from playwright.async_api import async_playwright, expect
 
+from tests.bots.slack import helpers
+from tests.conftest import GROQ_KEY
 from tests.insight import add_turn, scores
 from tests.process import Running
 from tests.servers.llm import call
@@ -91,6 +93,7 @@ async def test_from_chat_to_trace_to_review(environment, model, page):
         assert httpx.put(f"{url}/_stcore/upload_file/a/b").text == "Sign in first."
         await page.get_by_role("textbox", name="Admin password").fill("open sesame")
         await page.get_by_role("button", name="Sign in").click()
+        await page.get_by_role("link", name="Chat").click()
         await page.get_by_role("button", name="What is 15% of 2850?").click()
         await expect(page.locator(".stChatMessage").get_by_text("<img src=")).to_be_visible()
         await expect(page.get_by_text("Tool: calculator")).to_be_visible()
@@ -174,3 +177,34 @@ async def test_a_named_admin_signs_in_reviews_and_signs_out(environment, service
                 await expect(tab.get_by_role("button", name="Sign in with")).to_be_visible()
                 await expect(tab.get_by_text("Number 0")).to_have_count(0)
             assert provider.client_secret not in corvid.output
+
+
+async def test_the_checklist_leads_a_fresh_install_to_an_answer_in_slack(
+    environment, model, slack, page
+):
+    fresh = {name: value for name, value in environment.items() if name != "GROQ_API_KEY"}
+    fresh["CORVID_SLACK_API_URL"] = slack.environment["CORVID_SLACK_API_URL"]
+    with Running(fresh, "run") as corvid:
+        await page.goto(await serving(corvid.dashboard_port))
+        await page.get_by_role("combobox", name="Provider").click()
+        await page.get_by_role("option", name="Groq").click()
+        await page.get_by_role("textbox", name="Key").fill(GROQ_KEY)
+        await page.get_by_role("button", name="Test").click()
+        await expect(page.get_by_test_id("stAlertContentSuccess")).to_be_visible()
+        await page.get_by_role("button", name="Save").first.click()
+
+        await expect(page.get_by_role("link", name="Create the app")).to_be_visible()
+        await page.get_by_role("textbox", name="Bot token (xoxb").fill(slack.bot_token)
+        await page.get_by_role("textbox", name="App token").fill(slack.app_token)
+        await page.get_by_role("button", name="Connect").first.click()
+        await expect(page.get_by_text("connected", exact=True)).to_be_visible()
+        await helpers.answer(slack, "CGENERAL", slack.mention("UADA", "CGENERAL", "hi"))
+
+        await page.get_by_role("combobox", name="Admins").click()
+        await page.get_by_role("option", name="Ada").click()
+        await page.keyboard.press("Escape")
+        await page.locator(".st-key-first_admin_save button").click()
+        await expect(page.get_by_text("Corvid is set up.")).to_be_visible()
+        for secret in (GROQ_KEY, slack.bot_token, slack.app_token):
+            assert secret not in await page.content() + corvid.output
+        assert "Traceback" not in corvid.output

@@ -27,7 +27,7 @@ async def test_each_tab_opens_and_shows_no_secret(tab, name):
     assert "Settings" in shown and GROQ_KEY not in shown
 
 
-async def test_a_budget_reaches_the_running_corvid_and_is_undone(tab, chat):
+async def test_a_budget_reaches_the_running_corvid_and_is_undone(tab, new_tab, chat):
     await tab.open("settings", tab="Budgets")
     field(tab, "limits.daily_tokens").set_value(777_000)
     await submit(tab, "budgets")
@@ -38,7 +38,7 @@ async def test_a_budget_reaches_the_running_corvid_and_is_undone(tab, chat):
     assert "limits.daily_tokens: default → 777000" in tab.html
     await tab.press("Undo")
     await until(lambda: chat.services.settings.limits.daily_tokens == 0)
-    assert "limits.daily_tokens" in await tab.open("memory", tab="Audit log")
+    assert "limits.daily_tokens" in await new_tab().open("memory", tab="Audit log")
 
 
 async def test_what_the_environment_sets_is_locked(new_tab, monkeypatch):
@@ -59,7 +59,7 @@ async def test_a_model_is_tested_before_it_is_saved_and_its_key_never_shown(tab,
         await tab.press("Test")
         assert "key" in tab.app.error[0].value
 
-        server.queue(lambda body: call(body["tools"][0]["function"]["name"]))
+        server.queue(call("open_locker", number=17))
         field(tab, "llm.api_key").set_value(KEY)
         await tab.press("Test")
         assert tab.app.success and not services.db.run(stored_settings.values)

@@ -75,7 +75,8 @@ def known_names(session: Session) -> KnownNames:
     everyone = people.everyone(session)
     members = [one for one in everyone if one.platform in CHAT_PLATFORMS]
     channels = sorted(people.all_channels(session), key=lambda one: one.name)
-    servers = {one.space: f"{one.platform.title()} {one.space}" for one in (*members, *channels)}
+    met: list[Identity | Place] = [*members, *channels]
+    servers = {one.space: f"{one.platform.title()} {one.space}" for one in met}
     for row in session.exec(select(Control).where(col(Control.name).in_(("served", "unserved")))):
         server = row.subject.partition(":")[2]
         servers[server] = f"{row.value or 'Discord'} ({server})"

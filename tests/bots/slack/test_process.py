@@ -58,3 +58,27 @@ async def test_over_http_only_freshly_signed_requests_are_heard(slack, environme
         slack.press("UADA", post, "Why?")
         await until(lambda: {post.only_for for post in slack.posts} == {"", "UADA", "UBEN"})
         assert slack.link.connections == 0
+
+
+async def test_tokens_that_an_admin_saves_connect_it_without_a_restart(
+    slack, environment, make_services
+):
+    services = make_services(slack={"api_url": slack.environment["CORVID_SLACK_API_URL"]})
+    tokens = {"slack.bot_token": slack.bot_token, "slack.app_token": slack.app_token}
+    variables = {"CORVID_SLACK_API_URL": services.settings.slack.api_url}
+    with Running(environment | variables) as corvid:
+
+        async def slack_is(state):
+            async def is_so():
+                return (await corvid.health())["parts"].get("slack") == state
+
+            await until(is_so, 120)
+
+        await corvid.ready()
+        await services.live_settings.change(tokens, "dashboard:admin")
+        await slack_is("up")
+        await answer(slack, "CGENERAL", slack.mention("UADA", "CGENERAL", "hi"))
+        await services.live_settings.change(dict.fromkeys(tokens), "dashboard:admin")
+        await slack_is(None)
+        for unwanted in (*tokens.values(), "Traceback", "Unclosed"):
+            assert unwanted not in corvid.output
