@@ -16,12 +16,14 @@ from core.store import audit, dashboard, posts, seen_messages, turns, work
 from core.store.controls import Control
 from core.store.dashboard import ChatTurn, Upload
 from core.store.derivations import Derivation
+from core.store.returned_files import ReturnedFile
 from core.store.turns import TurnRecord
 from core.store.work import Work
 from core.work.job import Job, JobKind, Later
 
 # Keys must outlive the longest period of a job, or that job would run twice in it.
 _KEEP_WORK = timedelta(days=14)
+_KEEP_RETURNED_FILES = timedelta(hours=6)
 _KEEP_UPLOAD_OUTCOMES = timedelta(days=1)
 
 
@@ -34,6 +36,7 @@ async def delete_old_traces(deps: AdminDeps, job: Job) -> dict[str, Any]:
         deleted += len(ids)
     await db.call(posts.delete_older, before)
     await db.call(_delete_leftovers)
+    await db.call(_delete_returned_files, now - _KEEP_RETURNED_FILES)
     await db.call(_delete_dashboard_leftovers, now - _KEEP_UPLOAD_OUTCOMES)
     await db.call(work.delete_finished, now - _KEEP_WORK)
     await db.call(seen_messages.delete_unused, now - _KEEP_WORK)
@@ -51,6 +54,15 @@ def _delete_leftovers(session: Session) -> None:
     # With NOT IN, PostgreSQL would compare every pair once the table outgrows its memory.
     orphans = select(child).where(child.startswith("work:")).except_(known)
     session.exec(delete(Derivation).where(child.in_(orphans)))
+
+
+def _delete_returned_files(session: Session, before: datetime) -> None:
+    """A turn that has ended has delivered them."""
+    is_needed = select(TurnRecord.id).where(
+        TurnRecord.id == ReturnedFile.turn_id,
+        (col(TurnRecord.status) == "running") | (col(TurnRecord.created_at) > before),
+    )
+    session.exec(delete(ReturnedFile).where(~is_needed.exists()))
 
 
 def _delete_dashboard_leftovers(session: Session, before: datetime) -> None:

@@ -11,12 +11,14 @@ from core.agent.conversation import without_secrets
 from core.agent.turn import Turn
 from core.base.errors import CorvidError
 from core.files import read_file
+from core.files.formats.grid import TOO_MANY_ROWS
 from core.plugin.feature import Upload
-from core.store import derivations
+from core.store import derivations, tables
 from core.store.conversations import AttachedText
 from core.text.escaping import as_literal
 from core.types.context import AttachedFile
 from core.types.messages import Attachment, conversation_of
+from core.types.tables import Table
 
 MAX_FILES = 5
 MAX_FILE_BYTES = 20_000_000
@@ -105,22 +107,30 @@ async def _read(
         source=source,
         lasting=lasting,
     )
+    found: list[Table] = []
     try:
         data = await _download(turn, attachment, MAX_FILE_BYTES)
-        file.preview = await _offer_to_features(turn, file, attachment, data)
-        reading = await asyncio.to_thread(read_file, file.name, data, attachment.media_type)
+        await _offer_to_features(turn, file, attachment, data)
+        reading = await asyncio.to_thread(
+            read_file, file.name, data, attachment.media_type, tables=True
+        )
+        found = reading.tables
+        if reading.is_sheet and "query_tables" in turn.tools and not turn.has_small_model:
+            file.preview = "Its rows are too many to show. Use query_tables, which sees them all."
+            reading.unread = [part for part in reading.unread if TOO_MANY_ROWS not in part]
         file.passages = [asdict(passage) for passage in reading.passages]
         file.problem = reading.warning(file.name)
     except CorvidError as error:
         is_picture = _kind(attachment) == "image"
         unseen = " I can only read the text in a picture: no vision model is set up." * is_picture
-        file.problem = "" if file.preview else f"{error}{unseen}"
+        file.problem = f"{error}{unseen}"
 
     came_with = source or attachment.message_ref or turn.message.ref
 
     def store(session: Session, keep: bool) -> None:
         if keep and derivations.link(session, file.ref, [came_with, turn.ref]):
             session.merge(file)
+            tables.replace(session, file.ref, found)
 
     await turn.trace.store(store)
     return file

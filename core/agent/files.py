@@ -14,7 +14,7 @@ from core.agent.turn import Turn
 from core.files.passage import as_text
 from core.knowledge.attachment_search import search_attachment
 from core.knowledge.reading import LongText, Piece, fitting, is_named_in, open_document, readable
-from core.llm.tokens import clip, estimate
+from core.llm.tokens import estimate
 from core.store.conversations import AttachedText
 from core.types.context import AttachedFile
 from core.types.events import Evidence
@@ -30,6 +30,7 @@ _WANTS_ALL_OF_IT = re.compile(
 _FILE_NAME = re.compile(r"\w\.[a-z]\w{1,7}\b", re.IGNORECASE)
 _MOST_NAMED = 4
 _LEAST_ROOM = 150
+_WHOLE_SHEET_TOKENS = 8000
 
 
 async def add_attached(
@@ -50,22 +51,24 @@ async def add_attached(
             budget.left_out.append(f"About the attached {file.name}: {file.problem}")
         text = LongText.of_attached(file)
         tokens = await asyncio.to_thread(attrgetter("tokens"), text)  # it can be megabytes
-        if file.passages and tokens <= budget.room("attachments"):
+        room = budget.room("attachments")
+        if file.preview:  # A model miscounts a long sheet, and its table's columns need room too.
+            room = min(room * 3 // 4, _WHOLE_SHEET_TOKENS)
+        if file.passages and tokens <= room:
             budget.spend("attachments", tokens)
             body = as_text(text.passages)
             whole.append(
                 (file, Evidence(kind="attachment", source=file.name, text=body, ref=file.ref))
             )
-        elif file.passages or file.preview:
+        elif file.passages:
             long.append((file, text))
     turn.add_evidence(evidence for _, evidence in whole)
     is_vague = not any(file.name in state.at_hand for file in files)
     for position, (file, text) in enumerate(long):
         room = budget.room("attachments") // min(len(long) - position, 3)
         is_meant = file.name in state.at_hand or (is_vague and file is files[-1])
-        if file.preview:
-            _add(turn, [_about(text, "its outline", clip(file.preview, room))])
-            state.wanted_tools.append("read_document")
+        if file.preview and "query_tables" in turn.tools:
+            budget.left_out.append(f"About the attached {file.name}: {file.preview}")
         else:
             await _add_part(turn, text, room, is_meant, earlier, file.notes)
     return sorted(whole, key=lambda pair: (pair[0].created_at, pair[0].position))

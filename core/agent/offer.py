@@ -17,7 +17,7 @@ from core.types.llm import ToolSpec
 _TEXT = {"type": "string"}
 MORE_TOOLS = ToolSpec(
     name="more_tools",
-    description="Get a tool that you need and lack: web, documents, maths, time, reminders, apps…",
+    description="Get a tool that you lack: web, documents, files, maths, time, reminders, apps…",
     parameters={"type": "object", "properties": {"need": _TEXT}, "required": ["need"]},
 )
 # It calls the model, so the loop runs it and not the registry.
@@ -30,6 +30,13 @@ SUMMARIZE_DOCUMENT = ToolSpec(
         "required": ["name"],
     },
 )
+# The router never offers these, so `widen` goes by the model's words.
+_NEEDS = {
+    "query_tables": re.compile(r"(?i)\btables?\b|sql|sheet|csv|xlsx|excel"),
+    "send_chart": re.compile(r"(?i)chart|graph|plot|visuali"),
+    "send_table": re.compile(r"(?i)export|sheet|csv|xlsx|excel"),
+    "send_file": re.compile(r"(?i)\bfiles?\b|attach|download|csv|xlsx|excel"),
+}
 _LIKELIEST = 3
 _MOST_OFFERED = 120  # providers take 128
 _SETTLED_AFTER_TURNS = 3
@@ -49,7 +56,12 @@ def first_tools(turn: Turn, past: Conversation) -> list[str]:
     likely = route.tools[:_LIKELIEST]
     if not route.sure and len(past.exchanges) >= _SETTLED_AFTER_TURNS and turn.budget.tools:
         likely = [name for name in likely if usable[name].group in ("mcp", "workspace")]
-    needed = [*_standing_apps(turn), *turn.state.wanted_tools, *with_companions(turn, likely)]
+    needed = [
+        *_standing_apps(turn),
+        *turn.state.wanted_tools,
+        *_asked_for(turn),
+        *with_companions(turn, likely),
+    ]
     if turn.has_small_model or last is None:
         return _usable(turn, needed)
     needed += with_companions(turn, _usable(turn, (call.name for call in last.calls)))
@@ -86,6 +98,7 @@ async def widen(turn: Turn, need: str) -> str:
             vector = (await deps.embedder.embed([text]))[0]
             route = await deps.router.route(text, vector, list(usable.values()))
             found += route.tools[:_LIKELIEST]
+    found += [name for name, pattern in _NEEDS.items() if name in usable and pattern.search(need)]
     found += [name for name, tool in usable.items() if tool.server.lower() in words][:1]
     common = [name for name, tool in usable.items() if tool.group not in ("mcp", "workspace")]
     new = with_companions(turn, found or common)
@@ -116,6 +129,14 @@ def is_coached(turn: Turn) -> bool:
     """Whether code stands in for the judgement that a small model lacks."""
     is_plain = turn.options.mode == "chat" and not turn.state.images
     return turn.has_small_model and is_plain and turn.options.router_help
+
+
+def _asked_for(turn: Turn) -> list[str]:
+    """Those that the message's words call for, and that can do no harm."""
+    harmless = (tool for tool in turn.tools.values() if not tool.side_effects)
+    return [
+        tool.name for tool in harmless if tool.is_asked_for and tool.is_asked_for(turn.question)
+    ]
 
 
 def _standing_apps(turn: Turn) -> list[str]:

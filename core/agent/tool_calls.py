@@ -15,6 +15,7 @@ from core.plugin.tool import Tool
 from core.plugin.tool_context import ToolResult
 from core.store import journal
 from core.store.journal import JournalEntry, Stage
+from core.text.escaping import as_literal
 from core.types.events import Evidence, ToolFinished, ToolStarted
 from core.web.urls import supplied_by
 
@@ -142,6 +143,7 @@ def _take_in(turn: Turn, name: str, arguments: dict[str, Any] | str, result: Too
     citable = [source for source in result.sources if source.is_citable]
     text = result.output if tool.pages else clip_middle(result.output, turn.budget.result)
     turn.add_evidence(citable or [Evidence(kind="tool", source=name, text=text)])
+    state.caveats += [one for one in map(as_literal, result.caveats) if one not in state.caveats]
     if result.coverage:
         turn.add_coverage(result.coverage)
         state.at_hand.add(result.coverage.name)

@@ -14,6 +14,7 @@ from core.knowledge import feature as knowledge
 from core.memory import feature as memory
 from core.plugin.feature import Feature
 from core.reminders import feature as reminders
+from core.tables import feature as tables
 from core.tools import feature as tools
 from core.tools.workspace import feature as workspace
 
@@ -25,6 +26,7 @@ def all_features(services: "Services") -> list[Feature]:
     return [
         tools.feature(services),
         knowledge.feature(services),
+        tables.feature(services),
         history.feature(services),
         memory.feature(services),
         index_job.feature(services),

@@ -1,7 +1,6 @@
 """The dashboard's Chat is another process, so replies and files pass through the database."""
 
 from dataclasses import asdict
-from mimetypes import guess_type
 from secrets import token_hex
 
 from sqlmodel import Session
@@ -42,10 +41,10 @@ class ChatPoster:
                 position=position,
                 is_reply=True,
                 name=file.name,
-                media_type=guess_type(file.name)[0] or "",
+                media_type=file.media_type,
                 data=file.data,
             )
-            for position, file in enumerate([reply.file] if reply.file else [])
+            for position, file in enumerate(filter(None, (reply.file, *reply.files)))
         ]
         dashboard.put_reply_files(session, self._turn_id, files)
 

@@ -11,6 +11,7 @@ from core.settings.redaction import Redactor
 from core.store import posts
 from core.store.database import Database
 from core.store.posts import Post
+from core.text.escaping import as_literal
 from core.types.messages import Address
 from core.types.outlet import File, Outlet, Reply, Undeliverable
 
@@ -73,6 +74,9 @@ class Poster:
         parts[0] = replace(parts[0], notify_role=reply.notify_role, notify_user=reply.notify_user)
         if reply.file:
             parts[_FILE_POSITION] = Reply("The whole text is in this file.", file=reply.file)
+        for position, file in enumerate(reply.files, _FILE_POSITION + 1):
+            # Its name also sets the message apart, where a lost one is found by its words.
+            parts[position] = Reply(self._outlet.split(as_literal(file.name))[0], file=file)
         return parts
 
     async def _load(self) -> dict[int, Post]:

@@ -1,5 +1,6 @@
 """Posting a finished reply."""
 
+import asyncio
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from datetime import timedelta
@@ -8,16 +9,18 @@ from typing import NamedTuple
 from cachetools import LRUCache
 
 from core.base.clock import Clock
+from core.base.errors import CorvidError
+from core.delivery import files
 from core.delivery.dashboard import ChatPoster, read_attachment
 from core.delivery.pacing import EditPace
 from core.delivery.posting import Poster
 from core.settings.redaction import Redactor
-from core.store import posts
+from core.store import posts, returned_files
 from core.store.database import Database
 from core.store.posts import Notice, Post
 from core.store.turns import TurnRecord
 from core.types.messages import CHAT_PLATFORMS, Address, Attachment, Message
-from core.types.outlet import Outlet, Reply, Undeliverable
+from core.types.outlet import File, Outlet, Reply, Undeliverable
 from core.types.platforms import REGISTERED
 
 KEEP_TRYING_FOR = timedelta(days=1)  # through a platform's outage
@@ -72,6 +75,20 @@ class Delivery:
         notice = Notice(identity=f"{address.place.platform}:{address.user_id}", text=reply.text)
         mark = Post(reply_key=key, position=0, message_id="", created_at=self._clock.now())
         await self._db.call(posts.leave_notice, notice, mark, sources)
+
+    async def send_with_answer(
+        self, message: Message, turn_id: str, file: File, sources: Collection[str] = ()
+    ) -> str:
+        """Keep a file for that turn's reply, and say so for the model. It copies `sources`."""
+        if not turn_id or (message.scheduled and message.place.platform not in CHAT_PLATFORMS):
+            raise CorvidError("No file can be delivered from here. Put it in words.")
+        file = await asyncio.to_thread(files.without_secrets, file, self._redact)
+        await self._db.call(files.keep, turn_id, file, sources)
+        return f"{file.name} will be attached to your answer. Don't link to it or repeat it."
+
+    async def take_files(self, turn_id: str) -> tuple[File, ...]:
+        """An answer's files, for a user of the API or the terminal. They are given only once."""
+        return await self._db.call(returned_files.take, turn_id)
 
     def chat_poster(self, turn_id: str) -> ChatPoster:
         return ChatPoster(self._db, self._redact, turn_id)

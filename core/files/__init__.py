@@ -9,11 +9,11 @@ from core.base.errors import CorvidError
 from core.files import registry
 from core.files.isolation import BACKGROUND_OCR, OCR, TEXT, ScanProgress
 from core.files.passage import Passage, as_text
-from core.files.reading import MAX_FILE_BYTES, Budget, File, NoText, Reading, Sheet
+from core.files.reading import MAX_FILE_BYTES, Budget, File, NoText, Reading
 
 __all__ = [
-    "MAX_FILE_BYTES", "EmptyFile", "Passage", "Reading", "ScanProgress", "Sheet", "UnreadableFile",
-    "as_text", "check_size", "read_capped", "read_file", "read_sheets",
+    "MAX_FILE_BYTES", "EmptyFile", "Passage", "Reading", "ScanProgress", "UnreadableFile",
+    "as_text", "check_size", "read_capped", "read_file",
 ]  # fmt: skip
 
 Result = TypeVar("Result")
@@ -41,22 +41,19 @@ def read_file(
     ocr_pages: int | None = OCR_PAGES,
     progress: ScanProgress | None = None,
     stop: Event | None = None,
+    tables: bool = False,
 ) -> Reading:
     """Read a file of any known format. Blocks, and is safe in several threads.
 
     Scans past `ocr_pages` are named in `unread`. With None all are read, at a low priority.
-    Relative links are resolved against `url`. Setting `stop` ends the reading.
+    Relative links are resolved against `url`. Setting `stop` ends the reading. With `tables`,
+    sheets also come as typed tables, with every row.
     """
-    file = File(name, data, media_type or "", url)
+    file = File(name, data, media_type or "", url, wants_tables=tables)
     reading = read_capped(registry.read, file, stop=stop)
     if not reading.scans_left or ocr_pages == 0:
         return reading
     return read_capped(registry.read, replace(file, budget=Budget(ocr_pages)), progress, stop)
-
-
-def read_sheets(name: str, data: bytes, media_type: str | None = None) -> list[Sheet]:
-    """Every cell of a workbook or a CSV file, and nothing for another format. Blocks."""
-    return read_capped(registry.sheets, File(name, data, media_type or ""))
 
 
 def read_capped(

@@ -14,6 +14,7 @@ from core.base.errors import CorvidError
 from core.files import caps
 from core.files.passage import Passage, check_length, plain
 from core.text.decoding import decode_text
+from core.types.tables import Table
 
 MAX_FILE_BYTES = 50_000_000
 MAX_UNPACKED_BYTES = 200_000_000
@@ -57,6 +58,7 @@ class File:
     url: str = ""
     budget: Budget = field(default_factory=Budget)
     depth: int = 0  # how many archives or emails it is inside
+    wants_tables: bool = False
 
     @property
     def suffix(self) -> str:
@@ -94,7 +96,7 @@ class File:
         return archive
 
     def inner(self, name: str, data: bytes, media_type: str = "") -> "File":
-        return File(name, data, media_type, budget=self.budget, depth=self.depth + 1)
+        return File(name, data, media_type, "", self.budget, self.depth + 1, self.wants_tables)
 
 
 @dataclass
@@ -103,6 +105,8 @@ class Reading:
     unread: list[str] = field(default_factory=list)  # each names a part, and in brackets the cause
     scans_left: int = 0  # pages that were past the budget for OCR
     readers: set[str] = field(default_factory=set)  # each with its version
+    tables: list[Table] = field(default_factory=list)  # if they were wanted
+    is_sheet: bool = False  # its tables hold all that it says
 
     @property
     def reader(self) -> str:
@@ -121,12 +125,14 @@ class Reading:
         self.unread += [f"{name}, {part}" for part in inner.unread]
         self.scans_left += inner.scans_left
         self.readers |= inner.readers
+        self.tables += inner.tables
 
 
 @dataclass(frozen=True)
 class Sheet:
     name: str  # empty for a CSV file
     rows: list[list[Cell]]  # as saved: with any title, empty rows and totals
+    separator: str = ""  # of a CSV file, whose cells are all text
 
 
 def unread_warning(name: str, unread: list[str]) -> str:

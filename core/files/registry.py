@@ -12,7 +12,7 @@ from types import ModuleType
 
 from core.base.errors import CorvidError
 from core.files.passage import check_length
-from core.files.reading import DAMAGED, File, NoText, Reading, Sheet, some_of
+from core.files.reading import DAMAGED, File, NoText, Reading, some_of
 
 MAX_DEPTH = 3
 
@@ -138,6 +138,8 @@ def read(file: File) -> Reading:
     found = _format_of(file)
     reading: Reading = found.module.read(file)
     reading.readers.add(found.reader)
+    if file.wants_tables and hasattr(found.module, "sheets"):
+        _add_tables(reading, file, found.module)
     check_length(sum(len(passage.text) for passage in reading.passages))
     if not (reading.passages or reading.scans_left):
         raise NoText(
@@ -161,9 +163,16 @@ def read_into(reading: Reading, inner: File) -> None:
     check_length(sum(len(passage.text) for passage in reading.passages))
 
 
-def sheets(file: File) -> list[Sheet]:
-    module = _format_of(file).module
-    return module.sheets(file) if hasattr(module, "sheets") else []
+def _add_tables(reading: Reading, file: File, module: ModuleType) -> None:
+    from core.files.tables import tables_of
+
+    try:
+        reading.tables = tables_of(file.name, module.sheets(file))
+        reading.is_sheet = bool(reading.tables)
+    except CorvidError as error:
+        reading.unread.append(f"its cells as a table to compute on ({error})")
+    except (ValueError, LookupError):  # Its text is still worth having.
+        reading.unread.append("its cells as a table to compute on (its layout is too unusual)")
 
 
 def _format_of(file: File) -> Format:

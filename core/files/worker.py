@@ -11,6 +11,14 @@ from core.files import caps
 from core.files.isolation import IDLE_SECONDS, TOO_COMPLEX
 
 
+class _WithoutPandas:
+    """Arrow and DuckDB import it if they can, which takes longer than most jobs do."""
+
+    def find_spec(self, name: str, *_: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name=name)
+
+
 def serve(parent: Connection) -> None:
     while parent.poll(2 * IDLE_SECONDS):
         parent.send(_answer(parent))
@@ -37,5 +45,6 @@ def _answer(parent: Connection) -> tuple[str, object]:
 if __name__ == "__main__":
     descriptor, niceness = map(int, sys.argv[1:])
     os.nice(niceness)
+    sys.meta_path.insert(0, _WithoutPandas())
     with suppress(EOFError, ConnectionError):
         serve(Connection(descriptor))

@@ -73,6 +73,7 @@ class FileIntake:
                 ocr_pages=max_scans,
                 progress=lambda done: self.on_scanned(done, self.scans_left),
                 stop=stop,
+                tables=True,
             )
         finally:
             stop.set()  # Cancelling a thread does not end it.
@@ -85,6 +86,7 @@ class FileIntake:
             Document(**self.document.model_dump(exclude={"id"})),
             lambda: reading.passages or [_PLACEHOLDER],
             again=True,
+            tables=reading.tables,
             made_from=self.made_from,
             on_progress=self.on_progress,
         )

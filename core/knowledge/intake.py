@@ -18,7 +18,9 @@ from core.store import derivations, documents
 from core.store.derivations import Derivation
 from core.store.documents import Chunk, Document, Origin, keywords_of
 from core.store.indexing import DOCUMENTS
+from core.store.tables import replace as replace_tables
 from core.text.index_terms import page_terms
+from core.types.tables import Table
 
 logger = logging.getLogger(__name__)
 
@@ -35,6 +37,7 @@ async def take_in(
     read: Callable[[], list[Passage]],
     *,
     again: bool = False,
+    tables: Sequence[Table] = (),
     made_from: Sequence[str] = (),
     on_progress: Callable[[float], None] = lambda _: None,
 ) -> Outcome:
@@ -49,7 +52,7 @@ async def take_in(
             return "unchanged"
     # A book has thousands of chunks, which neither the event loop nor `db.call` should wait for.
     chunks = await asyncio.to_thread(_cut, document, read)
-    stored = await deps.db.call(_store, document, chunks, made_from)
+    stored = await deps.db.call(_store, document, chunks, tables, made_from)
     await _embed(deps, stored, on_progress)
     return "replaced" if earlier else "added"
 
@@ -102,11 +105,16 @@ def _not_embedded(session: Session, document_id: int, model: str) -> list[int]:
 
 
 def _store(
-    session: Session, document: Document, chunks: list[Chunk], made_from: Sequence[str]
+    session: Session,
+    document: Document,
+    chunks: list[Chunk],
+    tables: Sequence[Table],
+    made_from: Sequence[str],
 ) -> Document:
     if document.origin_id and not session.get(Origin, document.origin_id):
         raise CorvidError("Its folder or site was removed meanwhile.")
     stored = documents.write(session, document, chunks)
+    replace_tables(session, stored.ref, tables, stored.id)
     # Deleting the message that brought an earlier version must not take this one with it.
     session.exec(delete(Derivation).where(col(Derivation.child) == stored.ref))
     if not derivations.link(session, stored.ref, made_from):

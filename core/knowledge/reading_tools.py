@@ -1,19 +1,23 @@
 """The tools that list what may be read, and read it from a page or part onward."""
 
 import asyncio
+from collections.abc import Sequence
 from difflib import get_close_matches
 from typing import Annotated
 
 from pydantic import Field
-from sqlmodel import Session
+from sqlmodel import Session, col, select
 
+from core.base.batching import sql_batches
 from core.files.passage import Passage
+from core.files.reading import unread_warning
 from core.knowledge.deps import KnowledgeDeps
 from core.knowledge.reading import LongText, meant_by, open_document, readable
 from core.plugin.tool import tool_with_deps
 from core.plugin.tool_context import ToolContext, ToolError, ToolOutput
-from core.store import conversations, turns
+from core.store import conversations, tables, turns
 from core.store.conversations import AttachedText
+from core.store.documents import Document
 from core.types.events import Evidence
 from core.types.messages import conversation_of
 
@@ -36,11 +40,14 @@ async def read_document(
     if not pieces:
         raise ToolError(f"{text.name} ends at {text.unit} {last}.")
     onward = f"Read on with start={pieces[-1].number + 1}." if pieces[-1].number < last else ""
+    remark = (await deps.db.call(_remarks, ctx, [text.ref]))[text.ref]
     copied = [Evidence(kind="tool", text="", ref=ref) for ref in refs]
     return ToolOutput(
         text.text_of(pieces),
         text.evidence_of(pieces) if text.kind == "document" else copied,
-        note=f"That was {text.span_of(pieces)} in {text.name}. {onward}".strip(),
+        note=" ".join(
+            filter(None, (f"That was {text.span_of(pieces)} in {text.name}.", onward, remark))
+        ),
         coverage=None if text.kind == "tool" else text.coverage(pieces),
     )
 
@@ -50,8 +57,24 @@ async def list_documents(deps: KnowledgeDeps, ctx: ToolContext) -> str:
     """List the team's documents and this conversation's attachments."""
     library = await deps.db.call(readable, ctx.caller)
     lines = [f"{file.name} (attached)" for file in ctx.files]
-    lines += [f"{one.source} (updated {one.updated_at:%Y-%m-%d})" for one in library]
+    remarks = await deps.db.call(_remarks, ctx, [one.ref for one in library])
+    lines += [
+        f"{one.source} (updated {one.updated_at:%Y-%m-%d}) {remarks[one.ref]}".strip()
+        for one in library
+    ]
     return "\n".join(lines) or "No document can be read here."
+
+
+def _remarks(session: Session, ctx: ToolContext, refs: Sequence[str]) -> dict[str, str]:
+    """For each file, which parts of it were not read, and whether it can be computed on."""
+    ids = [int(ref.partition(":")[2]) for ref in refs if ref.startswith("document:")]
+    remarks = dict.fromkeys(refs, "")
+    for some in sql_batches(ids):
+        for one in session.exec(select(Document).where(col(Document.id).in_(some))):
+            remarks[one.ref] = unread_warning(one.source, one.unread)
+    for ref in tables.owners_among(session, refs) if "query_tables" in ctx.usable_tools else ():
+        remarks[ref] = f"{remarks[ref]} query_tables computes on all of its rows.".strip()
+    return remarks
 
 
 def open_named(session: Session, ctx: ToolContext, name: str) -> tuple[LongText, list[str]]:

@@ -48,6 +48,7 @@ class ToolOutput:
     truncated: bool = False  # the tool itself left something out
     note: str = ""  # for the model, after the result: how to read on
     coverage: Coverage | None = None  # how much of a file this is, which the asker is told
+    caveats: list[str] = field(default_factory=list)  # shown to the asker, above the answer
 
 
 class ToolResult(BaseModel):
@@ -59,3 +60,4 @@ class ToolResult(BaseModel):
     sources: list[Evidence] = []
     note: str = ""
     coverage: Coverage | None = None
+    caveats: list[str] = []

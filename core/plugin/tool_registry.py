@@ -150,6 +150,7 @@ def _capped(output: ToolOutput, limit: int) -> ToolResult:
         sources=sources,
         note=output.note,
         coverage=output.coverage,
+        caveats=output.caveats,
     )
 
 

@@ -4,11 +4,12 @@ from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import JSON, Executable, String, bindparam
+from sqlalchemy import JSON, ColumnElement, Executable, String, bindparam
 from sqlmodel import Field, Session, SQLModel, col, delete, select, update
 
-from core.store import controls, derivations
+from core.store import controls, derivations, tables
 from core.store.engine import Prepared, insert, select_as
+from core.types.context import attachment_ref
 
 ALWAYS = datetime.fromtimestamp(0, UTC)
 
@@ -32,13 +33,13 @@ class AttachedText(SQLModel, table=True):
     kind: Literal["file", "result"] = Field(default="file", sa_type=String)
     source: str = ""  # the ref of the message that carried it, if that is not its turn's own
     lasting: bool = True  # false if it goes when its turn ends
-    preview: str = ""  # stands for it where it is too long, such as a table's columns
+    preview: str = ""  # stands for it where it is too long, if it is a sheet that queries can read
     problem: str = ""  # what could not be read
     notes: str = ""  # on all of it, once it has been summarised part by part
 
     @property
     def ref(self) -> str:
-        return _file_ref(self.turn_id, self.position)
+        return attachment_ref(self.turn_id, self.position)
 
 
 class ConversationSummary(SQLModel, table=True):
@@ -127,15 +128,12 @@ def keep_notes(session: Session, turn_id: str, position: int, notes: str) -> Non
 def drop_passing(session: Session, turn_id: str) -> None:
     """Delete what an ending turn could read by rights that a later one must check again."""
     own = col(AttachedText.turn_id) == turn_id
-    session.exec(delete(AttachedText).where(own, ~col(AttachedText.lasting)))
+    _delete_files(session, own, ~col(AttachedText.lasting))
 
 
 def erase(session: Session, turn_ids: Collection[str]) -> None:
     session.exec(delete(TurnContext).where(col(TurnContext.turn_id).in_(turn_ids)))
-    theirs = col(AttachedText.turn_id).in_(turn_ids)
-    keys = session.exec(select(AttachedText.turn_id, AttachedText.position).where(theirs))
-    derivations.unlink(session, [_file_ref(*key) for key in keys])
-    session.exec(delete(AttachedText).where(theirs))
+    derivations.unlink(session, _delete_files(session, col(AttachedText.turn_id).in_(turn_ids)))
     ended = col(ConversationSummary.last_turn_id).in_(turn_ids)
     session.exec(delete(ConversationSummary).where(ended))
 
@@ -147,8 +145,13 @@ def erase_summaries(session: Session, ids: Sequence[str]) -> None:
 def erase_files(session: Session, ids: Sequence[str]) -> None:
     for turn_id, _, position in (one.partition(":") for one in ids):
         file = (col(AttachedText.turn_id) == turn_id, col(AttachedText.position) == int(position))
-        session.exec(delete(AttachedText).where(*file))
+        _delete_files(session, *file)
 
 
-def _file_ref(turn_id: str, position: int) -> str:
-    return f"attachment:{turn_id}:{position}"
+def _delete_files(session: Session, *which: ColumnElement[bool]) -> list[str]:
+    """With their tables. Returns their refs."""
+    keys = session.exec(select(AttachedText.turn_id, AttachedText.position).where(*which))
+    refs = [attachment_ref(*key) for key in keys]
+    tables.erase(session, refs)
+    session.exec(delete(AttachedText).where(*which))
+    return refs

@@ -10,7 +10,15 @@ from sqlalchemy import select as select_columns
 from sqlmodel import Field, Session, SQLModel, col, delete, select, update
 
 from core.base.batching import sql_batches
-from core.store import conversations, counters, dashboard, derivations, journal, posts
+from core.store import (
+    conversations,
+    counters,
+    dashboard,
+    derivations,
+    journal,
+    posts,
+    returned_files,
+)
 from core.store.conversations import TurnContext
 from core.store.engine import BIG_ID, Prepared, insert
 from core.store.work import UNFINISHED, Work, cancel
@@ -218,6 +226,7 @@ def drop_copies(session: Session, ids: Sequence[str]) -> None:
     """Drop what turns keep of their prompts and results in order to resume."""
     journal.blank(session, ids)
     posts.blank(session, ids)
+    returned_files.erase(session, ids)
     running = col(Work.id).in_(select(TurnRecord.work_id).where(col(TurnRecord.id).in_(ids)))
     session.exec(update(Work).where(running, col(Work.status).in_(UNFINISHED)).values(state={}))
 
@@ -251,5 +260,6 @@ def remove(session: Session, ids: Collection[str]) -> None:
 
 def _delete_text(session: Session, ids: Collection[str]) -> None:
     dashboard.erase_turns(session, ids)
+    returned_files.erase(session, ids)
     session.exec(delete(TurnEvent).where(col(TurnEvent.turn_id).in_(ids)))
     conversations.erase(session, ids)

@@ -13,6 +13,7 @@ Part = Literal[
     "history",
     "preferences",
     "passages",
+    "tables",
     "memories",
     "chat",
 ]
@@ -53,6 +54,14 @@ class AttachedFile(BaseModel):
     turn_id: str  # erasing that turn erases the file
     position: int
     name: str
+
+    @property
+    def ref(self) -> str:
+        return attachment_ref(self.turn_id, self.position)
+
+
+def attachment_ref(turn_id: str, position: int) -> str:
+    return f"attachment:{turn_id}:{position}"
 
 
 class Quote(BaseModel):

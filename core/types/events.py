@@ -66,6 +66,16 @@ class Critique(BaseModel):
     issues: list[Issue] = []
 
 
+class SentFile(BaseModel):
+    """A file that goes with an answer. A trace holds only its name, type and size."""
+
+    name: str
+    media_type: str
+    size_bytes: int
+    data: str | None = None  # in base64, for the API
+    path: str | None = None  # where the terminal saved it
+
+
 class Answer(BaseModel):
     """How a turn ended: the body of `POST /chat`."""
 
@@ -89,6 +99,7 @@ class Answer(BaseModel):
     report: str | None = None  # the full text, when `response` is a summary of it
     error: str | None = None
     notices: list[str] = []  # reminders that fell due since this API or terminal user last asked
+    files: list[SentFile] = []
 
 
 class _Event(BaseModel):

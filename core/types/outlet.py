@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from mimetypes import guess_type
 from typing import Protocol
 
 from core.base.errors import CorvidError
@@ -28,6 +29,10 @@ class File:
     name: str
     data: bytes
 
+    @property
+    def media_type(self) -> str:
+        return guess_type(self.name)[0] or "application/octet-stream"
+
 
 @dataclass(frozen=True)
 class Reply:
@@ -41,6 +46,7 @@ class Reply:
     notify_role: str = ""
     notify_user: str = ""
     quotes_erased: bool = False  # it says what was just forgotten, so no journal may hold it
+    files: tuple[File, ...] = ()  # that the answer made; an outlet gets each as a part's `file`
 
 
 class Outlet(Protocol):

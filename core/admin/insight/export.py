@@ -14,11 +14,11 @@ from core.admin.insight.turns import COLUMNS, Filters, conditions, shown
 from core.admin.insight.viewer import Viewer
 from core.store import turns
 from core.store.turns import TurnRecord
+from core.text.cells import never_a_formula
 
 Format = Literal["json", "csv"]
 
 _FIELDS = (*COLUMNS, "correction", "hidden")
-_FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
 
 def turns_as(viewer: Viewer, filters: Filters, form: Format) -> bytes:
@@ -84,6 +84,6 @@ def _cell(value: object) -> object:
             return json.dumps(value)
         case list():
             return _cell(" ".join(value))
-        case str() if value.lstrip().startswith(_FORMULA_STARTS) or value.startswith(("\t", "\r")):
-            return f"'{value}"
+        case str():
+            return never_a_formula(value)
     return value

@@ -16,7 +16,10 @@ from core.text.language import is_foreign
 from core.types.events import Route
 
 # A turn does this work by itself, and offers the tool where that falls short.
-_NEVER_OFFERED = ("remember", "recall", "read_document", "list_documents")
+_NEVER_OFFERED = (
+    *("remember", "recall", "read_document", "list_documents"),
+    *("query_tables", "send_chart", "send_table", "send_file", "send_workspace_file"),
+)
 # In these requests a link is something to pass on, not to read.
 _CARRY_LINKS = ("reminders", "write_file", "run_shell")
 _MAX_CHARACTERS = 4000

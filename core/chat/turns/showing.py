@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from datetime import timedelta
 
 from core.agent.turn import Turn
@@ -13,10 +14,11 @@ from core.delivery.dashboard import DRAFT_INTERVAL_SECONDS
 from core.delivery.pacing import EditPace
 from core.delivery.presenter import Presenter, ShowsReplies
 from core.delivery.sending import KEEP_TRYING_FOR
+from core.store import returned_files
 from core.store.database import DatabaseUnavailable
-from core.types.events import Answer
+from core.types.events import Answer, SentFile
 from core.types.messages import CHAT_PLATFORMS, Address
-from core.types.outlet import Undeliverable
+from core.types.outlet import File, Undeliverable
 from core.work.job import Later
 
 log = logging.getLogger(__name__)
@@ -70,12 +72,24 @@ async def progress_shown(
         storing.cancel()
 
 
+async def _files_of(deps: ChatDeps, turn: Turn) -> tuple[File, ...]:
+    is_declined = turn.caller.in_help_desk and turn.state.unanswered
+    if is_declined or not turn.state.steps_taken:
+        return ()
+    return await deps.db.call(returned_files.of_turn, turn.id)
+
+
 async def deliver(deps: ChatDeps, turn: Turn, result: Answer, poster: ShowsReplies | None) -> None:
     """The answer is saved by now, so waiting out a platform's outage costs no model call."""
     message, now = turn.message, deps.clock.now()
+    files = await _files_of(deps, turn)
+    result.files = [
+        SentFile(name=one.name, media_type=one.media_type, size_bytes=len(one.data))
+        for one in files
+    ]
     try:
         if poster:
-            await poster.show(reply_for(turn, result))
+            await poster.show(replace(reply_for(turn, result), files=files))
         elif message.scheduled or message.place.platform in CHAT_PLATFORMS:
             await deps.delivery.send(message.address, reply_for(turn, result), turn.id, [turn.ref])
     except DatabaseUnavailable:

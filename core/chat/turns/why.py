@@ -5,10 +5,11 @@ from collections.abc import Iterable, Sequence
 from core.knowledge.citations import label
 from core.llm.tokens import clip
 from core.store.turns import TurnRecord
-from core.text.escaping import as_literal
+from core.text.escaping import as_code_block, as_literal
 from core.types.events import Critiqued, Event, Evidence, Recalled, ToolFinished
 
 _MOST_ITEMS = 8
+_QUERY_TOKENS = 600
 
 
 def explain(turn: TurnRecord, events: Sequence[Event]) -> str:
@@ -19,6 +20,7 @@ def explain(turn: TurnRecord, events: Sequence[Event]) -> str:
     evidence += [one for call in calls for one in call.sources]
     sections = [
         _listed("Tools", map(_call, calls)),
+        _queries(calls),
         _listed(
             "Sources",
             (label(one) for one in evidence if one.is_citable or one.kind == "attachment"),
@@ -52,9 +54,17 @@ def _checks(turn: TurnRecord, events: Sequence[Event]) -> str:
 
 
 def _call(call: ToolFinished) -> str:
-    arguments = _short(", ".join(map(str, call.arguments.values())))
+    given = (str(value) for name, value in call.arguments.items() if name != "sql")
+    arguments = _short(", ".join(given)) or "its query is below" * ("sql" in call.arguments)
     outcome = _short(call.output) if call.ok else f"failed: {_short(call.error or '')}"
     return f"{as_literal(call.name)} ({arguments}) → {outcome}"
+
+
+def _queries(calls: Sequence[ToolFinished]) -> str:
+    """In full, so that the asker can check what was counted."""
+    queries = dict.fromkeys(str(one.arguments["sql"]) for one in calls if "sql" in one.arguments)
+    blocks = [as_code_block(clip(sql, _QUERY_TOKENS)) for sql in [*queries][-_MOST_ITEMS:]]
+    return "\n".join(["**Queries**", *blocks]) if blocks else ""
 
 
 def _memory(memory: Evidence) -> str:

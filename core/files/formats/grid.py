@@ -10,7 +10,8 @@ from core.files.passage import MAX_TEXT_CHARACTERS, Outline
 # A table that is too long to search is still worth adding, to be computed on.
 WHOLE_CHARACTERS = MAX_TEXT_CHARACTERS * 9 // 10
 OPENING_CHARACTERS = 500_000
-TOO_LONG = "rows after {:,} (too many to search as text)"
+TOO_MANY_ROWS = "too many to search as text"
+TOO_LONG = f"rows after {{:,}} ({TOO_MANY_ROWS})"
 
 _NUMBER = re.compile(r"\W*\d[\d\W]*")
 _SAMPLE_ROWS = 100
@@ -21,10 +22,10 @@ Grid = list[list[str]]
 
 def add_grid(outline: Outline, rows: Grid) -> None:
     for table in _tables(rows):
-        header = _header_index(table)
+        header = header_index(table)
         for top in (header - 1, header):
-            if top >= 0 and _has_two_header_rows(table[top : top + 3]):
-                table[top : top + 2] = [_joined_header(table[top], table[top + 1])]
+            if top >= 0 and has_two_header_rows(table[top : top + 3]):
+                table[top : top + 2] = [joined_header(table[top], table[top + 1])]
                 header = top
                 break
         for row in table[:header]:
@@ -44,7 +45,7 @@ def leading_rows(rows: Iterable[list[str]], characters: int) -> tuple[Grid, bool
     return kept, False
 
 
-def _has_two_header_rows(rows: Grid) -> bool:
+def has_two_header_rows(rows: Grid) -> bool:
     """Names of groups, with gaps between them, over a name for each column."""
     if len(rows) < 3:
         return False
@@ -54,7 +55,7 @@ def _has_two_header_rows(rows: Grid) -> bool:
     return " " in between and is_fuller and not _has_number(names) and _has_number(first)
 
 
-def _joined_header(groups: list[str], names: list[str]) -> list[str]:
+def joined_header(groups: list[str], names: list[str]) -> list[str]:
     header, group = [], ""
     for own, name in zip_longest(groups, names, fillvalue=""):
         group = own.strip() or group
@@ -79,7 +80,7 @@ def _tables(rows: Grid) -> Iterator[Grid]:
     yield table
 
 
-def _header_index(rows: Grid) -> int:
+def header_index(rows: Grid) -> int:
     """The first row that is as wide as those below it. Notes are narrower, or are labelled."""
     reaches = Counter(_reach(row) for row in rows[:_SAMPLE_ROWS] if _filled(row) > 1)
     if not reaches:

@@ -45,9 +45,9 @@ def read(file: File) -> Reading:
 
 def sheets(file: File) -> list[Sheet]:
     text = _text(file)
-    rows = _rows(text, _separator(text) or "\t")
+    separator = _separator(text) or "\t"
     try:
-        return [Sheet("", list(rows))]  # type: ignore[arg-type]
+        return [Sheet("", list(_rows(text, separator)), separator)]  # type: ignore[arg-type]
     except csv.Error as error:
         raise CorvidError("a quotation mark in it is never closed, or is out of place") from error
 

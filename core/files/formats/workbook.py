@@ -15,13 +15,13 @@ from core.files.formats.margins import margins
 from core.files.formats.marks import rewritten, with_marks
 from core.files.passage import Outline, table_line
 from core.files.reading import File, Reading, Sheet
+from core.text.cells import as_shown
 
 _MAX_FORMATTED_CELLS = 100_000  # anydoc holds over a kilobyte for each.
 _BINARY_CELL_BYTES = 10
 _CELL_CHARACTERS = 12
 # A filter hides rows only until the next person clears it.
 _HIDDEN_ROW = re.compile(rb"""(<(?:\w+:)?row\s[^>]*?)hidden=["'](?:1|true)["']""")
-_HIDDEN_COLUMN = re.compile(rb"""<(?:\w+:)?col\s[^>]*?hidden=["'](?:1|true)""")
 _UNCALCULATED = re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>")
 _TEXT_FORMULA = re.compile(rb'<c [^>]*t="str"[^>]*><f[^<]*</f>(?:<v ?/>|<v></v>)</c>')
 
@@ -38,8 +38,13 @@ def read(file: File) -> Reading:
 
 
 def sheets(file: File) -> list[Sheet]:
-    workbook, (names, _) = cells.opened(file.data), cells.sheet_names(file.data)
-    return [Sheet(name, workbook.get_sheet_by_name(name).to_python()) for name in names]
+    if not (names := cells.sheet_names(file.data)[0]):
+        return []
+    workbook, hidden = cells.opened(cells.with_percentages(file)), cells.hidden_columns(file)
+    return [
+        Sheet(name, cells.shown_rows(workbook.get_sheet_by_name(name), hidden.get(name, ())))
+        for name in names
+    ]
 
 
 def _read_as_shown(file: File, shown: list[str], hidden: list[str]) -> Reading:
@@ -47,7 +52,7 @@ def _read_as_shown(file: File, shown: list[str], hidden: list[str]) -> Reading:
 
     def edit(name: str, part: bytes) -> bytes:
         if "worksheets/" in name:
-            if _HIDDEN_COLUMN.search(part):
+            if cells.HIDDEN_COLUMN.search(part):
                 unread.add("hidden columns")
             if len(_UNCALCULATED.findall(part)) > len(_TEXT_FORMULA.findall(part)):
                 unread.add("formulas that were never calculated (open it and save it again)")
@@ -57,7 +62,7 @@ def _read_as_shown(file: File, shown: list[str], hidden: list[str]) -> Reading:
     writer = Writer(parsed(rewritten(file, edit) if file.data.startswith(b"PK") else file.data))
     # anydoc names the sheets only where there are several.
     name = shown[0] if shown else ""
-    if file.data[:2] != b"PK" and shown and _filled_cells(file) > _shown_cells(writer):
+    if file.data[:2] != b"PK" and shown and _filled_cells(file, shown) > _shown_cells(writer):
         unread.add("hidden rows or columns")
     for block in writer.document.blocks:
         if block.kind == "heading":
@@ -70,8 +75,9 @@ def _read_as_shown(file: File, shown: list[str], hidden: list[str]) -> Reading:
     return Reading(writer.outline.finish(), sorted(unread))
 
 
-def _filled_cells(file: File) -> int:
-    rows = (row for sheet in sheets(file) for row in sheet.rows)
+def _filled_cells(file: File, names: list[str]) -> int:
+    workbook = cells.opened(file.data)
+    rows = (row for name in names for row in workbook.get_sheet_by_name(name).to_python())
     return sum(bool(str(cell).strip()) for row in rows for cell in row)
 
 
@@ -87,7 +93,7 @@ def _read_values(file: File, names: list[str]) -> Reading:
         sheet = workbook.get_sheet_by_name(name)
         if not sheet.height:
             continue
-        texts = (list(map(cells.as_shown, row)) for row in sheet.iter_rows())
+        texts = (list(map(as_shown, row)) for row in sheet.iter_rows())
         is_long = sheet.height * sheet.width * _CELL_CHARACTERS > room
         rows, is_cut = leading_rows(texts, min(room, OPENING_CHARACTERS) if is_long else room)
         room -= sum(map(len, map(table_line, rows)))

@@ -78,11 +78,14 @@ def read_page(page: Page, redirected: bool) -> Content:
 
 
 def _read(page: Page, name: str) -> Reading:
-    return read_file(name or page.url, page.body, page.content_type, url=page.url, ocr_pages=0)
+    return read_file(
+        name or page.url, page.body, page.content_type, url=page.url, ocr_pages=0, tables=True
+    )
 
 
 def _content(title: str, reading: Reading, links: list[str]) -> Content:
-    digest = sha256(f"{title}\n{as_text(reading.passages)}".encode()).hexdigest()
+    text = f"{title}\n{as_text(reading.passages)}".encode()
+    digest = sha256(b"".join([text, *(table.data for table in reading.tables)])).hexdigest()
     return Content(title, reading, links, digest)
 
 

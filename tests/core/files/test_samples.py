@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from core.files import read_file, read_sheets
+from core.files import read_file
 from core.files.chunking import split
 
 FOLDER = Path(__file__).parents[2] / "fixtures" / "files"
@@ -41,10 +41,3 @@ def test_sheets_and_slides_keep_their_names():
 
     assert headings("budget.xlsx") == ["Sheet Summary", "Sheet Suppliers"]
     assert headings("kickoff.pptx") == ["Slide 1: Kiln rollout"]
-
-
-def test_a_sheets_cells_keep_their_types():
-    _, suppliers = read_sheets("budget.xlsx", (FOLDER / "budget.xlsx").read_bytes())
-    name, renewal, *numbers = suppliers.rows[-2]
-    assert (name, renewal.isoformat(), numbers) == ("Tarn Ropes", "2027-03-14", [0.15, 12, 372])
-    assert read_sheets("notes.md", b"# No cells") == []

@@ -2,7 +2,7 @@ import io
 import re
 import zipfile
 
-from core.files import as_text, read_file, read_sheets
+from core.files import as_text, read_file
 from tests.core.files.test_samples import FOLDER
 from tests.sample_files import passages_of, zipped
 
@@ -29,7 +29,7 @@ def test_a_table_too_long_to_search_gives_its_opening_and_keeps_every_cell():
     reading = read_file("tickets.csv", data)
     assert reading.passages[0].text.startswith("| Ticket | Note |\n| 0 | word")
     assert reading.unread == ["rows after 496 (too many to search as text)"]
-    assert len(read_sheets("tickets.csv", data)[0].rows) == 11_001
+    assert read_file("tickets.csv", data, tables=True).tables[0].row_count == 11_000
 
 
 def test_a_header_of_two_rows_becomes_one():

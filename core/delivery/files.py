@@ -1,0 +1,45 @@
+"""Files that go with an answer. They wait in the database, so that a crash loses none."""
+
+import re
+import unicodedata
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import PurePosixPath
+
+from sqlmodel import Session
+
+from core.base.errors import CorvidError
+from core.settings.redaction import Redactor
+from core.store import derivations, returned_files
+from core.types.outlet import File
+
+MAX_FILES = 10
+MAX_FILE_BYTES = 20_000_000
+
+_NAME_BYTES = 150
+
+
+def file_name(wanted: str) -> str:
+    """One that is safe to save under: with no folder, and neither hidden nor disguised."""
+    last = re.split(r"[/\\]", wanted.strip())[-1]
+    kept = (one if unicodedata.category(one)[0] in "LMN" or one in ".-_ " else "" for one in last)
+    path = PurePosixPath("_".join("".join(kept).split()).strip(".-") or "file.txt")
+    return path.stem.encode()[:_NAME_BYTES].decode(errors="ignore") + path.suffix[:20]
+
+
+def without_secrets(file: File, redact: Redactor) -> File:
+    with suppress(UnicodeDecodeError):
+        return File(redact(file.name), redact(file.data.decode()).encode())
+    return File(redact(file.name), file.data)
+
+
+def keep(session: Session, turn_id: str, file: File, sources: Collection[str]) -> None:
+    if not file.data:
+        raise CorvidError(f"{file.name} is empty.")
+    if len(file.data) > MAX_FILE_BYTES:
+        raise CorvidError(f"{file.name} is over the limit of {MAX_FILE_BYTES // 10**6} MB.")
+    if not derivations.link(session, f"turn:{turn_id}", sources):
+        raise CorvidError("What this file is made from has just been erased.")
+    if len(returned_files.sizes(session, turn_id).keys() - {file.name}) >= MAX_FILES:
+        raise CorvidError(f"An answer can have at most {MAX_FILES} files.")
+    returned_files.put(session, turn_id, file)
