@@ -10,6 +10,8 @@ from core.live_settings.merging import merged, without_keys
 from core.live_settings.names import is_editable, is_given, is_key, is_secret
 from core.settings import Settings, SettingsError
 from core.store.stored_settings import present
+from core.types.messages import PLATFORMS
+from core.types.platforms import platform_of_account
 
 MAX_VALUE_CHARACTERS = 20_000
 
@@ -61,8 +63,18 @@ def _check(given: Settings, name: str, value: Any) -> None:
         raise SettingsError(f"{name} holds a NUL character.")
     if is_key(name) and isinstance(value, str) and not (value.isascii() and value.isprintable()):
         raise SettingsError(f"{name} holds a character that no key has. Copy it again.")
+    if name in ("access.admins", "access.people") and isinstance(value, list):
+        _check_people(name, value)
     if name.endswith(".base_url") and _has_password(str(value)):
         raise SettingsError(f"{name} would show its password. Give that as the key.")
+
+
+def _check_people(name: str, people: list[Any]) -> None:
+    """A display name would be kept, and match nobody."""
+    for person in map(str, people):
+        platform, _, user_id = person.partition(":")
+        if not (platform_of_account(person) or (user_id and platform in PLATFORMS)):
+            raise SettingsError(f"{name} takes ids such as slack:U024BE7LH, and not names.")
 
 
 def _has_password(url: str) -> bool:

@@ -44,7 +44,8 @@ def _place_form(viewer: Viewer, place: str, document_sets: list[str]) -> None:
     with form(viewer, f"place_{place}", caption=about) as fields:
         fields.paragraph(f"{section}.instructions", "Instructions")
         if from_chat := viewer.db.run(setup.instructions_from_chat, place):
-            text.show(text.quiet("Set in chat, with admin instructions:"), text.plain(from_chat))
+            why = text.with_command("These apply instead, until {}:", "admin instructions off")
+            text.show(text.quiet(why), text.plain(from_chat))
         with st.grid(2, min_column_width=260):
             for name, label in _SWITCHES.items():
                 fields.choice(f"{section}.{name}", label, _STATES)

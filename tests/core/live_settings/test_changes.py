@@ -80,6 +80,7 @@ async def test_the_environment_wins_also_when_it_is_set_later(make_services):
     [
         ({"limits.daily_tokens": -1}, "limits.daily_tokens"),
         ({"limits.daily_tokens": 1, "access.admins": 7}, "access.admins"),
+        ({"access.admins": ["Ada"]}, "not names"),
         ({"llm.provider": "openai", "llm.model": "gpt"}, "needs a key"),
         ({"llm.base_url": "ftp://host"}, "llm.base_url"),
         ({"llm.base_url": "http://me:pw@127.0.0.1:9"}, "password"),
