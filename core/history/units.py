@@ -18,6 +18,7 @@ from core.store.documents import Chunk, Document
 from core.types.messages import Place, message_ref
 
 THREAD, TALK = "thread", "talk"  # a document's `source`; a citation names the channel as it is then
+UNANSWERED = "§unanswered"  # among the terms of a question that nobody replied to
 PAUSE = timedelta(minutes=30)  # ends a stretch outside threads
 _HOURS_A_UNIT = 4  # a new message rewrites its document, which must stay small
 SPAN = timedelta(hours=_HOURS_A_UNIT)
@@ -25,6 +26,7 @@ _CHUNK_CHARACTERS = 1000
 _SUBJECT_CHARACTERS = 120
 _UNITS_AT_ONCE = 500
 _CAMEL_CASE = re.compile(r"\b[A-Za-z]{0,40}[a-z][A-Z][A-Za-z]{0,40}\b")
+_ASKS = re.compile(r"[?？؟](?!\w)")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
@@ -106,6 +108,9 @@ def _draft(rows: list[IndexedMessage]) -> documents.Draft:
 def _chunk(run: list[IndexedMessage], text: str, heading: str | None) -> Chunk:
     """Names are keywords, and stay out of the embedding, where they would only blur it."""
     names = " ".join(dict.fromkeys(row.name for row in run))
+    keywords = documents.keywords_of("", heading, f"{with_name_parts(text)}\n{names}")
+    if not run[0].thread and len({row.author for row in run}) == 1 and _ASKS.search(text):
+        keywords["terms"] += f" {UNANSWERED}"
     return Chunk.model_construct(  # several times quicker, and it is only copied into an insert
         heading=heading,
         text=text,
@@ -113,5 +118,5 @@ def _chunk(run: list[IndexedMessage], text: str, heading: str | None) -> Chunk:
         link=run[0].link,
         at=run[0].sent_at,
         last_at=run[-1].sent_at,
-        **documents.keywords_of("", heading, f"{with_name_parts(text)}\n{names}"),
+        **keywords,
     )
