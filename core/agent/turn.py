@@ -110,7 +110,7 @@ class Turn:
         for one in found:
             if not any((one.text, one.source) == (old.text, old.source) for old in self.evidence):
                 self.evidence.append(one)
-            self.state.sources |= {one.ref} - {""}
+            self.state.sources |= one.refs
 
     def add_coverage(self, coverage: Coverage) -> None:
         earlier = self.state.coverage.get(coverage.name)

@@ -46,7 +46,7 @@ async def from_index(deps: HistoryDeps, asking: Asking, room: int) -> Gathered:
     if not found and (earlier := _earlier_question(asking)):
         follow_up = replace(query, text=f"{earlier} {asking.question}", vector=None)
         found = await retrieval.search(rights, among, follow_up)
-    return Gathered(found, refs=[ref for one in found for ref in one.quotes], tools=tools)
+    return Gathered(found, tools=tools)
 
 
 async def _queries(deps: HistoryDeps, asking: Asking, query: Query) -> list[Query]:

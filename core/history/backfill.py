@@ -111,7 +111,7 @@ async def check_talk(deps: HistoryDeps, channel: Place, since: datetime, until: 
 
 async def settle(deps: HistoryDeps, stored: storing.Stored) -> None:
     if stored.rewritten:
-        await deps.erasure.scrub()
+        await storing.scrub_soon(deps)
     if stored.is_news:
         await embed_soon(deps.work)
 

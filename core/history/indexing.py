@@ -1,6 +1,6 @@
 """Keeping the index in step with what happens on the platforms."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from datetime import datetime
 
 from sqlmodel import Session, col
@@ -29,6 +29,19 @@ async def message_seen(
         await backfill.settle(deps, stored)
     elif place.name:
         await switching.begin_if_wanted(deps, place)
+
+
+async def messages_deleted(deps: HistoryDeps, place: Place, refs: Collection[str]) -> None:
+    """Also those not stored yet: their tombstones stop a page that is already on its way."""
+
+    def erase(session: Session) -> bool:
+        is_indexed = session.get(IndexedChannel, chat_index.audience_of(place)) is not None
+        if is_indexed:
+            deps.erasure.apply(session, refs)
+        return is_indexed
+
+    if refs and await deps.db.call(erase):
+        await storing.scrub_soon(deps)
 
 
 async def events_missed(deps: HistoryDeps, platform: str) -> None:
@@ -77,10 +90,6 @@ async def place_deleted(deps: HistoryDeps, place: Place) -> None:
             await deps.erasure.scrub()
     elif await deps.db.call(switching.abandon, deps, place):
         await switching.erase_unwanted(deps)
-
-
-def is_indexed(session: Session, place: Place) -> bool:
-    return session.get(IndexedChannel, chat_index.audience_of(place)) is not None
 
 
 def is_followed(session: Session, place: Place) -> bool:

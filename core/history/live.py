@@ -69,7 +69,6 @@ async def pointed_at(deps: HistoryDeps, asking: Asking, room: int) -> Gathered:
     is_about_chat = catch_up.names_a_channel(question) or catch_up.asks_to_catch_up(question)
     return Gathered(
         evidence=evidence,
-        refs=[ref for one in evidence for ref in one.quotes],
         tools=[READ_CHAT] if is_about_chat or evidence or notes else [],
         left_out=" ".join(notes),
     )

@@ -14,7 +14,7 @@ from core.base.batching import sql_batches
 from core.history import units
 from core.history.deps import HistoryDeps
 from core.history.transcript import masked
-from core.store import chat_index, derivations, documents, turns
+from core.store import chat_index, derivations, documents, turns, work
 from core.store.chat_index import IndexedChannel, IndexedMessage, PendingRead
 from core.store.controls import Control
 from core.store.sharing import advisory_lock
@@ -22,6 +22,8 @@ from core.types.history import HistoryMessage
 from core.types.messages import Place, message_ref
 
 _ERASED_AT_ONCE = 500  # replies wait for the database no longer than one batch takes
+_LARGE = 20_000  # messages
+_SCRUB_WITHIN = timedelta(minutes=10)
 _EVER = datetime.min.replace(tzinfo=UTC)
 
 
@@ -134,6 +136,21 @@ def forget_old_words(session: Session, deps: HistoryDeps, edited: Collection[str
         children = derivations.children_of(session, [ref])
         if children and not turns.answered_among(session, [ref]):
             deps.erasure.apply_edit(session, ref, ())
+
+
+async def scrub_soon(deps: HistoryDeps) -> None:
+    """Scrubbing rewrites the keyword index while replies wait, so a large one does it seldom."""
+
+    def put_off(session: Session) -> bool:
+        beyond = select(IndexedMessage.ref).offset(_LARGE).limit(1)
+        is_large = session.exec(beyond).first() is not None
+        if is_large and not work.is_queued(session, "scrub"):
+            now = deps.clock.now()
+            work.add(session, "scrub", {}, now, order="scrub", due=now + _SCRUB_WITHIN)
+        return is_large
+
+    if not await deps.db.call(put_off):
+        await deps.erasure.scrub()
 
 
 def is_followed(session: Session, audience: str) -> bool:

@@ -31,9 +31,9 @@ class PlatformChanges:
 
     async def messages_deleted(self, place: Place, ids: Iterable[str]) -> None:
         refs = [message_ref(place, message_id) for message_id in ids]
-        is_indexed = await self.deps.db.call(indexing.is_indexed, place)
-        if used := refs if is_indexed else await self.deps.db.call(_used_among, refs):
+        if used := await self.deps.db.call(_used_among, refs):
             await self.deps.erasure.erase(used)
+        await indexing.messages_deleted(self.deps, place, set(refs).difference(used))
 
     async def message_edited(self, message: Message) -> None:
         """Forget what came from the old text. A turn that still waits answers the new one."""

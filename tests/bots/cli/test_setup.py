@@ -123,3 +123,9 @@ def test_it_can_turn_encryption_on(answer, has_database):
     Database(settings).close()
     assert not is_plain(sqlite_file(settings))
     assert settings.encryption_key.get_secret_value() not in printed
+
+
+def test_indexing_is_offered_with_what_discords_terms_ask(answer, discord):
+    printed = answer("", discord.token, "", "", "", "", "y")
+    assert "privacy policy" in printed.partition("Team chat")[2]
+    assert load_settings().history.index_all
