@@ -91,7 +91,9 @@ async def overview(deps: HistoryDeps, call: Call) -> str:
     rights, lines = Rights(deps, call.caller, call.message), []
     for channel in await deps.db.call(status.channel_states):
         place = channel.place
-        is_known_open = place.visibility == "open" and rights.could_read(place)
+        # Slack's open channels need no call each, but Discord's can shut a member out.
+        is_open_to_all = (place.platform, place.visibility) == ("slack", "open")
+        is_known_open = is_open_to_all and rights.could_read(place)
         is_the_teams = (
             channel.exported_open and place.visibility == "open" and rights.takes_the_teams
         )

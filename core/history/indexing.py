@@ -40,7 +40,7 @@ async def messages_deleted(deps: HistoryDeps, place: Place, refs: Collection[str
             deps.erasure.apply(session, refs)
         return is_indexed
 
-    if refs and await deps.db.call(erase):
+    if await deps.db.call(erase):
         await storing.scrub_soon(deps)
 
 

@@ -2,7 +2,7 @@ from core.history import switching
 from tests.waiting import until
 
 
-async def test_the_page_shows_indexed_channels_and_notes_but_no_private_ones(tab, chat):
+async def test_the_page_shows_indexed_channels_and_notes_but_no_private_ones(new_tab, tab, chat):
     services, general = chat.services, chat.channel("general")
     secret = chat.channel("merger", "private", readers=["ana"])
     await chat.send("ana", "The queue runs on Postgres.", general, called=False)
@@ -19,4 +19,4 @@ async def test_the_page_shows_indexed_channels_and_notes_but_no_private_ones(tab
     assert not any(word in tab.text for word in ("merger", "Zebracorn"))
     assert "<b>" not in tab.html
     assert "Tuesdays" not in await tab.act("note_1", "Remove for good")
-    assert "No documents yet" in await tab.open("documents", tab="Library")
+    assert "No documents yet" in await new_tab().open("documents")
