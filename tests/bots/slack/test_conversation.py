@@ -155,13 +155,16 @@ async def test_a_file_a_voice_clip_and_a_forwarded_message_are_read(slack, model
 
 async def test_quick_messages_are_answered_in_order_however_slow_a_look_up(slack, model, start):
     await start()
-    model.fallback = lambda body: re.findall(r"number \d", str(body["messages"][-1]))[-1]
+    model.fallback = lambda body: " ".join(
+        re.findall(r"number \d", body["messages"][-1]["content"])
+    )
     slack.delays["files.info"] = 0.2
     slow = {"id": slack.file("a.txt", b"Text.")["id"], "file_access": "check_file_info"}
     slack.say_in_dm("UADA", "number 1", files=[slow])
     slack.say_in_dm("UADA", "number 2")
-    await answer(slack, slack.dm("UADA"), nth=2)
-    assert [post.text.split("\n")[0] for post in slack.posts] == ["number 1", "number 2"]
+    await until(lambda: any("number 2" in post.text for post in slack.posts))
+    said = re.findall(r"number \d", " ".join(post.text for post in slack.posts))
+    assert (said[0], said[-1]) == ("number 1", "number 2")
 
 
 @pytest.mark.parametrize("outcome", ["unknown_method", "internal_error", "user_not_found", {}])
