@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from base64 import b64encode
 from collections.abc import Awaitable, Callable
 from secrets import compare_digest
 from typing import Annotated, Any
@@ -63,7 +64,10 @@ def create_app(
 
     @app.post("/chat")
     async def chat(request: ChatRequest) -> Answer:
-        return await assistant.ask(request.as_message())
+        answer = await assistant.ask(request.as_message())
+        for file, listed in await services.delivery.take_files(answer):
+            listed.data = b64encode(file.data).decode()
+        return answer
 
     @app.get("/health")
     async def health() -> JSONResponse:

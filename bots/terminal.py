@@ -2,8 +2,11 @@
 
 import asyncio
 import re
+import tempfile
 import threading
 from contextlib import suppress
+from itertools import count
+from pathlib import Path
 
 from rich.console import Console, RenderableType
 from rich.live import Live
@@ -18,10 +21,12 @@ from core.delivery.presenter import plan_text
 from core.types import events
 from core.types.events import Answer
 from core.types.messages import Message
+from core.types.outlet import File
 from core.types.turn import TurnOptions
 
 # A model or a web page must not be able to send the terminal escape sequences.
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_FILES_FOLDER = "corvid-files"
 
 
 class Terminal:
@@ -57,12 +62,16 @@ class Terminal:
                         live.start()
                     case events.Done():
                         answer = event.answer
+        for file, listed in await self._assistant.services.delivery.take_files(answer):
+            listed.path = str(await asyncio.to_thread(_save, file))
         return answer
 
     def show(self, answer: Answer) -> None:
         for notice in answer.notices:
             self.show_text(notice)
         self.show_text(answer.report or answer.response)
+        for file in answer.files:
+            self._status.print(f"Saved {file.path}", markup=False, soft_wrap=True)
         if detail := (answer.error or "").partition("\n")[2]:
             self._status.print(_plain(detail), style="dim")
         elif answer.note:
@@ -96,6 +105,25 @@ class Terminal:
         approved = (await self.read("> ") or "").strip().lower() in ("y", "yes")
         action = "approve" if approved else "deny"
         await self._assistant.press(action, request.call_key, Message.direct("", self._user))
+
+
+def _save(file: File) -> Path:
+    """In a folder of their own, where no name that a model chose is a program's settings."""
+    try:
+        return _save_in(Path(_FILES_FOLDER).absolute(), file)
+    except OSError:  # such as a current folder that is read-only
+        return _save_in(Path(tempfile.mkdtemp(prefix=f"{_FILES_FOLDER}-")), file)
+
+
+def _save_in(folder: Path, file: File) -> Path:
+    folder.mkdir(exist_ok=True)
+    path = wanted = folder / file.name
+    for number in count(2):
+        with suppress(FileExistsError), path.open("xb") as new:
+            new.write(file.data)
+            break
+        path = wanted.with_stem(f"{wanted.stem}-{number}")
+    return path
 
 
 def _call_line(call: events.ToolFinished) -> str:

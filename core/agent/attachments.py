@@ -3,7 +3,7 @@
 import asyncio
 import base64
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from sqlmodel import Session
 
@@ -16,7 +16,6 @@ from core.plugin.feature import Upload
 from core.store import derivations, tables
 from core.store.conversations import AttachedText
 from core.text.escaping import as_literal
-from core.types.context import AttachedFile
 from core.types.messages import Attachment, conversation_of
 from core.types.tables import Table
 
@@ -88,7 +87,10 @@ async def _listen(turn: Turn, attachment: Attachment) -> None:
 
 
 async def _look(turn: Turn, attachment: Attachment) -> None:
-    encoded = base64.b64encode(await _download(turn, attachment, MAX_IMAGE_BYTES)).decode()
+    data = await _download(turn, attachment, MAX_IMAGE_BYTES)
+    if attachment in turn.message.attachments:
+        await _offer_to_features(turn, attachment, data)
+    encoded = base64.b64encode(data).decode()
     if (url := f"data:{attachment.media_type};base64,{encoded}") not in turn.state.images:
         turn.state.images.append(url)
 
@@ -110,7 +112,8 @@ async def _read(
     found: list[Table] = []
     try:
         data = await _download(turn, attachment, MAX_FILE_BYTES)
-        await _offer_to_features(turn, file, attachment, data)
+        if lasting:
+            await _offer_to_features(turn, attachment, data, source)
         reading = await asyncio.to_thread(
             read_file, file.name, data, attachment.media_type, tables=True
         )
@@ -137,12 +140,13 @@ async def _read(
 
 
 async def _offer_to_features(
-    turn: Turn, file: AttachedText, attachment: Attachment, data: bytes
-) -> str:
-    named = AttachedFile(turn_id=file.turn_id, position=file.position, name=file.name)
-    upload = Upload(named, turn.message, attachment.media_type, data)
-    hooks = [feature.take_upload for feature in turn.deps.features if feature.take_upload]
-    return "\n\n".join([preview for hook in hooks if (preview := await hook(upload))])
+    turn: Turn, attachment: Attachment, data: bytes, source: str = ""
+) -> None:
+    sources = [source or attachment.message_ref or turn.message.ref, turn.ref]
+    context = replace(turn.tool_context(), usable_tools=frozenset(turn.tools))
+    for hook in (feature.take_upload for feature in turn.deps.features if feature.take_upload):
+        if said := await hook(Upload(attachment.name, data, sources, context)):
+            turn.state.about_uploads.append(said)
 
 
 async def _download(turn: Turn, attachment: Attachment, max_bytes: int) -> bytes:

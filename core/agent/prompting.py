@@ -80,7 +80,7 @@ def _gathered(turn: Turn, with_passages: bool) -> str:
         ],
         "files": [headed(one) for one in of_kind("attachment") if one.ref not in state.in_history],
         "passages": [numbered(turn, one) for one in of_kind("document") if with_passages],
-        "left_out": turn.budget.left_out,
+        "left_out": [*turn.budget.left_out, *dict.fromkeys(state.about_uploads)],
     }
     if not any(blocks.values()):
         return ""

@@ -1,5 +1,7 @@
 """Files that go with an answer. They wait in the database, so that a crash loses none."""
 
+import csv
+import io
 import re
 import unicodedata
 from collections.abc import Collection
@@ -11,6 +13,8 @@ from sqlmodel import Session
 from core.base.errors import CorvidError
 from core.settings.redaction import Redactor
 from core.store import derivations, returned_files
+from core.text.cells import never_a_formula
+from core.types.events import SentFile
 from core.types.outlet import File
 
 MAX_FILES = 10
@@ -27,10 +31,31 @@ def file_name(wanted: str) -> str:
     return path.stem.encode()[:_NAME_BYTES].decode(errors="ignore") + path.suffix[:20]
 
 
+def listed(file: File) -> SentFile:
+    return SentFile(name=file.name, media_type=file.media_type, size_bytes=len(file.data))
+
+
 def without_secrets(file: File, redact: Redactor) -> File:
     with suppress(UnicodeDecodeError):
         return File(redact(file.name), redact(file.data.decode()).encode())
     return File(redact(file.name), file.data)
+
+
+def without_formulas(file: File) -> File:
+    """A CSV file with an apostrophe before each cell that a spreadsheet would run."""
+    if not file.name.lower().endswith((".csv", ".tsv")):
+        return file
+    text = file.data.decode(errors="surrogateescape")
+    mark, text = "\ufeff" * text.startswith("\ufeff"), text.removeprefix("\ufeff")
+    separator = max(",\t;", key=text.partition("\n")[0].count)
+    try:
+        rows = list(csv.reader(io.StringIO(text, newline=""), delimiter=separator))
+    except csv.Error as error:
+        raise CorvidError(f"{file.name} is not well-formed CSV: {error}.") from None
+    if (safe := [list(map(never_a_formula, row)) for row in rows]) == rows:
+        return file
+    csv.writer(out := io.StringIO(), delimiter=separator, quoting=csv.QUOTE_ALL).writerows(safe)
+    return File(file.name, (mark + out.getvalue()).encode(errors="surrogateescape"))
 
 
 def keep(session: Session, turn_id: str, file: File, sources: Collection[str]) -> None:

@@ -19,6 +19,7 @@ from core.store import posts, returned_files
 from core.store.database import Database
 from core.store.posts import Notice, Post
 from core.store.turns import TurnRecord
+from core.types.events import Answer, SentFile
 from core.types.messages import CHAT_PLATFORMS, Address, Attachment, Message
 from core.types.outlet import File, Outlet, Reply, Undeliverable
 from core.types.platforms import REGISTERED
@@ -86,9 +87,11 @@ class Delivery:
         await self._db.call(files.keep, turn_id, file, sources)
         return f"{file.name} will be attached to your answer. Don't link to it or repeat it."
 
-    async def take_files(self, turn_id: str) -> tuple[File, ...]:
-        """An answer's files, for a user of the API or the terminal. They are given only once."""
-        return await self._db.call(returned_files.take, turn_id)
+    async def take_files(self, answer: Answer) -> list[tuple[File, SentFile]]:
+        """For a user of the API or the terminal, once: each file, with its entry in the answer."""
+        taken = await self._db.call(returned_files.take, answer.trace_id) if answer.files else ()
+        answer.files = [files.listed(file) for file in taken]
+        return list(zip(taken, answer.files, strict=True))
 
     def chat_poster(self, turn_id: str) -> ChatPoster:
         return ChatPoster(self._db, self._redact, turn_id)

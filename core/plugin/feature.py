@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from sqlmodel import Session
 
 from core.plugin.tool import Tool
+from core.plugin.tool_context import ToolContext
 from core.store.derivations import Eraser
 from core.types.audience import Caller
 from core.types.context import AttachedFile, Part
@@ -84,10 +85,10 @@ class ContextSource:
 class Upload:
     """An attachment, as it is downloaded for a conversation."""
 
-    file: AttachedFile
-    message: Message  # the one being answered
-    media_type: str
+    name: str
     data: bytes
+    sources: Sequence[str]  # the refs of its message and its turn: a copy must go with either
+    context: ToolContext
 
 
 @dataclass(frozen=True)
@@ -123,8 +124,7 @@ class Feature:
     # Kinds of ref that stay when the message they came from is edited. Deleting it erases them.
     outlive_edits: Collection[str] = ()
     context: Sequence[ContextSource] = ()
-    # Sees each attachment once, while its bytes are at hand. Text that it returns, such as a
-    # table's columns, stands in prompts for a file that is too long to go in whole.
+    # Sees each attachment while its bytes are at hand. The model is told what it returns.
     take_upload: Callable[[Upload], Awaitable[str | None]] | None = None
     # An answer that code gives in place of the model, such as to a "yes" that a feature awaits.
     answer_for: Callable[[Message, Caller], Awaitable[str | None]] | None = None

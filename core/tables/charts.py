@@ -102,7 +102,7 @@ def _bars(axes: "Axes", chart: Chart, data: Data) -> list[Any]:
         each = max(0.4 if "\n" in "".join(names) else 0.26, 0.17 * abreast)
         axes.get_figure(root=True).set_figheight(min(max(3.2, 1.5 + each * count), 24))  # type: ignore[union-attr]
         axes.set_ylim(count - 0.4, -0.6)
-        axes.set_xmargin(0.12)
+        axes.set_xmargin(0.3 if below.any() else 0.16)  # room for the figures at their ends
         along.set_ticks(range(count), names)
     else:
         axes.set_ymargin(0.1)
@@ -130,7 +130,9 @@ def _points(axes: "Axes", chart: Chart, data: Data) -> list[Any]:
     if not is_scale:
         _set_names(axes, _names(data), data.x_name)
     elif data.has_numbers:
-        axes.xaxis.set_major_locator(MaxNLocator(8, integer=all(at % 1 == 0 for at in x)))
+        axes.xaxis.set_major_locator(
+            MaxNLocator(8, integer=all(at % 1 == 0 for at in x), steps=[1, 2, 5, 10])
+        )
         grouping = "," if max(map(abs, x)) >= 10_000 else ""  # and so not in years
         axes.xaxis.set_major_formatter(lambda value, _: f"{value:{grouping}.12g}")
     elif len(set(x)) <= 12 and chart.kind == "line":

@@ -34,7 +34,7 @@ def data_of(columns: list[str], rows: Sequence[Sequence[Any]], may_repeat: bool)
     """With `may_repeat`, a series can have several points at one x."""
     if not rows:
         raise CorvidError("The query gave no rows, so there is nothing to draw.")
-    names = [name.replace("_", " ") for name in columns]
+    names = [(name[:1].upper() + name[1:]).replace("_", " ") for name in columns]
     x, *others = map(list, zip(*rows, strict=True))
     if len(others) == 2 and not are_numbers(others[0]) and are_numbers(others[1]):
         points = [(at, label(name), value) for at, name, value in rows]

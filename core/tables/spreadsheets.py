@@ -14,7 +14,6 @@ from core.text.cells import as_shown, never_a_formula
 
 Rows = Sequence[Sequence[Any]]
 
-_SIGNED_NUMBER = re.compile(r"[-+]\d[\d.,]*%?")
 _EXACT_DIGITS = 15  # a spreadsheet rounds a longer number
 _LONGEST_CELL = 32_767
 _MEASURED_ROWS = 200
@@ -46,8 +45,7 @@ def _csv(rows: Rows, separator: str) -> bytes:
             return value
         if isinstance(value, float):
             return float(as_shown(value))
-        text = as_shown(value)
-        return text if _SIGNED_NUMBER.fullmatch(text) else never_a_formula(text)
+        return never_a_formula(as_shown(value))
 
     # Text is quoted, so that a spreadsheet that splits at semicolons finds no formula behind one.
     writer = csv.writer(out := io.StringIO(), delimiter=separator, quoting=csv.QUOTE_NONNUMERIC)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Protocol
 
 if TYPE_CHECKING:
+    from core.delivery.sending import Delivery
     from core.settings import Settings
     from core.store.database import Database
     from core.types.audience import Scope
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
 class ToolDeps(Protocol):
     @property
     def db(self) -> Database: ...
+    @property
+    def delivery(self) -> Delivery: ...
     @property
     def settings(self) -> Settings: ...
 

@@ -80,6 +80,7 @@ class TurnState(Prompt):
     known_urls: set[str] = set()
     images: list[str] = []
     caveats: list[str] = []  # said by code above the answer, such as a file that was unreadable
+    about_uploads: list[str] = []  # what features tell the model of this turn's attachments
     may_trim: bool = False  # the prompt has been gathered again, or cannot be
     was_trimmed: bool = False
     part_notes: dict[str, str] = {}  # on each part of a long text

@@ -11,12 +11,13 @@ from core.agent.turn import Turn
 from core.chat.deps import ChatDeps
 from core.chat.turns.buttons import reply_for
 from core.delivery.dashboard import DRAFT_INTERVAL_SECONDS
+from core.delivery.files import listed
 from core.delivery.pacing import EditPace
 from core.delivery.presenter import Presenter, ShowsReplies
 from core.delivery.sending import KEEP_TRYING_FOR
 from core.store import returned_files
 from core.store.database import DatabaseUnavailable
-from core.types.events import Answer, SentFile
+from core.types.events import Answer
 from core.types.messages import CHAT_PLATFORMS, Address
 from core.types.outlet import File, Undeliverable
 from core.work.job import Later
@@ -83,10 +84,7 @@ async def deliver(deps: ChatDeps, turn: Turn, result: Answer, poster: ShowsRepli
     """The answer is saved by now, so waiting out a platform's outage costs no model call."""
     message, now = turn.message, deps.clock.now()
     files = await _files_of(deps, turn)
-    result.files = [
-        SentFile(name=one.name, media_type=one.media_type, size_bytes=len(one.data))
-        for one in files
-    ]
+    result.files = list(map(listed, files))
     try:
         if poster:
             await poster.show(replace(reply_for(turn, result), files=files))

@@ -23,7 +23,7 @@ from core.text.erased_words import NO_WORDS, ErasedWords
 _REDACTORS: dict[str, Callable[[Session, str, Loss], Outcome]] = {
     "turn": traces.redact_turn,
     "memory": redactors.redact_memory,
-    **dict.fromkeys(("attachment", "document", "note"), redactors.redact_file),
+    **dict.fromkeys(("attachment", "copy", "document", "note"), redactors.redact_file),
     "reminder": redactors.redact_reminder,
     "case": redactors.redact_case,
     "replay": redactors.redact_replay,

@@ -32,7 +32,7 @@ class Folder:
         if any(path.parent != self.root and path.exists() for path in self.hidden):
             raise ToolError("This folder contains Corvid's own data. Work in another folder.")
 
-    def read(self, path: str) -> bytes:
+    def read(self, path: str, max_bytes: int = MAX_FILE_BYTES) -> bytes:
         relative = self._resolve(path)
         with _explained(path), self._opened(relative.parent) as parent:
             # Without O_NONBLOCK, opening a named pipe would wait for ever.
@@ -42,18 +42,20 @@ class Folder:
                 os.close(descriptor)
                 raise ToolError(f"{path} is not a regular file. Use list_files for a folder.")
             with os.fdopen(descriptor, "rb") as file:
-                data = file.read(MAX_FILE_BYTES + 1)
-        if len(data) > MAX_FILE_BYTES:
-            raise ToolError(f"{path} is over 8 MiB. Read part of it with run_shell.")
+                data = file.read(max_bytes + 1)
+        if len(data) > max_bytes:
+            raise ToolError(
+                f"{path} is over {max_bytes >> 20} MiB. Take part of it with run_shell."
+            )
         return data
 
-    def write(self, path: str, data: bytes) -> None:
+    def write(self, path: str, data: bytes, max_bytes: int = MAX_FILE_BYTES) -> None:
         """Replaces the file in one step, so that a failure leaves the old content."""
         relative = self._resolve(path)
         if not relative.name or path.endswith("/"):
             raise ToolError("Give the name of a file, not of a folder.")
-        if len(data) > MAX_FILE_BYTES:
-            raise ToolError("The content is over 8 MiB.")
+        if len(data) > max_bytes:
+            raise ToolError(f"The content is over {max_bytes >> 20} MiB.")
         draft = f".draft-{secrets.token_hex(8)}"
         with _explained(path), self._opened(relative.parent, create=True) as parent:
             descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666, dir_fd=parent)

@@ -6,16 +6,19 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from core.plugin.tool import Tool, tool
+from core.delivery.files import MAX_FILE_BYTES, file_name, without_formulas
+from core.plugin.tool import Tool, tool, tool_with_deps
 from core.plugin.tool_context import ToolContext, ToolError, ToolOutput
 from core.plugin.tool_limits import check_length
 from core.settings.workspace import WorkspaceSettings
+from core.tools.deps import ToolDeps
 from core.tools.workspace import files
 from core.tools.workspace.cargo import run_cargo
 from core.tools.workspace.location import folder_for
 from core.tools.workspace.policy import check_script
 from core.tools.workspace.sandbox import MAX_OUTPUT_BYTES, run_sandboxed
 from core.tools.workspace.system import describe_system
+from core.types.outlet import File
 
 _MAX_TEST_NAME_CHARACTERS = 200
 _NOTE_CHARACTERS = 200  # room for a line that says how a command ended, or what was left out
@@ -95,6 +98,14 @@ async def cargo(
 def system_info(ctx: ToolContext) -> str:
     """Describe the machine that Corvid runs on: operating system, CPU, memory, disk and uptime."""
     return describe_system(folder_for(ctx).root)
+
+
+@tool_with_deps(group="workspace", status="Sending a file")
+async def send_workspace_file(deps: ToolDeps, ctx: ToolContext, path: str) -> str:
+    """Send a file of the workspace with your answer, for the person to download."""
+    data = await asyncio.to_thread(lambda: folder_for(ctx).read(path, MAX_FILE_BYTES))
+    file = await asyncio.to_thread(without_formulas, File(file_name(path), data))
+    return await deps.delivery.send_with_answer(ctx.message, ctx.turn_id, file)
 
 
 def workspace_tools(settings: WorkspaceSettings) -> list[Tool]:

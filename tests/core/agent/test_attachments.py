@@ -1,5 +1,12 @@
+import json
+from pathlib import Path
+
+import pytest
+
 from core.knowledge.library import Library
 from core.types.messages import Attachment
+from tests.sample_files import picture
+from tests.sample_sheets import workbook
 from tests.servers.llm import call, prompt_text, prompt_tokens
 
 
@@ -66,3 +73,35 @@ async def test_a_file_that_is_also_a_team_document_can_be_searched(chat, model):
     file = attach(chat, "rules.txt", text)
     reply = await chat.say("ana", "Search our docs for the refund policy", attachments=file)
     assert reply.text.startswith("45 days.")
+
+
+@pytest.mark.slow
+async def test_a_screenshot_is_read_by_ocr_without_a_vision_model(chat, model):
+    screenshot = picture("Error 4417: connection refused by the billing server")
+    file = attach(chat, "image.png", screenshot, "image/png")
+    await chat.say("ana", "What does this mean?", attachments=file)
+    assert "4417: connection refused" in prompt_text(model.chat_requests[-1])
+
+
+@pytest.mark.parametrize("window", [4096, 131_072])
+async def test_a_long_files_section_comes_with_its_heading(start_with_window, model, window):
+    folder, chat = Path(__file__).parents[2] / "fixtures/files", await start_with_window(window)
+    expected = json.loads((folder / "expected.json").read_text())["offices.md"]
+    file = attach(chat, "offices.md", (folder / "offices.md").read_bytes())
+    await chat.say("ana", expected["query"], attachments=file)
+    prompt = prompt_text(model.chat_requests[-1])
+    assert all(text in prompt for text in expected["must_contain"])
+    assert "Kaunas" in prompt[: prompt.index("31 days")][-1200:]
+
+
+async def test_the_model_is_told_what_was_not_read_of_a_document(chat, model):
+    book = workbook(
+        lambda _, sheet: sheet.set_column("B:B", None, None, {"hidden": True}),
+        Pay=[["who", "pay", "day"], ["Bo", 4417, 1]],
+    )
+    await Library(chat.services).add_bytes("pay.xlsx", book)
+    for asking in (call("list_documents"), call("read_document", name="pay.xlsx")):
+        model.queue(asking, "Done.")
+        await chat.say("ana", "What do we have?")
+        told = model.chat_requests[-1]["messages"][-1]["content"]
+        assert "Not read in pay.xlsx: hidden columns." in told and "query_tables" in told

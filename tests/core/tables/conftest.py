@@ -24,8 +24,9 @@ def use(chat, model):
     """Have the model call a tool, and return what it is told."""
 
     async def used(tool, /, user="ana", place=None, attachments=(), **arguments):
+        asked = len(model.chat_requests)
         model.queue(call(tool, **arguments), "Done.")
         await chat.say(user, "Go ahead with that sheet", place, attachments=attachments)
-        return model.chat_requests[-1]["messages"][-1]["content"]
+        return model.chat_requests[asked + 1]["messages"][-1]["content"]
 
     return used

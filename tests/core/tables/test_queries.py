@@ -63,8 +63,8 @@ async def test_a_query_sees_only_what_the_asker_may_read_here(chat, use, attach)
         assert "Tables: rota (from rota.csv)." in await use(
             "query_tables", user, place, sql="SHOW TABLES"
         )
-    chat.person("guest", standing="guest")
-    assert "No sheet can be read" in await use("query_tables", "guest", sql="FROM rota")
+    shared = chat.channel("with-a-client", "shared")
+    assert "No sheet can be read" in await use("query_tables", "bo", shared, sql="FROM rota")
 
 
 async def test_a_query_reaches_no_file_address_or_extension(use, model, tmp_path):

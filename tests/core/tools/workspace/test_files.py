@@ -3,7 +3,15 @@ import re
 
 import pytest
 
-TOOLS = {"list_files", "read_file", "write_file", "run_shell", "cargo", "system_info"}
+TOOLS = {
+    "list_files",
+    "read_file",
+    "write_file",
+    "run_shell",
+    "cargo",
+    "system_info",
+    "send_workspace_file",
+}
 
 
 @pytest.fixture
