@@ -11,7 +11,7 @@ from core.memory import wording
 from core.memory.background import Group
 from core.memory.changes import Trail
 from core.memory.deps import MemoryDeps
-from core.memory.gates import Facts, as_fact
+from core.memory.gates import Facts, Proposal, as_fact
 from core.memory.learning import Lesson, learn
 from core.store import memories
 from core.store.memories import Memory
@@ -90,12 +90,20 @@ async def _propose(group: Group, batch: Sequence[Memory]) -> list[Lesson]:
     )
     lessons = []
     for proposal in sorted(reply.facts, key=lambda proposal: proposal.message):
-        source = batch[proposal.message - 1] if 1 <= proposal.message <= len(batch) else None
+        source = _source_of(proposal, batch)
         if source and (fact := as_fact(proposal, source)):
             lessons.append(Lesson(fact, source, proposal.only_one))
         else:
             group.trail.counts["rejected"] += 1
     return lessons
+
+
+def _source_of(proposal: Proposal, batch: Sequence[Memory]) -> Memory | None:
+    """A model miscounts, so the one message that has the value counts for more than the number."""
+    holding = [message for message in batch if wording.is_backed(proposal.value, message.text)]
+    if len(holding) == 1:
+        return holding[0]
+    return batch[proposal.message - 1] if 1 <= proposal.message <= len(batch) else None
 
 
 def _store(session: Session, group: Group, batch: list[Memory], lessons: list[Lesson]) -> None:

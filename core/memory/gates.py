@@ -1,7 +1,7 @@
 """What a model proposes as a fact, and the checks in code that it must pass."""
 
 import re
-from typing import cast, get_args
+from typing import Any, cast, get_args
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -25,9 +25,16 @@ _SECRET_KEY = re.compile(r"pass(?:word|phrase|code)|(?:^|_)(?:pin|token)$|(?:api
 _CLAUSE_END = re.compile(r"[,;]| (?:but|and|so|because) ")
 
 
+def _ask_for_every_field(schema: dict[str, Any]) -> None:
+    """A model leaves out what a schema calls optional, and such a fact would be rejected."""
+    schema["required"] = list(schema["properties"])
+    for field in schema["properties"].values():
+        del field["default"]
+
+
 class Proposal(BaseModel):
-    # Nothing is required or narrowed here, so that one bad fact does not void the others.
-    model_config = ConfigDict(coerce_numbers_to_str=True)
+    # Parsing requires and narrows nothing, so that one bad fact does not void the others.
+    model_config = ConfigDict(coerce_numbers_to_str=True, json_schema_extra=_ask_for_every_field)
 
     message: int = 0
     kind: str = Field(default="", json_schema_extra={"enum": list(CATEGORIES)})

@@ -1,4 +1,6 @@
 from core.app.assistant import Assistant
+from core.llm.schemas import schema_of
+from core.memory.gates import Facts
 from core.memory.importing import ImportedMessage, import_messages
 from core.store import memories, work
 from core.types.messages import Message
@@ -207,3 +209,14 @@ async def test_nothing_is_learned_where_an_admin_turned_memory_off(make_services
         chat = LearningChat(assistant, model)
         await chat.say("ana", "I keep bees.", chat.channel("hr"))
         assert (chat.stored("ana"), len(chat.posts)) == ([], 1)
+
+
+async def test_every_field_of_a_fact_is_asked_for_and_a_miscount_is_mended(chat, model):
+    await chat.say("ana", "The printer is jammed.")
+    await chat.say("ana", "I keep bees.")
+    fact = {"kind": "identity", "key": "hobby", "value": "bees", "sentence": "I keep bees."}
+    model.on_schema("Facts", {"facts": [fact | {"message": 1, "confidence": 1}, {"key": "pet"}]})
+    assert (await chat.job("extract"))["rejected"] == 1
+    assert chat.texts("ana", "fact") == ["I keep bees."]
+    asked = schema_of(Facts).definition["$defs"]["Proposal"]
+    assert asked["required"] == list(asked["properties"])
