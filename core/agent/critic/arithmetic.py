@@ -3,11 +3,14 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import combinations, product
 from statistics import fmean
 
 from core.agent.critic.figures import Figure, figures_in
+from core.plugin.tool_context import ToolError
 from core.text.words import fold
+from core.tools.calculator.parser import evaluate
 
 _MAX_OPERANDS = 30
 _MAX_NAMED_CELLS = 6
@@ -15,10 +18,23 @@ _MAX_NAMED_CELLS = 6
 _COMPARES = re.compile(
     r"\b(?:more|less|fewer|extra|additional|total|together|combined|sum|in all|difference|left"
     r"|remain\w*|\w+er than|longer|shorter|cheaper|higher|lower|later|earlier|apart|sav\w+|times"
-    r"|increase\w*|decrease\w*|rose|fell|grew|up|down|average|each|per)\b|[=×]",
+    r"|increase\w*|decrease\w*|rose|fell|grew|up|down|average|each|per|above|below"
+    r"|discount\w*)\b|[=×]",
     re.IGNORECASE,
 )
-_CONVERSIONS = {"year": (12, 52, 365, 4), "annual": (12,), "week": (5, 7), "hour": (24, 60)}
+# What words of the question or the claim bring into a sum.
+_FACTORS = {
+    "year": (12, 52, 365, 4),
+    "annual": (12,),
+    "quarter": (3, 4),
+    "week": (5, 7),
+    "hour": (24, 60),
+    "half|halve|double|twice|round.trip|and back|both ways": (2,),
+}
+# A sum that is written out, with a word or two after its figures: "(140 + 9) euros × 3 nights".
+_OPERAND = r"\({0,3}[$€£]?\d[\d,.]{0,20}%?\){0,3}(?: ?[^\W\d]{2,20}){0,2}\){0,3}"
+_WORKING = re.compile(rf"{_OPERAND}(?: ?[-+−×x/÷] ?{_OPERAND}){{1,20}}")
+_UNITS = re.compile(r"[^\W\d]{2,}|[$€£,]|\.(?!\d)")
 _LIST_ITEM = re.compile(r"^\s*(?:[-*•]|\d+[.)]) ", re.MULTILINE)
 _TOKEN = re.compile(r"[^\s.,;:!?()*]+")
 
@@ -34,15 +50,23 @@ class Arithmetic:
         """What may be worked out from the answer's sound figures, and the evidence's `near` it."""
         own, nearby = _amounts(shown)[-_MAX_OPERANDS:], _amounts(near)[:_MAX_OPERANDS]
         results = {*map(float, self._list_lengths), *self._from_tables(claim)}
-        rates = list(product(self._asked, [*own, *nearby]))  # 12 seats at $15
+        results |= set(_worked_out(claim))
+        quantities = [*self._asked, *(a * b for a, b in combinations(self._asked[-3:], 2))]
+        rates = list(product(quantities, [*own, *nearby]))  # 12 seats at $15, for 6 months
         results |= {value for a, b in rates for value in (a * b, a * b / 100, a / b)}
         if _COMPARES.search(claim):
-            pairs = combinations({*self._asked, *own, *nearby}, 2)
+            pairs = list(combinations({*self._asked, *own, *nearby}, 2))
             results |= {value for a, b in pairs for value in _combined(a, b)}
+            if re.search(r"%|per ?cent", claim):
+                results |= {value for a, b in pairs for value in _percentages(a, b)}
             results |= {sum(own), fmean(own)} if own else set()
-        factors = [n for unit, ns in _CONVERSIONS.items() if unit in claim.lower() for n in ns]
-        results |= {a * n for a in own for n in factors} | {a / n for a in own for n in factors}
-        return results | {a * b * n for a, b in rates for n in factors}
+        said = f"{claim} {self._question}".lower()
+        for n in (n for words, ns in _FACTORS.items() if re.search(words, said) for n in ns):
+            results |= {value for a in (*own, *self._asked) for value in (a * n, a / n)}
+            results |= {value for a, b in rates for value in (a * b * n, a * b / n)}
+            if re.search(rf"(?:[×/÷]|\bx) ?{n}\b|\b{n}(?: \w+)? ?(?:×|x\b)", claim):
+                results.add(n)
+        return results
 
     def _from_tables(self, claim: str) -> Iterator[float]:
         """Counts, sums and means of the rows that hold the cells which the claim names."""
@@ -65,7 +89,22 @@ def _amounts(figures: Iterable[Figure]) -> list[float]:
 def _combined(a: float, b: float) -> Iterator[float]:
     yield from (a + b, abs(a - b), a * b, a * b / 100)
     for x, y in ((a, b), (b, a)):
-        yield from (x / y, 100 * x / y, 100 * abs(x - y) / y, x * (1 + y / 100), x * (1 - y / 100))
+        yield from (x / y, x * (1 + y / 100), x * (1 - y / 100))
+
+
+def _percentages(a: float, b: float) -> Iterator[float]:
+    for x, y in ((a, b), (b, a)):
+        yield from (100 * x / y, 100 * abs(x - y) / y)
+
+
+def _worked_out(claim: str) -> Iterator[float]:
+    """The values of its written sums. Their operands are checked as any figure is."""
+    for working in _WORKING.findall(claim):
+        if re.search(r"[+×÷]|\bx\b|\dx|\s[-−/]\s", working):  # not a range, nor a date
+            bare = _UNITS.sub("", working).replace("x", "×")
+            missing = bare.count("(") - bare.count(")")
+            with suppress(ToolError, ArithmeticError):
+                yield abs(float(evaluate("(" * -missing + bare + ")" * missing)))
 
 
 def _totals(column: Sequence[str]) -> Iterator[float]:
