@@ -128,7 +128,7 @@ async def _add_part(
     shown = [one for end in ends for one in text.evidence_of(end)]
     room -= sum(estimate(one.text) for one in shown)
     query = turn.question or text.text_of(pieces[-1:])[-300:]
-    tokens = room if text.name in state.at_hand else min(room, 3000)
+    tokens = room if text.name in state.at_hand else min(room, budget.shares["passages"])
     found = await search_attachment(
         turn.deps, text.name, text.passages, query, earlier, tokens * 9 // 10
     )

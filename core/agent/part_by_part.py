@@ -92,7 +92,7 @@ async def _note(turn: Turn, about: str, text: str, tokens: int, focus: str) -> s
             "part_notes",
             about=as_data(about).replace('"', "'"),
             text=as_data(text),
-            question=clip(turn.question, 200),
+            question=clip(turn.question, turn.budget.total // 16),
             focus=focus,
             words=tokens * 3 // 5,
         )

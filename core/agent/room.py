@@ -27,11 +27,12 @@ def budget_for(
         "memories": min(total // 16, 600),
         "chat": min(total // 5, 3000),
     }
-    tools, older_turns = total // 8, total
+    tools, older_turns, review = total // 8, total, total - reserve
     if profile.daily_tokens:  # What every message pays for must last the day.
         ration = profile.daily_tokens // _MESSAGES_A_DAY
         shares |= {part: min(shares[part], ration) for part in ("passages", "chat")}
         shares["memories"] = min(shares["memories"], ration // 4)
+        review = min(review, ration * 5 // 2)
         tools, older_turns = min(tools, ration // 3), 0 if is_low else ration * 2 // 3
     if profile.small:
         shares |= {part: min(shares[part], most) for part, most in _FOR_SMALL_MODELS.items()}
@@ -46,6 +47,7 @@ def budget_for(
         result=total // 5,
         tools=tools,
         older_turns=older_turns,
+        review=review,
         shares=shares,
     )
 

@@ -30,6 +30,7 @@ class ContextBudget(BaseModel):
     result: int  # the most of one tool result that is shown at once
     tools: int  # the most for tools that nobody asked for
     older_turns: int  # the most of the history's share for turns before the latest few
+    review: int = 0  # the most of the evidence that the critic reads, in a request of its own
     shares: dict[Part, int]  # the most that each part may take
     spent: dict[Part, int] = Field(default_factory=dict)
     left_out: list[str] = Field(default_factory=list)  # in words, for the model and the trace

@@ -1,21 +1,15 @@
 """The critic outside a turn: an answer and its evidence in, scores out."""
 
-import asyncio
 from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator
 
-from core.agent.critic.critique import Scores, confidence_of
+from core.agent.critic.critique import Scores
 from core.agent.critic.grounding import ground
-from core.agent.critic.reviewing import (
-    critique_request,
-    wait_seconds,
-    why_failed,
-    why_off,
-    with_critics_word,
-)
+from core.agent.critic.reviewing import criticise, why_failed, why_off
 from core.agent.deps import AgentDeps
 from core.types.events import Confidence, Critique, Evidence, Grounding
+from core.types.llm import Request
 
 
 def _as_list(value: object) -> object:
@@ -40,18 +34,16 @@ async def judge(deps: AgentDeps, case: Case, use_model: bool) -> Judgement:
     if not use_model:
         return judgement
     evidence = [Evidence(kind="document", text=text) for text in case.evidence]
+    if reason := why_off(deps):
+        return judgement.model_copy(update={"not_scored": reason})
+
+    async def ask(request: Request) -> Scores:
+        return (await deps.models.structured(request, Scores))[0]
+
     try:
-        if reason := why_off(deps):
-            return judgement.model_copy(update={"not_scored": reason})
-        request = critique_request(case.question, case.answer, evidence, grounding, not evidence)
-        async with asyncio.timeout(wait_seconds(deps)):
-            scores, _ = await deps.models.structured(request, Scores)
+        asked = (case.question, case.answer, evidence, grounding)
+        review = await criticise(deps, ask, *asked, direct=not evidence)
     except Exception as error:
-        judgement.not_scored = why_failed(error)
-    else:
-        judgement.critique = scores.critique()
-        judgement.warn = (
-            bool(evidence) and with_critics_word(deps, grounding, judgement.critique).warn
-        )
-        judgement.confidence = confidence_of(judgement.critique, grounding)
-    return judgement
+        return judgement.model_copy(update={"not_scored": why_failed(error)})
+    scored = review.grounding.model_dump()
+    return Judgement(**scored, critique=review.critique, confidence=review.confidence)

@@ -15,8 +15,14 @@ def full_text(evidence: Evidence) -> str:
     return "\n".join(filter(None, [evidence.text, *about])) if evidence.text.strip() else ""
 
 
+def fits(evidence: Sequence[Evidence], tokens: int) -> bool:
+    return sum(estimate(one.text) for one in evidence) <= tokens
+
+
 def excerpts(evidence: Sequence[Evidence], topic: str, tokens: int) -> list[str]:
-    """One line a piece. Over the budget, the sentences with least to do with `topic` go."""
+    """One text a piece. Over the budget, the sentences with least to do with `topic` go."""
+    if fits(evidence, tokens):
+        return _labelled(evidence, [one.text for one in evidence])
     wanted = set(terms(topic))
     pieces = [[clip(text, tokens // 3) for text in whole_sentences(e.text)] for e in evidence]
     ranked = sorted(
@@ -29,11 +35,21 @@ def excerpts(evidence: Sequence[Evidence], topic: str, tokens: int) -> list[str]
         if (cost := estimate(pieces[index][position]) + 1) <= tokens:
             tokens -= cost
             kept.add((index, position))
+    texts = []
+    for index, piece in enumerate(pieces):
+        shown = [text for position, text in enumerate(piece) if (index, position) in kept]
+        texts.append(" ".join(["(excerpt)"] * (0 < len(shown) < len(piece)) + shown))
+    return _labelled(evidence, texts)
+
+
+def _labelled(evidence: Sequence[Evidence], texts: Sequence[str]) -> list[str]:
+    """With its source and heading, which may be all that says whose rule a passage is."""
     lines, number = [], 0
-    for index, (item, piece) in enumerate(zip(evidence, pieces, strict=True)):
-        number += item.is_citable
-        if shown := [text for position, text in enumerate(piece) if (index, position) in kept]:
-            label = number if item.is_citable else f"{item.source or item.kind} {item.date}".strip()
-            note = " (excerpt)" if len(shown) < len(piece) else ""
-            lines.append(f"[{label}]{note} {' '.join(shown)}")
+    for one, text in zip(evidence, texts, strict=True):
+        number += one.is_citable
+        page = f"page {one.page}" if one.page else ""
+        about = ", ".join(filter(None, [one.source, page, one.title, one.author, one.date]))
+        if text.strip():
+            label = f"[{number if one.is_citable else one.kind}]"
+            lines.append(f"{label} {about}: {text}" if about else f"{label} {text}")
     return lines

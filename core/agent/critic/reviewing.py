@@ -4,7 +4,7 @@ import asyncio
 import logging
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -15,12 +15,14 @@ from core.agent.critic.critique import (
     serious_issues,
     truth_score,
 )
-from core.agent.critic.excerpts import excerpts, full_text
+from core.agent.critic.excerpts import excerpts, fits, full_text
 from core.agent.critic.grounding import ground
 from core.agent.deps import AgentDeps
+from core.agent.room import budget_for
 from core.base.errors import CorvidError
-from core.llm.tokens import clip, estimate
+from core.llm.tokens import clip, clip_middle, estimate
 from core.text.prompts import render
+from core.types.context import ContextBudget
 from core.types.events import Confidence, Critique, Critiqued, Evidence, Grounding, Revised
 from core.types.llm import ChatMessage, QuotaExhausted, Request
 
@@ -32,6 +34,7 @@ log = logging.getLogger(__name__)
 MAX_REVISIONS = 2
 _MIN_LENGTH = 0.7
 _UNTRUE_BELOW = 0.5
+_BRIEF_TOKENS = 100  # of an answer that a few sentences of the evidence can bear out
 _WAIT_SECONDS = 30
 _SMALL_MODEL_WAIT_SECONDS = 180
 _BY_GROUNDING_ALONE: dict[bool | None, Confidence] = {True: "medium", False: "low"}
@@ -85,21 +88,35 @@ def why_off(deps: AgentDeps) -> str | None:
     return "critic.review is never" if mode == "never" else None
 
 
-def critique_request(
-    question: str, answer: str, evidence: Sequence[Evidence], grounding: Grounding, direct: bool
-) -> Request:
+async def criticise(
+    deps: AgentDeps,
+    ask: Callable[[Request], Awaitable[Scores]],
+    question: str,
+    answer: str,
+    evidence: Sequence[Evidence],
+    grounding: Grounding,
+    direct: bool,
+) -> Review:
+    """The critic reads all the evidence, unless a brief answer has already been matched in it."""
+    profile = await deps.models.measure("reflection")
+    budget = budget_for(profile, deps.settings.agent)
+    room = _evidence_room(budget, question, answer)
+    if direct or (grounding.grounded and estimate(answer) <= _BRIEF_TOKENS):
+        room = min(room, 400 + 3 * estimate(answer))
     doubts = [] if direct else grounding.unsupported[:3]
-    data = _case(question, clip(answer, 3000), evidence, doubts)
-    rules = render("critique", direct=direct)
+    shown = clip_middle(answer, budget.total // 2)
+    data = await asyncio.to_thread(_case, budget, room, question, shown, evidence, doubts)
+    is_whole = fits(evidence, room)
+    rules = render("critique", direct=direct, is_whole=is_whole)
     messages = [ChatMessage(role="system", content=rules), ChatMessage(role="user", content=data)]
-    return Request(messages, purpose="critique", role="reflection", temperature=0, max_tokens=900)
-
-
-def with_critics_word(deps: AgentDeps, grounding: Grounding, critique: Critique) -> Grounding:
-    """A capable critic that confirms the check's doubt makes it grounds for a warning."""
-    confirms = not grounding.grounded and truth_score(critique) < _UNTRUE_BELOW
-    is_capable = not deps.models.profile("reflection").small
-    return grounding.model_copy(update={"warn": grounding.warn or (confirms and is_capable)})
+    request = Request(messages, "critique", "reflection", temperature=0, max_tokens=900)
+    async with asyncio.timeout(wait_seconds(deps)):
+        found = (await ask(request)).critique()
+    # The check's doubt is grounds for a warning once a capable critic, who read all, shares it.
+    confirms = not grounding.grounded and truth_score(found) < _UNTRUE_BELOW
+    warn = grounding.warn or (confirms and bool(evidence) and is_whole and not profile.small)
+    grounding = grounding.model_copy(update={"warn": warn})
+    return Review(answer, grounding, found, confidence_of(found, grounding))
 
 
 def wait_seconds(deps: AgentDeps) -> float:
@@ -127,10 +144,11 @@ def _is_direct(turn: "Turn", answer: str, grounding: Grounding) -> bool:
     return all(evidence.kind in incidental for evidence in turn.evidence)
 
 
-def _asked(turn: "Turn") -> str:
-    """The question, with the exchange that a tool's arguments came from: "multiply that by 3"."""
-    used_tools = any(evidence.kind == "tool" for evidence in turn.evidence)
-    earlier = [clip(message.content, 60) for message in turn.state.history[-2:] if used_tools]
+def _asked(turn: "Turn", with_earlier: bool = True) -> str:
+    """The question, with the exchange that it may refer to: "multiply that by 3"."""
+    said = [one.content for one in turn.state.history if one.role != "tool" and one.content]
+    said = [text for text in said if not text.startswith("<data ")]
+    earlier = [clip(text, turn.budget.total // 100 + 20) for text in said[-2:] if with_earlier]
     return f"{turn.question}\n(Earlier: {' / '.join(earlier)})" if earlier else turn.question
 
 
@@ -139,21 +157,19 @@ async def _ground(turn: "Turn", answer: str) -> Grounding:
         return Grounding()
     texts = [full_text(evidence) for evidence in turn.evidence]
     # With the asker's name, which an answer may use though no evidence has it.
-    question = f"{turn.caller.sender.name}: {_asked(turn)}"
+    used_tools = any(evidence.kind == "tool" for evidence in turn.evidence)
+    question = f"{turn.caller.sender.name}: {_asked(turn, with_earlier=used_tools)}"
     earlier = "\n".join(message.content for message in turn.state.history)
     return await ground(question, answer, texts, earlier)
 
 
 async def _scored(turn: "Turn", text: str, grounding: Grounding, background: bool) -> Review:
-    case = (_asked(turn), text, turn.evidence, grounding)
+    async def ask(request: Request) -> Scores:
+        request = replace(request, priority="background") if background else request
+        return await turn.model.structured(request, Scores)
+
     direct = _is_direct(turn, text, grounding)
-    request = await asyncio.to_thread(critique_request, *case, direct=direct)
-    if background:
-        request = replace(request, priority="background")
-    async with asyncio.timeout(wait_seconds(turn.deps)):
-        critique = (await turn.model.structured(request, Scores)).critique()
-    grounding = with_critics_word(turn.deps, grounding, critique)
-    return Review(text, grounding, critique, confidence_of(critique, grounding))
+    return await criticise(turn.deps, ask, _asked(turn), text, turn.evidence, grounding, direct)
 
 
 async def _score_and_report(
@@ -190,7 +206,10 @@ async def _revise(turn: "Turn", draft: Review) -> Review | None:
 
 async def _rewrite(turn: "Turn", draft: Review) -> tuple[str, bool]:
     issues = [issue.text for issue in draft.critique.issues] if draft.critique else []
-    data = await asyncio.to_thread(_case, _asked(turn), draft.text, turn.evidence, (), issues)
+    budget, question = turn.budget, _asked(turn)
+    room = _evidence_room(budget, question, draft.text)
+    case = (question, draft.text, turn.evidence, (), issues)
+    data = await asyncio.to_thread(_case, budget, room, *case)
     rules = ChatMessage(role="system", content=render("revise"))
     request = Request(
         [rules, ChatMessage(role="user", content=data)],
@@ -219,18 +238,24 @@ def _lower_score(draft: Review, revision: Review) -> str | None:
     return f"it scored {after:.2f} against {before:.2f}" if after < before else None
 
 
+def _evidence_room(budget: ContextBudget, question: str, answer: str) -> int:
+    taken = min(estimate(question), budget.result) + min(estimate(answer), budget.total // 2)
+    return min(budget.review, budget.total - budget.reserve - taken)
+
+
 def _case(
+    budget: ContextBudget,
+    room: int,
     question: str,
     answer: str,
     evidence: Sequence[Evidence],
     doubts: Sequence[str] = (),
     issues: Sequence[str] = (),
 ) -> str:
-    budget = min(400 + 3 * estimate(answer), 2500)
     return render(
         "critic_case",
-        question=clip(question, 300),
-        evidence=excerpts(evidence, f"{question} {answer}", budget),
+        question=clip_middle(question, budget.result),
+        evidence=excerpts(evidence, f"{question} {answer}", room),
         answer=answer,
         doubts=[clip(sentence, 40) for sentence in doubts],
         issues=[clip(issue, 80) for issue in issues[:5]],

@@ -5,7 +5,7 @@ from pydantic import BaseModel
 from core.agent.loop import Bounds, run_loop
 from core.agent.planning import findings, proof
 from core.agent.planning.drafting import Proposal, accepted, plannable_tools, titled
-from core.agent.planning.steps import RESULT_TOKENS
+from core.agent.planning.steps import room_for_a_result
 from core.agent.prompting import system_message
 from core.agent.tool_calls import run_calls
 from core.agent.turn import Turn
@@ -53,7 +53,8 @@ async def work_on(turn: Turn, run: Run, step: Step) -> None:
         state.call_keys, state.kept.calls = set(), []
     calls = min(_CALLS_PER_STEP, run.steps_left)
     completion = await run_loop(turn, Bounds(calls, calls, run.priority))
-    step.result = findings.compress(completion.message.content, step.title, RESULT_TOKENS // 2)
+    room = room_for_a_result(turn, run) // 2
+    step.result = findings.compress(completion.message.content, step.title, room)
     step.status = "done"
     run.steps_used += state.iterations
     state.messages, state.evidence = [], []

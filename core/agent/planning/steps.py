@@ -23,8 +23,12 @@ from core.types.events import Evidence
 from core.types.llm import ChatMessage, Request, ToolCall
 from core.types.plan import Run, Step
 
-RESULT_TOKENS = 250
+_LEAST_RESULT_TOKENS = 250
 _HEADER_TOKENS = 25
+
+
+def room_for_a_result(turn: Turn, run: Run) -> int:
+    return max(findings.room(turn) // len(run.steps) - 2 * _HEADER_TOKENS, _LEAST_RESULT_TOKENS)
 
 
 async def call_tool(turn: Turn, run: Run, step: Step, tool: Tool) -> None:
@@ -34,7 +38,7 @@ async def call_tool(turn: Turn, run: Run, step: Step, tool: Tool) -> None:
             return
         step.arguments = _as_planned(step, tool) or await _filled(turn, run, step, tool)
         await turn.save()
-    room = max(findings.room(turn) // len(run.steps) - 2 * _HEADER_TOKENS, RESULT_TOKENS)
+    room = room_for_a_result(turn, run)
     (result,) = await run_calls(turn, [(tool.name, step.arguments)], room)
     attempt = json.dumps(step.arguments, ensure_ascii=False)
     call = ToolCall(id=token_hex(5)[:9], name=tool.name, arguments=attempt)
@@ -61,18 +65,18 @@ async def reason(turn: Turn, run: Run, step: Step) -> None:
         message = ChatMessage(role="user", content=prompt)
         request = Request([message], "reason", "reasoning", priority=run.priority)
         text = (await turn.model.complete(request)).message.content
-        step.result = findings.compress(text, step.title, RESULT_TOKENS)
+        step.result = findings.compress(text, step.title, room_for_a_result(turn, run))
     turn.state.steps_taken += 1
     step.status = "done"
 
 
 def earlier_results(turn: Turn, run: Run, step: Step) -> list[str]:
     needed = [run.steps[at] for at in step.after]
-    each = max(findings.room(turn) // max(len(needed), 1), RESULT_TOKENS)
+    each = max(findings.room(turn) // max(len(needed), 1), _LEAST_RESULT_TOKENS)
     return [as_data(f"{other.title}: {summary(other, each)}") for other in needed]
 
 
-def summary(step: Step, tokens: int = RESULT_TOKENS) -> str:
+def summary(step: Step, tokens: int = _LEAST_RESULT_TOKENS) -> str:
     """What a step came to, short enough to pass on."""
     texts = (f"{one.text} ({one.source})" if one.is_citable else one.text for one in step.findings)
     return findings.compress("\n".join(texts) or step.result, f"{step.title} {step.input}", tokens)

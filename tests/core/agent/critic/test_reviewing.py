@@ -153,7 +153,7 @@ def test_long_evidence_is_cut_to_what_bears_on_the_answer():
     ]
     lines = excerpts(evidence, "Parental leave in Lyon is 16 weeks", 100)
     assert estimate(" ".join(lines)) < 130
-    assert lines[0] == "[memory 2026-03-01] I work in Lyon."
+    assert lines[0] == "[memory] 2026-03-01: I work in Lyon."
     assert lines[-1].startswith("[2] (excerpt)")
     assert lines[-1].endswith("Parental leave lasts 16 weeks.")
 
@@ -163,3 +163,22 @@ async def test_a_mere_doubt_warns_only_if_the_critic_confirms_it(calculate, mode
     model.on_schema("Scores", scores(value))
     answer, _ = await calculate("I rounded it upward for the accountants.")
     assert (answer.grounded, answer.warn) == (False, warn)
+
+
+@pytest.mark.parametrize(("window", "reads_all"), [(131_072, True), (4096, False)])
+async def test_the_critic_reads_a_whole_file_or_cannot_confirm_a_doubt(
+    start, model, attach, window, reads_all
+):
+    model.context_limit = 131_072
+    llm = {"groq_api_key": None, "base_url": model.openai_url, "model": "test-model"}
+    reflection = {"model": "openai/gpt-oss-20b", "context_limit": window}
+    chat = await start(llm=llm | {"reflection": reflection})
+    rules = "\n".join(
+        f"Rule {number} says to lock door {number} at night." for number in range(900)
+    )
+    model.on_schema("Scores", scores(0.2))
+    model.queue("The rules say not to lock a door at night.")
+    reply = await chat.say("ana", "What is this?", attachments=attach(chat, "rules.txt", rules))
+    (request,) = map(prompt_text, model.schema_requests("Scores"))
+    assert (rules in request, "only excerpts" not in request) == (reads_all, reads_all)
+    assert ("not backed" in reply.note + reply.text) == reads_all
