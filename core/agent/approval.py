@@ -10,16 +10,17 @@ from core.agent.turn import Turn
 from core.base.errors import CorvidError
 from core.plugin.feature import Call
 from core.plugin.tool import Tool
-from core.store import journal, turns, work
+from core.store import derivations, journal, turns, work
 from core.store.journal import JournalEntry
 from core.text.escaping import as_code_block
 from core.types.events import ApprovalAsked
-from core.types.messages import CHAT_PLATFORMS
+from core.types.messages import CHAT_PLATFORMS, conversation_of
 from core.types.outlet import Button, Reply
 from core.work.job import Later
 
 LAPSES_AFTER = timedelta(minutes=10)
 _LIKELIEST = 3
+_MOST_TURNS = 5000
 
 _OUTCOMES = {
     "approved": ("Approved.", None),
@@ -34,7 +35,7 @@ async def await_approval(
     """None if the call may run, or else why not. Raises `Later` while the asker decides."""
     deps, platform = turn.deps, turn.message.place.platform
     # Not `turn.tools`, which lacks a tool that an MCP server added during the turn.
-    must_ask = deps.tools.needs_approval(tool) or _may_be_anothers_wish(turn, tool, arguments)
+    must_ask = deps.tools.needs_approval(tool) or await _may_be_anothers_wish(turn, tool, arguments)
     if not must_ask or tool not in deps.tools.available(turn.caller):
         return None
     if platform not in (*CHAT_PLATFORMS, "terminal", "dashboard"):
@@ -55,14 +56,31 @@ async def await_approval(
     raise Later
 
 
-def _may_be_anothers_wish(turn: Turn, tool: Tool, arguments: dict[str, Any]) -> bool:
+async def _may_be_anothers_wish(turn: Turn, tool: Tool, arguments: dict[str, Any]) -> bool:
     """A change that the asker's own words don't call for, with other people's in the prompt."""
-    has_read_others = turn.state.remarks or any(one.author for one in turn.evidence)
     is_change = tool.side_effects and tool.group != "memory"  # those check who said it themselves
-    if not (has_read_others and is_change) or arguments.get("action") == "list":
+    if not is_change or arguments.get("action") == "list":
         return False
-    is_routed_to = tool.name in turn.route.tools[: 1 if tool.is_asked_for else _LIKELIEST]
-    return not (is_routed_to or (tool.is_asked_for and tool.is_asked_for(turn.question)))
+    if tool.is_asked_for and tool.is_asked_for(turn.question):
+        return False
+    state, me = turn.state, turn.caller.identity
+    since = state.began_at or turn.job.created_at
+    past = await turn.deps.db.call(turns.recent, conversation_of(turn.message), since, _MOST_TURNS)
+    # A short follow-up takes the route of the question before it, which may be another's.
+    is_own_route = not past or past[0].identity == me
+    if is_own_route and tool.name in turn.route.tools[: 1 if tool.is_asked_for else _LIKELIEST]:
+        return False
+    return (
+        bool(state.remarks or state.quoted)
+        or any(one.author for one in turn.evidence)
+        or any(old.identity != me for old in past)
+        or await turn.deps.db.call(_drew_on_chat, [old.ref for old in past])
+    )
+
+
+def _drew_on_chat(session: Session, turn_refs: list[str]) -> bool:
+    """An earlier answer may repeat what it read in a channel."""
+    return any(ref.startswith("channel:") for ref in derivations.sources_of(session, turn_refs))
 
 
 def describe_call(name: str, arguments: dict[str, Any]) -> str:
