@@ -134,7 +134,19 @@ def _quotes_private(session: Session, turn: TurnRecord, events: Sequence[ev.Even
         # One that is gone counts as private, since nothing says any more who could read it.
         if ids and len(session.exec(public).all()) < len(ids):
             return True
-    return False
+    return _repeats_private_turn(session, turn, refs)
+
+
+def _repeats_private_turn(session: Session, turn: TurnRecord, refs: Collection[str]) -> bool:
+    """An earlier answer, whole or in a summary, may have drawn on a channel that closed since."""
+    hidden = select(TurnRecord.id).where(
+        TurnRecord.conversation == turn.conversation,
+        TurnRecord.created_at <= turn.created_at,
+        col(TurnRecord.private),
+    )
+    found = {f"turn:{turn_id}" for turn_id in session.exec(hidden)}
+    has_summary = any(ref.startswith("summary:") for ref in refs)
+    return bool(found) if has_summary else not found.isdisjoint(refs)
 
 
 def _without_text(event: ev.Event, tools: Collection[str]) -> ev.Event:

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import ColumnElement, true
-from sqlmodel import col, or_, select
+from sqlmodel import col, func, or_, select
 
 from core.admin.deps import AdminDeps
 from core.base.errors import CorvidError
 from core.store import audit, people
 from core.store.audit import AuditEvent
+from core.store.chat_index import TEAM_NOTES
 from core.store.people import Channel
 from core.store.turns import TurnRecord
 from core.types.audience import TEAM
@@ -87,4 +88,5 @@ class Viewer:
 def is_open(audience: Any) -> ColumnElement[bool]:
     """Whether an admin may read the text of this column's audience. Unknown counts as private."""
     channels = select(Channel.audience).where(Channel.visibility == "open").correlate(None)
-    return or_(audience == TEAM, audience.in_(channels))
+    as_channel = func.replace(audience, "chat:", "channel:")  # indexed chat and notes
+    return or_(audience.in_((TEAM, TEAM_NOTES)), as_channel.in_(channels))
