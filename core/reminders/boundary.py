@@ -23,6 +23,10 @@ _STARTS_TEXT = re.compile(
     r"|(?-i:[a-z].* (?:SAT|SUN)$)",
     _FLAGS,
 )
+# Alone, "at 6" is in the afternoon and "at 8" in the morning: "at 6 morning run" has two readings.
+_TURNS_THE_HOUR = re.compile(
+    r"\bat (?:[1-6](?::\d\d)? morning|(?:[7-9]|1[01])(?::\d\d)? (?:evening|night))$", _FLAGS
+)
 _AMOUNT = rf"\d+(?:\.\d+)?[ -]?{UNIT}"
 _AMOUNTS = re.compile(rf"(?:{_AMOUNT}(?:,? and|,)? ?)+$", _FLAGS)
 _LEADS_AMOUNT = re.compile(r"(?:^|\+|\b(?:in|after|every|each|for|next|plus|of|half)) *$", _FLAGS)
@@ -50,6 +54,8 @@ _ORDER = re.compile(
 def side_of_last_word(head: str, rest: str) -> Side:
     """`head` reads as a time, and `rest` follows it."""
     words = digits_for_words(head.rstrip(",:"))
+    if _TURNS_THE_HOUR.search(words):
+        return "time" if head.endswith((",", ":")) or _MARKED_START.match(rest) else "either"
     if _STARTS_TEXT.search(words) or _ends_in_a_length(words):
         return "text"
     rest = rest.lstrip(" ")

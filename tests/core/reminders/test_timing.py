@@ -231,6 +231,8 @@ def test_a_command_needs_both_a_time_and_a_text(sentence):
     "sentence",
     [
         "tomorrow 3 call sheets",
+        "tomorrow at 6 morning run",
+        "on Monday at 8 evening class",
         "tomorrow at 9am PT standup",
         "at 9 daily standup",
         "at 5 sun cream",
