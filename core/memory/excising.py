@@ -7,15 +7,17 @@ from datetime import datetime
 
 from sqlmodel import Session
 
-from core.memory import wording
+from core.memory import elsewhere, wording
 from core.memory.clauses import without
 from core.memory.footprint import Footprint, Item, Statements, turns_of
 from core.memory.subject import given_names, identifiers, mentions
-from core.store import derivations, memories, reminders
+from core.store import conversations, dashboard, derivations, memories, reminders
 from core.store.erasure import Excision
 from core.store.memories import DIGESTS, Memory
 from core.text.erased_words import ErasedWords, terms_of
 from core.work.erasure import Erasure
+
+_CUT_IN_PLACE = ("message", "turn", "attachment", "")
 
 
 @dataclass
@@ -40,6 +42,7 @@ def excise(
     known = Statements(session, owners)
     cut = _Cut(session, known, footprint, items)
     cut.from_memories()
+    cut.from_files(owners)
     in_flight = cut.from_turns(owners, now)
     spared = {one.ref for one in reminders.of_owners(session, owners)} - cut.erased
     digests = [ref for ref in cut.erased if (m := known.by_ref.get(ref)) and m.kind in DIGESTS]
@@ -62,7 +65,7 @@ class _Cut:
     ) -> None:
         self.session, self.known, self.footprint = session, known, footprint
         kinds = {item.ref: _kind(item, known) for item in items}
-        self.erased = {ref for ref, kind in kinds.items() if kind not in ("message", "turn", "")}
+        self.erased = {ref for ref, kind in kinds.items() if kind not in _CUT_IN_PLACE}
         self.rewritten: set[str] = set()
         self.holders: set[str] = set()
         self.named = {(item.ref, item.text) for item in items}
@@ -80,6 +83,7 @@ class _Cut:
         self.names.pop(frozenset(footprint.phrase), None)
         values = [*map(frozenset, footprint.values), *self.sure]
         self.words = ErasedWords.of(self.texts, values, kept)
+        self.kept = kept
         stated = (terms_of(text) for text in self.texts if not wording.only_asks(text))
         self.restated = {one for one in stated if len(one) > 1 and not any(one <= k for k in kept)}
 
@@ -92,6 +96,22 @@ class _Cut:
                 self._from_fact(fact, message, rest)
             self._replace(message, rest)
             self.rewritten |= derivations.sources_of(self.session, [message.ref])
+
+    def from_files(self, owners: Collection[str]) -> None:
+        refs = {ref for ref, _ in self.named if derivations.kind_of(ref) == "attachment"}
+        for file in conversations.sent_by(self.session, owners) if refs else ():
+            if file.ref not in refs:
+                continue
+            if file.ref in self.erased:
+                going = elsewhere.text_of(file)
+                dashboard.drop_upload(self.session, file.turn_id, file.position)
+            else:
+                going = [text for ref, text in self.named if ref == file.ref]
+                elsewhere.cut_from_file(self.session, file, set(going))
+            self.words = ErasedWords.union([self.words, ErasedWords.of(going, kept=self.kept)])
+            # A trace of the first format knows a file only by the turn that brought it.
+            self.rewritten |= {file.ref, f"turn:{file.turn_id}"}
+            self.holders.add(f"turn:{file.turn_id}")
 
     def from_turns(self, owners: Collection[str], now: datetime) -> bool:
         """Whether one of them is still running."""
@@ -158,6 +178,10 @@ class _Cut:
 
 def _kind(item: Item, known: Statements) -> str:
     """Empty for a memory that has gone since it was listed."""
+    if item.is_whole_file:
+        return "file"
+    if item.ref.startswith("message:"):
+        return "indexed message"
     if not item.ref.startswith("memory:"):
         return derivations.kind_of(item.ref)
     return known.by_ref[item.ref].kind if item.ref in known.by_ref else ""

@@ -7,26 +7,29 @@ from datetime import datetime
 from pydantic import BaseModel
 from sqlmodel import Session, col, select
 
-from core.memory import wording
+from core.memory import elsewhere, wording
 from core.memory.clauses import clauses, clauses_of
-from core.memory.subject import Subject, identifiers, mentions, names_one_of
-from core.store import derivations, memories, reminders
+from core.memory.subject import Phrase, Subject, identifiers, mentions, names_one_of
+from core.store import conversations, derivations, memories, reminders
 from core.store.memories import DIGESTS, Memory
 from core.store.turns import TurnRecord
 from core.text.erased_words import ErasedWords, terms_of
 from core.text.sentences import rough_sentences
 
+_A_FILE = terms_of("file attachment attached uploaded sent document")
+
 
 class Item(BaseModel, frozen=True):
-    ref: str  # of a memory, a reminder or a turn
+    ref: str  # of a memory, reminder, turn, attachment, indexed message or team note
     text: str  # of a message, only the clause that goes
     is_copy: bool = False  # another item says the same, so a list leaves this one out
+    is_whole_file: bool = False  # the text is then its name
 
 
 class Footprint(BaseModel):
     named: list[Item] = []
     learned: list[Item] = []  # facts from a named message, which can't stay without it
-    related: list[Item] = []  # other statements and reminders that hold its name or number
+    related: list[Item] = []  # other statements, reminders and files that hold its name or number
     phrase: list[str] = []  # the terms by which the request named the thing itself
     values: list[list[str]] = []  # terms that give it away in a reply
     newest_id: int = 0  # facts learned after this one could not be listed
@@ -119,16 +122,28 @@ def of_subject(
         named = _scattered(known, subject)
     phrase = sorted(subject.phrase) if subject.names_the_thing else []
     footprint = _widened(session, owners, known, named, phrase)
+    stored: list[Item] = []
     if not named and not subject.is_attribute:
         footprint.named = _exchanges_about(session, owners, known, subject, asked_at)
         footprint.phrase = sorted(subject.phrase)
+        stored = _mentions(session, owners, {subject.phrase})
+        footprint.named += stored
     listed = [item for item in footprint.named if not item.is_copy]
     texts = [item.text for item in listed]
     is_one_thing = len(listed) == 1 or subject.is_attribute or subject.is_a_name_in(texts)
-    footprint.is_clear = is_one_thing and (not is_scattered or bool(phrase and not named))
+    is_plain = not is_scattered or bool(phrase and not named)
+    footprint.is_clear = is_one_thing and is_plain and not stored
     rests = (subject.rest_of(item.text) for item in listed if item.ref in known.by_ref)
     footprint.values += [sorted(rest) for rest in rests]
+    if named and not subject.is_attribute:  # "my diabetes" gives it away as surely as a name
+        footprint.values.append(sorted(subject.phrase))
     return footprint
+
+
+def of_files_named(session: Session, owners: Collection[str], request: str) -> Footprint:
+    sent = (one for one in conversations.sent_by(session, owners) if _is_file(request, one.name))
+    named = [Item(ref=one.ref, text=one.name, is_whole_file=True) for one in sent]
+    return Footprint(named=named, is_clear=len(named) == 1)
 
 
 def of_last_exchange(session: Session, owners: Collection[str], turn: TurnRecord) -> Footprint:
@@ -167,6 +182,7 @@ def _widened(
     others = [i for i in known.all if (i.ref, i.text) not in taken and names_one_of(i.text, sure)]
     related = [i for i in known.with_origins(others) if (i.ref, i.text) not in taken]
     related += _reminders_holding(session, owners, going, sure)
+    related += _mentions(session, owners, sure) if going else []
     # Deleting what is no longer true leaves all that is.
     is_current = any(row.is_current for row in rows) or bool(phrase)
     return Footprint(
@@ -177,6 +193,17 @@ def _widened(
         values=[sorted(terms_of(row.value)) for row in rows if row.value],
         newest_id=max((memory.id for memory in known.by_ref.values()), default=0),
     )
+
+
+def _mentions(session: Session, owners: Collection[str], phrases: set[Phrase]) -> list[Item]:
+    found = elsewhere.mentions_of(session, owners, phrases)
+    return [Item(ref=one.ref, text=one.text) for one in found]
+
+
+def _is_file(request: str, name: str) -> bool:
+    """Whether the request names the file itself, and nothing in it."""
+    before, found, after = request.casefold().partition(name.casefold())
+    return bool(found) and "." in name and Subject.of(before + after).wanted <= _A_FILE
 
 
 def _each_once(items: Iterable[Item]) -> list[Item]:

@@ -32,6 +32,13 @@ _JUST_NOW = timedelta(minutes=30)
 _SUGGESTIONS = 3
 _MOST_LISTED = 30
 _TOKENS_A_LINE = 40
+_LABELS = {
+    "turn": "Exchange:",
+    "reminder": "Reminder:",
+    "attachment": "In a file of yours:",
+    "message": "Indexed message:",
+    "document": "Team note:",
+}
 
 
 class Unclear(CorvidError):
@@ -51,6 +58,10 @@ async def find(deps: MemoryDeps, scope: Scope, request: str, asked_at: datetime)
         owned = (await deps.db.call(memories.by_id, [int(number[1])])).get(int(number[1]))
         if request.strip().startswith("#") or (owned and owned.owner in scope.owners):
             return await find_one(deps, scope, int(number[1]))
+    if "." in request:
+        files = await deps.db.call(footprint.of_files_named, scope.owners, request)
+        if files.named:
+            return files
     if (subject := Subject.of(request)).wanted:
         return await asyncio.to_thread(
             deps.db.run, footprint.of_subject, scope.owners, subject, asked_at
@@ -111,7 +122,9 @@ def listing(items: Sequence[Item]) -> str:
 
 def label(item: Item) -> str:
     kind, _, number = item.ref.partition(":")
-    return {"memory": f"`#{number}`", "reminder": "Reminder:"}.get(kind, "Exchange:")
+    if kind == "memory":
+        return f"`#{number}`"
+    return "Your file:" if item.is_whole_file else _LABELS[kind]
 
 
 def outcome(done: Excised) -> str:

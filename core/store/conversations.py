@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import JSON, ColumnElement, Executable, String, bindparam
+from sqlalchemy import JSON, ColumnElement, Executable, String, bindparam, column, table
 from sqlmodel import Field, Session, SQLModel, col, delete, select, update
 
 from core.store import controls, derivations, tables
@@ -109,6 +109,15 @@ def _files(_: Session) -> Executable:
     )
     newest_first = (col(AttachedText.created_at).desc(), col(AttachedText.position).desc())
     return theirs.order_by(*newest_first).limit(bindparam("limit"))
+
+
+def sent_by(session: Session, identities: Collection[str]) -> list[AttachedText]:
+    """The files that came with these people's own messages."""
+    turn = table("turn", column("id"), column("identity"))  # its module imports this one
+    theirs = select(turn.c.id).where(turn.c.identity.in_(identities))
+    own = (col(AttachedText.kind) == "file", col(AttachedText.source) == "")
+    rows = select(AttachedText).where(col(AttachedText.turn_id).in_(theirs), *own)
+    return list(session.exec(rows.order_by(col(AttachedText.created_at))))
 
 
 def result(session: Session, conversation: str, name: str) -> AttachedText | None:

@@ -85,6 +85,11 @@ def drop_reply(session: Session, turn_id: str) -> None:
     put_reply_files(session, turn_id, [])
 
 
+def drop_upload(session: Session, turn_id: str, position: int) -> None:
+    which = (col(ChatFile.turn_id) == turn_id, col(ChatFile.position) == position)
+    session.exec(delete(ChatFile).where(*which, ~col(ChatFile.is_reply)))
+
+
 def file_data(session: Session, file_id: str) -> bytes | None:
     return session.exec(select(ChatFile.data).where(ChatFile.id == file_id)).first()
 

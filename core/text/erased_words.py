@@ -13,6 +13,7 @@ FORGOTTEN = "[forgotten]"  # stands where a sentence was cut
 Terms = frozenset[str]
 
 _TOKEN = re.compile(r"\w[\w@+.-]*\w")
+_LONG_NUMBER = re.compile(r"(?<!\w)\d(?:[,.'’ \u00a0\u202f-]?\d){3,}(?!\w)")
 _REPEATED = re.compile(rf"{re.escape(FORGOTTEN)}(?:\s*{re.escape(FORGOTTEN)})+")
 _SHORT_SENTENCE_TERMS = 3
 _LONG_WORD_LETTERS = 6
@@ -20,7 +21,12 @@ _TOO_MANY_FOR_CHANCE = 4
 
 
 def terms_of(text: str) -> Terms:
-    return frozenset(terms(text))
+    return frozenset((*terms(text), *_long_numbers(text)))
+
+
+def _long_numbers(text: str) -> list[str]:
+    """Their digits alone, since a reply may write 73450 as 73,450."""
+    return [re.sub(r"\D", "", number) for number in _LONG_NUMBER.findall(text)]
 
 
 @dataclass(frozen=True)
@@ -121,4 +127,5 @@ def _giveaways(sentence: str) -> list[Terms]:
         is_long = is_short and not is_heading and len(token) >= _LONG_WORD_LETTERS
         return is_code or is_name or is_long
 
-    return [terms_of(token) for at, token in enumerate(tokens) if stands_out(at, token)]
+    telling = [terms(token) for at, token in enumerate(tokens) if stands_out(at, token)]
+    return [*map(frozenset, telling), *(frozenset([one]) for one in _long_numbers(sentence))]

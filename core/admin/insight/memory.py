@@ -20,6 +20,8 @@ from core.store.people import Identity
 if TYPE_CHECKING:
     from core.memory.footprint import Item
 
+_NOUNS = {"attachment": "line of a file", "message": "indexed message", "document": "team note"}
+
 
 @dataclass(frozen=True)
 class Person:
@@ -140,7 +142,7 @@ def _text_if_readable(session: Session, viewer: Viewer, item: "Item") -> str:
     with suppress(CorvidError):
         if kind == "memory" and _owner_if_readable(session, viewer, int(number)):
             return item.text
-    return f"A private {kind}"
+    return f"A private {_NOUNS.get(kind, kind)}"
 
 
 def _readable(viewer: Viewer, person: str, audience: Any) -> ColumnElement[bool]:
