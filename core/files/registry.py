@@ -4,6 +4,7 @@ A format is a module of `formats/` with `read(file) -> Reading`, and a row of `F
 holds cells also has `sheets(file) -> list[Sheet]`.
 """
 
+import gc
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -166,6 +167,7 @@ def read_into(reading: Reading, inner: File) -> None:
 def _add_tables(reading: Reading, file: File, module: ModuleType) -> None:
     from core.files.tables import tables_of
 
+    gc.disable()  # It would walk the millions of cells again and again, and free none.
     try:
         reading.tables = tables_of(file.name, module.sheets(file))
         reading.is_sheet = bool(reading.tables)
@@ -173,6 +175,8 @@ def _add_tables(reading: Reading, file: File, module: ModuleType) -> None:
         reading.unread.append(f"its cells as a table to compute on ({error})")
     except (ValueError, LookupError):  # Its text is still worth having.
         reading.unread.append("its cells as a table to compute on (its layout is too unusual)")
+    finally:
+        gc.enable()
 
 
 def _format_of(file: File) -> Format:

@@ -29,7 +29,11 @@ def tidy_text(text: str) -> str:
 
 
 def _tidy(text: str) -> str:
-    text = _LINE_BREAKS.sub("\n", _COLOUR_CODES.sub("", text))
+    text = _COLOUR_CODES.sub("", text)
+    if "\r\r" not in text:
+        text = text.replace("\r\n", "\n")
+    if any(odd in text for odd in "\r\x0b\x0c\x85"):  # far quicker than the pattern
+        text = _LINE_BREAKS.sub("\n", text)
     return unicodedata.normalize("NFC", _CONTROLS.sub("", text))
 
 

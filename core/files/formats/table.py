@@ -23,6 +23,7 @@ from core.files.reading import File, Reading, Sheet
 _SEPARATORS = "\t;|,"
 _SAMPLE_ROWS = 100
 _EXCEL_HINT = re.compile(r"\Asep=.?\n")
+_DECIMAL_COMMAS = re.compile(r"[^,;\t|\n]+(?:\n-?[\d.]*(?:,\d*)?)+")  # under a header
 
 csv.field_size_limit(MAX_TEXT_CHARACTERS)
 
@@ -45,7 +46,8 @@ def read(file: File) -> Reading:
 
 def sheets(file: File) -> list[Sheet]:
     text = _text(file)
-    separator = _separator(text) or "\t"
+    is_one_column = _DECIMAL_COMMAS.fullmatch(text[:5000].rstrip())
+    separator = ";" if is_one_column else _separator(text) or "\t"
     try:
         return [Sheet("", list(_rows(text, separator)), separator)]  # type: ignore[arg-type]
     except csv.Error as error:

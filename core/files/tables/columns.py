@@ -16,6 +16,9 @@ NO_VALUE = r"(?i)^(?:[-–—?.]+|n/?a|n\.a\.|null|none|nan|tb[dc]|#[A-Z/0]+[!?]
 _TYPED_SHARE = 0.75  # of its cells, for a column to take their type
 _SAMPLE_CELLS = 300
 _HOLDS_CODES = re.compile(r"(?i)\b(?:version|release|zip|post(?:al)? ?code|(?:tele)?phone|isbn)$")
+_HOLDS_DATES = re.compile(r"(?i)(?:^|[\W_])(?:date|datum|fecha)(?:$|[\W_])")
+_SERIAL_DAYS = (25_569, 73_051)  # a spreadsheet's numbers for 1970 and 2100
+_FULL_WIDTH = str.maketrans("０１２３４５６７８９，．－％／：￥", "0123456789,.-%/:¥")
 _ZERO_IN_ACCOUNTS = r"^(?:\p{Sc} ?-+|-+ ?\p{Sc})$"
 
 
@@ -53,6 +56,9 @@ class Cells:
         is_nothing = pc.match_substring_regex(written, f"{NO_VALUE}|{_ZERO_IN_ACCOUNTS}")
         filled = pc.if_else(is_nothing, None, written)
         stored = pa.array([type(one) is StoredNumber for one in cells]) if is_workbook else None
+        if pc.any(pc.match_substring_regex(filled, "[０-９]")).as_py():
+            narrow = (text and text.translate(_FULL_WIDTH) for text in filled.to_pylist())
+            filled = pa.array(narrow, pa.string())
         return cls(name, written, filled, _typed(name, filled, stored))
 
 
@@ -103,6 +109,12 @@ def _number_columns(cells: Cells, read: Numbers, shown: set[Mark], likely: Mark)
             f"{cells.written[at]} is ambiguous: it was read as {values[at].as_py():.15g}, "
             f"and could mean {other:.15g}"
         )
+    least, most = pc.min_max(values).as_py().values()
+    if _HOLDS_DATES.search(cells.name) and _SERIAL_DAYS[0] < least <= most < _SERIAL_DAYS[1]:
+        seconds = pc.round(pc.multiply(pc.subtract(values, _SERIAL_DAYS[0]), 86_400))
+        moments = pc.cast(pc.cast(seconds, pa.int64()), pa.timestamp("s"))
+        cells.doubts.append(f"numbers such as {least:g} were read as a spreadsheet's dates")
+        return _with_original(cells, Column(cells.name, dates.narrowed(moments)), "dates")
     units = read.units()
     kinds = units.drop_null().unique().to_pylist()
     column, more = Column(cells.name, numbers.narrowed(values)), []
@@ -137,6 +149,8 @@ def _with_original(cells: Cells, column: Column, kind: str) -> list[Column]:
     if len(strays):
         examples = ", ".join(f"“{text[:30]}”" for text in strays.unique()[:3].to_pylist())
         cells.doubts.append(f"cells that are not {kind} count as empty ({len(strays)}: {examples})")
+    if errors := pc.sum(pc.match_substring_regex(cells.written, "^#[A-Z]")).as_py():
+        cells.doubts.append(f"cells that hold a formula's error count as empty ({errors})")
     if not cells.doubts:
         return [column]
     column.doubt = f"In the column “{cells.name}”, {'; '.join(cells.doubts)}."

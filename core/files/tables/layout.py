@@ -34,6 +34,8 @@ class Region:
 
 def regions(rows: Grid) -> Iterator[Region]:
     above: Grid = []
+    if rows and "".join(rows[0]).startswith("```"):  # as pasted from a chat
+        rows = [row for row in rows if not "".join(row).startswith("```")]
     stretches = list(_stretches(rows))
     for stretch, following in zip(stretches, [*stretches[1:], []], strict=False):
         filled = [row for row in stretch if any(row)]
@@ -108,6 +110,7 @@ def _region(stretch: Grid, rows: Grid) -> Region:
     if region.rows and _is_data(header, region.rows[:_COMPARED_ROWS]):
         region.header, region.rows, region.has_header = [], rows[top:], False
     if not is_one_column:
+        _take_units(region)
         _take_footnotes(region, stretch)
         _take_sections(region)
     return region
@@ -148,6 +151,24 @@ def _is_data(first: list[str], rows: Grid) -> bool:
         kind == "empty" or kind in {kind_of(row[at]) for row in rows if at < len(row)}
         for at, kind in enumerate(kinds)
     )
+
+
+def _take_units(region: Region) -> None:
+    """A row under the header that has words only over figures, such as "kg" or "($)"."""
+    first, *others = region.rows[:_COMPARED_ROWS] or [[]]
+    units = {at: cell.strip() for at, cell in enumerate(first) if kind_of(cell) != "empty"}
+
+    def is_unit(at: int) -> bool:
+        below = {kind_of(row[at]) for row in others if at < len(row)} - {"empty"}
+        is_over_figures = bool(below) and "word" not in below
+        is_bracketed = units[at][0] + units[at][-1] in ("()", "[]")
+        return kind_of(units[at]) == "word" and (is_over_figures or is_bracketed)
+
+    # A lone word in the first column is a section's heading.
+    if others and units and 0 < max(units) < len(region.header) and all(map(is_unit, units)):
+        named = (f"{region.header[at]} in {unit}" for at, unit in units.items())
+        region.around.append(f"Units: {', '.join(named)}")
+        del region.rows[0]
 
 
 def _take_footnotes(region: Region, stretch: Grid) -> None:

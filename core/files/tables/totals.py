@@ -18,10 +18,10 @@ _WORDS = (
 )
 _LABEL = re.compile(rf"(?i)\W*(?:{_WORDS})\W*")
 _IN_LABEL = re.compile(rf"(?i)\W*(?:{_WORDS})\b.*|.* (?:{_WORDS})\W*")
-# A quick test of a whole row, since the patterns above are too slow for every cell.
-_HINT = re.compile(
-    "tota|sum|average|overall|gesamt|celkem|razem|toplam|yhteensä|összesen|итого|всего|разом"
-    "|σύνολο|[計计계]|المجموع|الإجمالي|סה"
+# Looked for first, since the patterns above are too slow for every cell.
+_HINTS = (
+    "tota sum average overall gesamt celkem razem toplam yhteensä összesen итого всего разом "
+    "σύνολο 計 计 계 المجموع الإجمالي סה"
 )
 _LABEL_COLUMNS = 4
 _CHECKED_COLUMNS = 3
@@ -36,11 +36,7 @@ class Total:
 
 def find_totals(rows: Grid, is_workbook: bool) -> list[Total]:
     """A label is not enough, since a firm can be called Total: the row must add up or stand out."""
-    labels = {
-        at: label
-        for at, row in enumerate(rows)
-        if _HINT.search(" ".join(row[:_LABEL_COLUMNS]).lower()) and (label := _label(row))
-    }
+    labels = _labels(rows)
     last = len(rows) - 1
     if last > 1 and last not in labels and _is_unlabelled(rows[last], rows[:last][-20:]):
         labels[last] = ""
@@ -58,11 +54,19 @@ def find_totals(rows: Grid, is_workbook: bool) -> list[Total]:
         matches = np.isclose(figures[at], sums, 1e-9, 0.011).any(axis=0) & (figures[at] != 0)
         adds_up = bool(matches.any()) and (is_exact or at - start != 1 or _has_gaps(rows, at))
         is_at_end = at > last - _LAST_ROWS and all(n in labels for n in range(at, len(rows)))
-        if adds_up or (is_exact and (is_at_end or _has_gaps(rows, at))):
-            is_sum = "average" not in label.lower() and np.isfinite(figures[at]).any()
+        is_sum = "average" not in label.lower() and np.isfinite(figures[at]).any()
+        could_be = is_at_end and not (is_sum and _is_outdone(figures, at))
+        if adds_up or (is_exact and (could_be or _has_gaps(rows, at))):
             totals.append(Total(at, adds_up or not is_sum))
             counted_twice, start = counted_twice + np.nan_to_num(figures[at]), at + 1
     return totals
+
+
+def _labels(rows: Grid) -> dict[int, str]:
+    openings = [" ".join(row[:_LABEL_COLUMNS]).lower() for row in rows]
+    hints = filter("\n".join(openings).__contains__, _HINTS.split())
+    hinted = {at for hint in hints for at, opening in enumerate(openings) if hint in opening}
+    return {at: label for at in sorted(hinted) if (label := _label(rows[at]))}
 
 
 def _label(row: list[str]) -> str:
@@ -71,9 +75,17 @@ def _label(row: list[str]) -> str:
 
 
 def _is_unlabelled(row: list[str], above: Grid) -> bool:
-    """Only figures, under rows that have words."""
-    has_words = all(any(kind_of(cell) in ("word", "date") for cell in one) for one in above)
-    return has_words and {kind_of(cell) for cell in row} == {"empty", "number"}
+    """Only figures, and no first cell, under rows that all have one."""
+    first = next((at for at, cell in enumerate(above[-1]) if cell), 0)
+    has_first = [any(one[first : first + 1]) for one in (*above, row)]
+    is_odd = all(has_first[:-1]) and not has_first[-1]
+    return is_odd and {kind_of(cell) for cell in row} == {"empty", "number"}
+
+
+def _is_outdone(figures: NDArray[np.float64], at: int) -> bool:
+    """Whether each of its figures is smaller than one above it, as no sum would be."""
+    smaller = (np.abs(figures[:at]) > np.abs(figures[at])).any(axis=0)
+    return bool(smaller[np.isfinite(figures[at])].all())
 
 
 def _has_gaps(rows: Grid, at: int) -> bool:

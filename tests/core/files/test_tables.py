@@ -28,6 +28,7 @@ def one_column(cells, separator=","):
         (["CHF 1’200.50", "CHF 3.-", "CHF 40-"], "DECIMAL", [1200.5, 3, -40]),
         (["Rs. 1,23,456", "Rs. 50"], "BIGINT", [123456, 50]),
         (["$.50", "-.25"], "DECIMAL", [0.5, -0.25]),
+        (["１，２３４．５", "2"], "DECIMAL", [1234.5, 2]),
         (["15%", "7.5 %", "-100%"], "DECIMAL", [0.15, 0.075, -1]),
         (["1.5E+3", "2e-9"], "DOUBLE", [1500, 2e-9]),
         (["01234", "98765"], "VARCHAR", ["01234", "98765"]),
@@ -58,6 +59,7 @@ def test_cells_get_their_type(cells, kind, values):
         (["01/02/2026", "03/04/2026"], ";", "2026-02-01", "could mean 2 January 2026"),
         (["1.234", "5.678"], ";", 1234, "could mean 1.234"),
         (["1,234", "5"], ",", 1234, "could mean 1.234"),
+        (["1", "#DIV/0!"], ",", 1, "a formula's error"),
         (["$5", "€6"], ",", 5, "units are mixed ($, €)"),
         (["1", "2", "3", "ask Bo"], ",", 1, "“ask Bo”"),
     ],
@@ -83,6 +85,8 @@ ROWS = "Ana,North,10\nBo,North,20\nCy,South,30\n"
         f"Sales in March\n\nrep,region,units\n{ROWS}",
         f"Report:,Sales\nYear:,2026\n\nrep,region,units\n{ROWS}",
         f"Sales,,\n,,\nrep,region,units\n{ROWS},,\nTotal,,60\n,,\nSource: the ledger,,\n",
+        f"rep,region,units\n,,(boxes)\n{ROWS}",
+        f"```csv\nrep,region,units\n{ROWS}```\n",
         f"rep,region,units\n{ROWS},,60\n",
         f"rep,region,units\nTotal,,60\n{ROWS}",
         f"rep,region,units\n{ROWS},Gesamt:,60\nAverage,,20\n",
@@ -98,9 +102,20 @@ def test_what_surrounds_the_rows_is_left_out(text):
     assert (columns_of(table), table.doubts) == (expected | {"units": [10, 20, 30]}, {})
 
 
+def test_dates_that_lost_their_format_are_read_and_said():
+    (table,) = tables_in("who,Due date\nAna,46037\nBo,46056\n")
+    assert columns_of(table)["Due date"] == ["2026-01-15", "2026-02-03"]
+    assert "46037" in table.doubts["Due date"]
+
+
 def test_a_firm_called_total_stays():
     (table,) = tables_in("firm,sales\nShell,5\nTotal,7\nBP,4\nEni,2\nTotal Energies,9\n")
     assert table.row_count == 5
+    assert tables_in("firm,sales\nShell,9\nBP,4\nTotal,7\n")[0].row_count == 3
+
+
+def test_one_column_with_decimal_commas_is_not_two():
+    assert columns_of(tables_in("amount\n1,5\n2,25\n3\n")[0]) == {"amount": [1.5, 2.25, 3]}
 
 
 def test_a_total_that_does_not_add_up_is_said():

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from core.knowledge.library import Library
@@ -144,3 +147,32 @@ async def test_a_new_version_replaces_the_table(chat, use):
         await Library(chat.services).add_bytes("tickets.csv", tickets(count))
     assert "| 20 |" in await use("query_tables", sql="SELECT count(*) FROM tickets")
     assert len(rows(chat.services, StoredTable)) == 1
+
+
+async def test_a_help_desk_answers_from_its_own_sheets(start, model):
+    chat = await start(critic={"review": "never"}, places={"desk": {"documents": ["help"]}})
+    await Library(chat.services).add_bytes("tickets.csv", tickets(200), collection="help")
+    await Library(chat.services).add_bytes("pay.csv", b"who,pay\nBo,4417\nCy,1")
+    queries = (call("query_tables", sql=sql) for sql in ("FROM pay", OPEN))
+    model.queue(*queries, "Billing has 17 open tickets.")
+    reply = await chat.say("ana", "How many open tickets has Billing?", chat.channel("desk"))
+    assert "There is no table pay" in prompt_text(model.chat_requests[-1])
+    assert reply.text.startswith("Billing has 17")
+
+
+async def test_an_encrypted_corvid_leaves_nothing_of_a_sheet_readable(start, model, database_url):
+    if database_url:
+        pytest.skip("only SQLite is encrypted")
+    chat = await start(critic={"review": "never"}, encryption_key="a long key " * 4)
+    await Library(chat.services).add_bytes("owed.csv", b"client,owed\nZanzibarquux,4417\nOther,1")
+    model.queue(call("send_table", sql="FROM owed", name="a.csv"), "Done.")
+    await chat.say("ana", "Export who owes what")
+    assert b"Zanzibarquux" in chat.posts[-1].versions[0].file.data
+    assert b"Zanzibarquux" not in all_bytes(chat.services.settings.home)
+
+
+@pytest.mark.slow
+def test_starting_loads_no_engine_and_no_plotting(environment):
+    code = "import sys, core.app.features; print(*{name.partition('.')[0] for name in sys.modules})"
+    loaded = subprocess.check_output([sys.executable, "-c", code], env=environment, text=True)
+    assert not {"duckdb", "matplotlib", "pyarrow", "xlsxwriter"} & set(loaded.split())
