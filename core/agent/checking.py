@@ -31,6 +31,8 @@ async def checked(turn: Turn, draft: str) -> Checked:
         return Checked(Answer(response=text))
     if any(_is_incidental(turn, one) for one in turn.evidence):
         state.evidence = await asyncio.to_thread(_drawn_on, turn, draft)
+    if (unsought := state.unsought()) and not cite(draft, turn.evidence).sources:
+        state.evidence = [one for one in turn.evidence if one not in unsought]
     reviewed = await review(turn, draft.strip())
     cited = cite(reviewed.text, turn.evidence)
     grounded = reviewed.grounding.grounded

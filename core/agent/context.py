@@ -8,18 +8,25 @@ from functools import partial
 from sqlmodel import Session
 
 from core.access.budget import BudgetLevel
-from core.agent import about, attachments, conversation, files, history, offer, thread
+from core.agent import (
+    about,
+    attachments,
+    conversation,
+    files,
+    history,
+    line_numbers,
+    offer,
+    passages,
+    thread,
+)
 from core.agent.conversation import Conversation
 from core.agent.prompting import remarks_message, system_message, whole_file_message
 from core.agent.room import budget_for
 from core.agent.turn import Turn
-from core.knowledge.every_case import asks_for_every_case, every_case
-from core.knowledge.passages import passages_for
 from core.knowledge.reading import has_documents
 from core.llm.tokens import IMAGE_TOKENS, estimate, message_tokens
 from core.memory.recall import recall
 from core.plugin.feature import Asking
-from core.search.filters import Filter
 from core.store import seen_messages
 from core.store.conversations import AttachedText
 from core.text.small_talk import is_greeting
@@ -28,7 +35,6 @@ from core.types.events import Evidence, Recalled, Route, Routed
 from core.types.llm import ChatMessage
 
 _MEMORY_TOKENS_EACH = 40
-_HEADER_TOKENS = 12
 
 
 async def gather_context(turn: Turn, limit: int | None = None) -> None:
@@ -59,7 +65,8 @@ async def gather_context(turn: Turn, limit: int | None = None) -> None:
     asking = await _add_conversation(turn, past, library_exists)
     for part in PARTS:
         if part == "passages" and library_exists:
-            await _add_passages(turn, asking.earlier)
+            found = await passages.search(turn, asking.earlier)
+            passages.keep_for_later(turn, _take(turn, part, found))
         elif part == "memories":
             await _add_memories(turn)
         await _add_from_features(turn, part, asking, past.files)
@@ -124,6 +131,7 @@ async def _add_conversation(turn: Turn, past: Conversation, library_exists: bool
     whole = await files.add_attached(turn, past.files, earlier)
     if library_exists:
         await files.add_named(turn, earlier)
+    line_numbers.add_asked_lines(turn, past)
     remarks = thread.thread_lines(turn, around)
     shown = history.choose(turn, past)
 
@@ -138,11 +146,16 @@ async def _add_conversation(turn: Turn, past: Conversation, library_exists: bool
         state.in_history.add(evidence.ref)
     before.setdefault(None, []).extend(history.summary_message(turn, past))
     state.remarks = remarks.pop(thread.NOW, [])
-    for place, lines in remarks.items():
-        before.setdefault(place if place in places else None, []).append(remarks_message(lines))
-    state.history = before[None]
+    unplaced = (lines for place, lines in remarks.items() if place not in places)
+    state.history = [*before[None], *map(remarks_message, unplaced)]
+    passages_by_place = {}
     for one in shown:
-        state.history += [*before.get(one.exchange.turn.id, []), *history.messages_of(turn, one)]
+        state.history += before.get(one.exchange.turn.id, [])
+        passages_by_place[len(state.history)] = one.exchange.kept.passages
+        if lines := remarks.get(one.exchange.turn.id):
+            state.history.append(remarks_message(lines))
+        state.history += history.messages_of(turn, one)
+    passages.keep_earlier(turn, passages_by_place)
     state.history += before.get(thread.NOW, [])
     if past.summary or len(shown) < len(past.exchanges) or any(one.is_cut for one in shown):
         state.wanted_tools.append("read_document")
@@ -153,27 +166,6 @@ async def _add_conversation(turn: Turn, past: Conversation, library_exists: bool
         earlier = [state.remarks[0], "\n".join(state.remarks[1:][-3:])]
     refs = frozenset({*state.sources, *known})
     return Asking(turn.id, message, turn.caller, turn.question, turn.vector, refs, earlier)
-
-
-async def _add_passages(turn: Turn, earlier: Sequence[str]) -> None:
-    """Nobody has to ask for a search, whatever the route."""
-    caller, budget = turn.caller, turn.budget
-    room, only = budget.room("passages"), Filter(kinds=["document"])
-    found = await passages_for(
-        turn.deps,
-        caller.scope,
-        turn.question,
-        earlier,
-        room * 9 // 10,
-        turn.vector,
-        caller.collections,
-        only,
-    )
-    if asks_for_every_case(turn.question) and not turn.has_small_model:
-        more = await every_case(turn.deps, caller, turn.question, turn.vector, only)
-        found += [one for one in more if not any(one.text in other.text for other in found)]
-        budget.shares["passages"] = max(budget.shares["passages"], budget.total // 3)
-    _take(turn, "passages", [one for one in found if one.ref not in turn.state.read_whole])
 
 
 async def _add_memories(turn: Turn) -> None:
@@ -226,7 +218,7 @@ async def _add_from_features(
 def _take(turn: Turn, part: Part, found: Sequence[Evidence]) -> list[Evidence]:
     taken = []
     for one in found:
-        size = estimate(one.text) + _HEADER_TOKENS * one.is_citable
+        size = estimate(one.text) + passages.HEADER_TOKENS * one.is_citable
         if size <= turn.budget.room(part):
             turn.budget.spend(part, size)
             taken.append(one)

@@ -44,6 +44,7 @@ class Conversation:
         for one in self.exchanges:
             yield one.turn.message_ref
             yield from (quote.ref for quote in one.kept.quotes)
+            yield from (passage.ref for passage in one.kept.passages)
             yield from (ref for call in one.kept.calls for ref in call.refs)
 
     def latest_words(self, count: int = 4) -> list[str]:
@@ -105,10 +106,14 @@ def _exchanges(session: Session, turn: Turn, past: Sequence[PastTurn]) -> list[E
     exchanges = [Exchange(old, Kept.model_validate(old.kept or {})) for old in past]
     refs = {quote.ref for one in exchanges for quote in one.kept.quotes}
     refs |= {ref for one in exchanges for call in one.kept.calls for ref in call.refs}
+    refs |= {passage.ref for one in exchanges for passage in one.kept.passages}
     if not refs and not any(one.kept.calls for one in exchanges):
         return exchanges
     gone = derivations.erased_among(session, refs)
     changed_at = _readable_since(session, turn, refs)
+
+    def is_as_read(ref: str, old: PastTurn) -> bool:
+        return ref not in gone and ref in changed_at and changed_at[ref] <= old.created_at
 
     def stands(call: PastCall, old: PastTurn) -> bool:
         tool = turn.tools.get(call.name)
@@ -116,11 +121,11 @@ def _exchanges(session: Session, turn: Turn, past: Sequence[PastTurn]) -> list[E
             return False
         if old.identity != turn.caller.identity and tool.group not in _IMPERSONAL_GROUPS:
             return False
-        read = [changed_at.get(ref) for ref in call.refs if ref.startswith("document:")]
-        return all(at and at <= old.created_at for at in read)
+        return all(is_as_read(ref, old) for ref in call.refs if ref.startswith("document:"))
 
     for one in exchanges:
         one.kept.quotes = [quote for quote in one.kept.quotes if quote.ref not in gone]
+        one.kept.passages = [p for p in one.kept.passages if is_as_read(p.ref, one.turn)]
         one.kept.calls = [call for call in one.kept.calls if stands(call, one.turn)]
     return exchanges
 
@@ -129,5 +134,9 @@ def _readable_since(session: Session, turn: Turn, refs: Collection[str]) -> dict
     """When each of the documents among `refs` last changed, if the asker may read it."""
     ids = [int(ref.partition(":")[2]) for ref in refs if ref.startswith("document:")]
     found = filter(None, (session.get(documents.Document, one) for one in ids))
-    scope = turn.caller.scope
-    return {one.ref: one.updated_at for one in found if scope.admits_document(one.audience)}
+    scope, sets = turn.caller.scope, turn.caller.collections
+    return {
+        one.ref: one.updated_at
+        for one in found
+        if scope.admits_document(one.audience) and (not sets or one.collection in sets)
+    }

@@ -112,7 +112,8 @@ def _from_passages(turn: Turn, renews_at: str = "") -> Answer:
     reason = say("spent") + (f" {say('renews').format(time=renews_at)}" if renews_at else "")
     if turn.options.mode == "summarize":
         return Answer(response=reason, source="passages")
-    passages = [one for one in turn.evidence if one.is_citable][:3]
+    unsought = turn.state.unsought()
+    passages = [one for one in turn.evidence if one.is_citable and one not in unsought][:3]
     if not passages:
         turn.state.unanswered = not is_courtesy(turn.question)
         return Answer(response=f"{reason} {say('no_passages')}", source="passages")

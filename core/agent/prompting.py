@@ -38,13 +38,16 @@ def opening_messages(turn: Turn, with_passages: bool = True) -> list[ChatMessage
     if turn.message.attachments:
         unasked = "Answer what the attachment asks, or else say what it is."
     question = spoken(turn, turn.caller.sender.name, turn.question or unasked)
-    gathered = _gathered(turn, with_passages)
+    history, found = _history_and_passages(turn, with_passages)
+    if found and turn.budget.past_passages:  # as later turns will repeat them
+        history, found = [*history, _passages_message(turn, found)], []
+    gathered = _gathered(turn, found)
     # A small model loses track of data that stands in a message of its own.
     if gathered and turn.has_small_model:
         gathered, question = "", f"{gathered}\n\n{question}"
     return [
         system_message(turn),
-        *turn.state.history,
+        *history,
         *([ChatMessage(role="user", content=gathered)] if gathered else []),
         ChatMessage(role="user", content=question, images=turn.state.images),
     ]
@@ -58,7 +61,25 @@ def remarks_message(lines: Sequence[str]) -> ChatMessage:
     return ChatMessage(role="user", content=data_block("earlier messages here", "\n".join(lines)))
 
 
-def _gathered(turn: Turn, with_passages: bool) -> str:
+def _history_and_passages(
+    turn: Turn, with_passages: bool
+) -> tuple[list[ChatMessage], list[Evidence]]:
+    """The conversation with each turn's passages in it, and the passages that are new."""
+    left = {(one.text, one.source): one for one in turn.evidence if one.kind == "document"}
+    left, history = left if with_passages else {}, []
+    for place, message in enumerate(turn.state.history):
+        keys = ((one.text, one.source) for one in turn.state.past_passages.get(place, ()))
+        if theirs := [left.pop(key) for key in keys if key in left]:
+            history.append(_passages_message(turn, theirs))
+        history.append(message)
+    return history, list(left.values())
+
+
+def _passages_message(turn: Turn, passages: Sequence[Evidence]) -> ChatMessage:
+    return ChatMessage(role="user", content=_rendered(turn, passages))
+
+
+def _gathered(turn: Turn, passages: Sequence[Evidence]) -> str:
     state = turn.state
 
     def of_kind(*kinds: str) -> list[Evidence]:
@@ -79,11 +100,16 @@ def _gathered(turn: Turn, with_passages: bool) -> str:
             if one.text not in said
         ],
         "files": [headed(one) for one in of_kind("attachment") if one.ref not in state.in_history],
-        "passages": [numbered(turn, one) for one in of_kind("document") if with_passages],
+        "lines": [state.asked_lines] if state.asked_lines else [],
         "left_out": [*turn.budget.left_out, *dict.fromkeys(state.about_uploads)],
     }
-    if not any(blocks.values()):
-        return ""
     safe = {name: list(map(as_data, texts)) for name, texts in blocks.items()}
-    has_correction = any(one.source.startswith(CORRECTION) for one in of_kind("document"))
-    return render("context", has_correction=has_correction, **safe)
+    shown = _rendered(turn, passages) if passages else ""
+    return render("context", passages=shown, **safe) if shown or any(blocks.values()) else ""
+
+
+def _rendered(turn: Turn, passages: Sequence[Evidence]) -> str:
+    about = "team documents; cite those you use, like [1]"
+    if any(one.source.startswith(CORRECTION) for one in passages):
+        about += "; an admin's correction overrides all else"
+    return data_block(about, "\n\n".join(numbered(turn, one) for one in passages))

@@ -9,6 +9,7 @@ from core.types.llm import Profile
 # A small model loses its way in a long prompt, whatever its window.
 _FOR_SMALL_MODELS: dict[Part, int] = {"passages": 900, "memories": 250, "chat": 500}
 _SMALL_OLDER_TURNS = 400
+_ROOMY = 12_000  # enough for earlier turns to keep their passages
 _MESSAGES_A_DAY = 200  # what a provider's daily allowance is spread over
 
 
@@ -41,12 +42,14 @@ def budget_for(
         shares["history"] = older_turns = settings.history_tokens
     if settings.memory_tokens is not None:
         shares["memories"] = settings.memory_tokens
+    is_roomy = total >= _ROOMY and not (profile.daily_tokens or profile.small or is_low)
     return ContextBudget(
         total=total,
         reserve=reserve,
         result=total // 5,
         tools=tools,
         older_turns=older_turns,
+        past_passages=total // 4 if is_roomy else 0,
         review=review,
         shares=shares,
     )

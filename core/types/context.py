@@ -30,6 +30,7 @@ class ContextBudget(BaseModel):
     result: int  # the most of one tool result that is shown at once
     tools: int  # the most for tools that nobody asked for
     older_turns: int  # the most of the history's share for turns before the latest few
+    past_passages: int = 0  # the most for those that earlier turns keep
     review: int = 0  # the most of the evidence that the critic reads, in a request of its own
     shares: dict[Part, int]  # the most that each part may take
     spent: dict[Part, int] = Field(default_factory=dict)
@@ -80,10 +81,21 @@ class PastCall(BaseModel):
     urls: list[str] = []  # that it supplied
 
 
+class PastPassage(BaseModel):
+    """Of a document in the library, as a turn's search found it."""
+
+    text: str
+    source: str
+    title: str = ""
+    page: int | None = None
+    ref: str
+
+
 class Kept(BaseModel):
     """What later prompts repeat of a turn, beside its question and answer."""
 
     quotes: list[Quote] = Field(default_factory=list)
+    passages: list[PastPassage] = Field(default_factory=list)  # those that it was first to show
     calls: list[PastCall] = Field(default_factory=list)
     offered: list[str] = Field(default_factory=list)
 

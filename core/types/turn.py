@@ -54,6 +54,8 @@ class Prompt(BaseModel):
     about: str = ""  # what the system prompt says of Corvid, here and for this person
     about_in_full: str = ""
     history: list[ChatMessage] = []  # with the files and remarks that came between the turns
+    past_passages: dict[int, list[Evidence]] = {}  # by the message of `history` that they precede
+    asked_lines: str = ""  # those that the question names, with their numbers
     remarks: list[str] = []  # what others wrote since the last turn, as "Name: text"
     evidence: list[Evidence] = []
     preferences: list[str] = []  # the texts among the evidence that always apply
@@ -112,6 +114,11 @@ class TurnState(Prompt):
             for name, value in Prompt():
                 setattr(self, name, value)
         self.budget = budget
+
+    def unsought(self) -> list[Evidence]:
+        """Earlier turns' passages that this turn's search did not find again."""
+        past = {(one.text, one.source) for some in self.past_passages.values() for one in some}
+        return [e for e in self.evidence if e.score is None and (e.text, e.source) in past]
 
     def note_remark(self, ref: str, line: str) -> None:
         """`line` is somebody's message as the prompt shows it: "Name: text"."""

@@ -134,7 +134,7 @@ async def _learn(deps: ChatDeps, turn: Turn, result: Answer) -> list[Learned]:
 def _keep_for_later_turns(turn: Turn, session: Session) -> None:
     kept = turn.state.kept
     kept.offered = offer.lasting_tools(turn)
-    if kept.quotes or kept.calls or kept.offered:
+    if kept.quotes or kept.passages or kept.calls or kept.offered:
         stored = turn.deps.redact.tree(kept.model_dump(mode="json"))
         conversations.keep_context(session, turn.id, stored)
     if turn.state.stored_texts:

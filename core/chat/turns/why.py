@@ -17,6 +17,7 @@ def explain(turn: TurnRecord, events: Sequence[Event]) -> str:
         return "Something that this answer drew on has been forgotten, and its trace with it."
     calls = [event for event in events if isinstance(event, ToolFinished)]
     evidence = [one for event in events if isinstance(event, Recalled) for one in event.evidence]
+    evidence.sort(key=lambda one: one.kind == "document" and one.score is None)  # earlier turns'
     evidence += [one for call in calls for one in call.sources]
     sections = [
         _listed("Tools", map(_call, calls)),

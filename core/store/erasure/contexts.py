@@ -23,9 +23,10 @@ def redact_context(
         quotes = [quote for quote in kept.quotes if quote.ref not in loss.refs]
         calls = [_redacted(call, loss, words, asked) for call in kept.calls]
         has_changed |= (quotes, calls) != (kept.quotes, kept.calls)
-        row.kept = kept.model_copy(update={"quotes": quotes, "calls": calls}).model_dump(
-            mode="json"
-        )
+        # A later turn that repeats a passage derives from its document, and loses it by itself.
+        passages = [one for one in kept.passages if one.ref not in loss.refs]
+        left = {"quotes": quotes, "passages": passages, "calls": calls}
+        row.kept = kept.model_copy(update=left).model_dump(mode="json")
     return has_changed
 
 
