@@ -32,6 +32,8 @@ ON_BOTH = (
     "tests/core/search/test_chunks.py::test_keywords_work",
     "tests/core/search/test_chunks.py::test_a_question_that_names",
     "tests/core/memory/test_importing.py",
+    "tests/core/tables/test_rebuilding.py",
+    "tests/core/tables/test_sending.py::test_the_api",
     "tests/core/chat/turns/test_recovery.py",
 )
 

@@ -21,6 +21,7 @@ MAX_FILES = 10
 MAX_FILE_BYTES = 20_000_000
 
 _NAME_BYTES = 150
+_SIGNED_NUMBER = re.compile(r"[-+]\d[\d.,]*(?:[eE][-+]?\d+)?%?")
 
 
 def file_name(wanted: str) -> str:
@@ -52,7 +53,8 @@ def without_formulas(file: File) -> File:
         rows = list(csv.reader(io.StringIO(text, newline=""), delimiter=separator))
     except csv.Error as error:
         raise CorvidError(f"{file.name} is not well-formed CSV: {error}.") from None
-    if (safe := [list(map(never_a_formula, row)) for row in rows]) == rows:
+    safe = [[c if _SIGNED_NUMBER.fullmatch(c) else never_a_formula(c) for c in row] for row in rows]
+    if safe == rows:
         return file
     csv.writer(out := io.StringIO(), delimiter=separator, quoting=csv.QUOTE_ALL).writerows(safe)
     return File(file.name, (mark + out.getvalue()).encode(errors="surrogateescape"))

@@ -1,11 +1,9 @@
 """A table's cells as text."""
 
-import re
 from datetime import date, datetime
 from decimal import Decimal
 
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
-_SIGNED_NUMBER = re.compile(r"[-+]\d[\d.,]*(?:[eE][-+]?\d+)?%?")
 
 
 def as_shown(cell: object) -> str:
@@ -28,4 +26,4 @@ def as_shown(cell: object) -> str:
 def never_a_formula(text: str) -> str:
     """With an apostrophe in front, if a spreadsheet that opens a CSV file would run it."""
     would_run = text.lstrip().startswith(_FORMULA_STARTS) or text.startswith(("\t", "\r"))
-    return f"'{text}" if would_run and not _SIGNED_NUMBER.fullmatch(text) else text
+    return f"'{text}" if would_run else text
