@@ -12,6 +12,7 @@ from importlib import import_module
 from types import ModuleType
 
 from core.base.errors import CorvidError
+from core.files import caps
 from core.files.passage import check_length
 from core.files.reading import DAMAGED, File, NoText, Reading, some_of
 
@@ -167,6 +168,7 @@ def read_into(reading: Reading, inner: File) -> None:
 def _add_tables(reading: Reading, file: File, module: ModuleType) -> None:
     from core.files.tables import tables_of
 
+    caps.allow_for(len(file.data))
     gc.disable()  # It would walk the millions of cells again and again, and free none.
     try:
         reading.tables = tables_of(file.name, module.sheets(file))

@@ -25,6 +25,8 @@ _ZERO_IN_ACCOUNTS = r"^(?:\p{Sc} ?-+|-+ ?\p{Sc})$"
 class StoredNumber(str):
     """A cell that a workbook holds as a number, and not as text."""
 
+    __slots__ = ()
+
 
 @dataclass
 class Column:
