@@ -24,7 +24,7 @@ def document_tools(deps: KnowledgeDeps) -> list[Tool]:
     return [*own, ask_rag, retrieve_chunks] if deps.settings.rag.endpoint else own
 
 
-@tool_with_deps(group="documents", follows_scope=True, status=_STATUS)
+@tool_with_deps(group="documents", gives="passages", follows_scope=True, status=_STATUS)
 async def search_docs(deps: KnowledgeDeps, ctx: ToolContext, query: Question) -> ToolOutput:
     """Search the team's own documents: handbooks, policies, guides and FAQs."""
     from core.knowledge.passages import passages_for
@@ -43,6 +43,7 @@ async def ask_rag(ctx: ToolContext, question: Question) -> str:
 
 @tool(
     group="documents",
+    gives="passages",
     timeout_seconds=RETRIEVE_TIMEOUT_SECONDS + 5,
     status=_STATUS,
 )

@@ -24,6 +24,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 from core.plugin.tool_context import ToolContext, ToolError, ToolOutput
 
 Group = Literal["everyday", "web", "memory", "documents", "mcp", "workspace"]
+# A figure follows from the arguments alone. Passages are what a search found, and may be none.
+Gives = Literal["text", "figure", "passages"]
 Function = Callable[..., Any]
 Deps = TypeVar("Deps")
 
@@ -39,6 +41,7 @@ class Tool:
     side_effects: bool = False
     needs_approval: bool = False
     group: Group = "everyday"
+    gives: Gives = "text"
     server: str = ""  # the MCP server that it belongs to
     follows_scope: bool = False  # it reads only what `caller.scope` admits, so guests may use it
     echoes: bool = False  # it gives back the model's own words, so a link in them is not trusted
@@ -55,6 +58,7 @@ class Options(TypedDict, total=False):
     side_effects: bool
     needs_approval: bool
     group: Group
+    gives: Gives
     follows_scope: bool
     echoes: bool
     pages: bool

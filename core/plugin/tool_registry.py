@@ -11,7 +11,7 @@ from importlib.metadata import entry_points
 from typing import Any
 
 from core.base.errors import CorvidError
-from core.plugin.tool import Tool
+from core.plugin.tool import Gives, Tool
 from core.plugin.tool_access import is_named, refusal
 from core.plugin.tool_context import ToolContext, ToolError, ToolOutput, ToolResult
 from core.settings import Settings
@@ -51,6 +51,9 @@ class ToolRegistry:
 
     def get(self, name: str) -> Tool | None:
         return self._tools.get(name)
+
+    def giving(self, kind: Gives) -> set[str]:
+        return {tool.name for tool in self.all() if tool.gives == kind}
 
     def available(self, caller: Caller) -> list[Tool]:
         return [tool for tool in self.all() if not refusal(tool, caller, self._settings.tools)]

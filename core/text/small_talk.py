@@ -1,8 +1,8 @@
-"""Messages that say next to nothing. The wider the test, the less a turn leaves out for it.
+"""Messages that say next to nothing. Each test takes in the one before, and saves a turn less.
 
 - `is_greeting`: needs no context at all, not even the conversation so far.
-- `is_courtesy`: a greeting or thanks, which needs no real answer.
-- `is_small_talk`: has nothing to look up or remember, though "no" or "why?" needs an answer.
+- `is_courtesy`: or thanks, which needs no real answer.
+- `is_small_talk`: or has nothing to look up or remember, though "no" or "why?" needs an answer.
 """
 
 import re
@@ -11,14 +11,11 @@ import unicodedata
 from core.text.escaping import MASK
 from core.text.words import STOP_WORDS, fold, words
 
-_GREETING = re.compile(
-    r"(hi|hello|hey|yo|hiya|howdy|good (morning|afternoon|evening))( there| corvid| all)?\W*",
-    re.IGNORECASE,
-)
+_GREETINGS = "hi, hello, hey, heya, hiya, howdy, yo, morning, afternoon, evening"
 # Named as core/text/language.py names languages, and translated by a model. Words that could be
 # a question by themselves ("tag", "ban") stand only in phrases.
 _COURTESIES = {
-    "en": "hi, hello, hey, heya, hiya, howdy, yo, good, morning, afternoon, evening, everyone, "
+    "en": f"{_GREETINGS}, good, everyone, "
     "thanks, thank, thx, ty, cheers, ok, okay, great, perfect, awesome, nice, cool, got, bye",
     "es": "hola, buenas, buenos días, buenas tardes, buenas noches, gracias, muchas gracias, "
     "mil gracias, vale, perfecto, funciona, ya funciona, adiós",
@@ -76,7 +73,8 @@ _FROWN = re.compile(r"[:;]['-]?[(/\[]|:[\w+-]+:")
 
 
 def is_greeting(text: str) -> bool:
-    return bool(_GREETING.fullmatch(text.strip())) and not _may_complain(fold(text))
+    said = set(words(text)) - {"good", "everyone", "there", "corvid", "all"}
+    return bool(said) and said <= set(words(_GREETINGS)) and is_courtesy(text)
 
 
 def is_courtesy(text: str) -> bool:
@@ -87,16 +85,15 @@ def is_small_talk(text: str) -> bool:
     if len(text) >= _MAX_CHARACTERS or _NAME.search(text):
         return False
     text = text.replace(MASK, "")
-    # Another language's courtesy counts only by itself: "Who is Hai?" asks something.
-    return _SAYS_NOTHING.issuperset(words(text)) or language_of_courtesy(text) not in (None, "en")
+    return _SAYS_NOTHING.issuperset(words(text)) or is_courtesy(text)
 
 
 def language_of_courtesy(text: str) -> str | None:
     """None unless the message is only a greeting, thanks or friendly emoji."""
     text = fold(text)
-    if _may_complain(text):
-        return None
     text, smiles = _FRIENDLY.subn(" ", text)
+    if _FROWN.search(text) or any(unicodedata.category(sign) == "So" for sign in text):
+        return None
     # Not `words`, which drops the "hasn't" of "it hasn't worked".
     rest = set(re.findall(r"[^\W_]+", _COURTESY.sub(" ", text)))
     if _QUESTION.search(text) or rest - _FILLERS - _SUCCESS:
@@ -106,8 +103,3 @@ def language_of_courtesy(text: str) -> str | None:
         return None
     # "Ok" is said in every language.
     return next((language for language in languages if language != "en"), "en")
-
-
-def _may_complain(folded: str) -> bool:
-    rest = _FRIENDLY.sub(" ", folded)
-    return bool(_FROWN.search(rest)) or any(unicodedata.category(sign) == "So" for sign in rest)

@@ -22,7 +22,7 @@ _CURRENCIES = re.compile(
 )
 
 
-@tool(status="Converting")
+@tool(gives="figure", status="Converting")
 def unit_converter(
     # Models are asked for a number, and forgiven "1 1/2" or "5 ft 11 in".
     value: Annotated[str, WithJsonSchema({"type": "number"})],

@@ -30,7 +30,7 @@ class _Results(BaseModel):
     unresponsive_engines: list[object] = []
 
 
-@tool(group="web", status="Searching the web")
+@tool(group="web", gives="passages", status="Searching the web")
 async def web_search(ctx: ToolContext, query: Annotated[str, "A few keywords"]) -> ToolOutput:
     """Search the web for news, prices and facts that may have changed."""
     query, settings = query.strip(), ctx.settings.tools

@@ -40,7 +40,7 @@ class _Summary(BaseModel):
     extract: str = ""
 
 
-@tool(group="web", status="Reading Wikipedia", timeout_seconds=30)
+@tool(group="web", gives="passages", status="Reading Wikipedia", timeout_seconds=30)
 async def wikipedia(
     ctx: ToolContext, query: Annotated[str, "A name or topic"], language: str = "en"
 ) -> ToolOutput:

@@ -8,7 +8,6 @@ from sqlmodel import Session, select
 
 from core.admin.cases.case import Case, Exchange, Recording
 from core.admin.deps import AdminDeps
-from core.agent.tool_kinds import ARITHMETIC
 from core.base.errors import CorvidError
 from core.knowledge import corrections
 from core.store import derivations, evaluations, turns
@@ -67,7 +66,7 @@ async def case_from_turn(deps: AdminDeps, turn_id: str, allow_private: bool) -> 
         at=record.created_at,
         **_recalled(events),
         **_prompted(events, deps.settings.agent.system_prompt),
-        **_called(events),
+        **_called(events, deps.tools.giving("figure")),
     )
 
 
@@ -134,9 +133,9 @@ def _prompted(events: Sequence[Event], persona: str | None) -> dict[str, Any]:
     return {"instructions": "\n".join(own), "history": history, "remarks": remarks}
 
 
-def _called(events: Sequence[Event]) -> dict[str, Any]:
+def _called(events: Sequence[Event], sums: set[str]) -> dict[str, Any]:
     """A sum is not recorded, since for other arguments the recording could only be wrong."""
-    calls = [e for e in events if isinstance(e, ToolFinished) and e.name not in ARITHMETIC]
+    calls = [e for e in events if isinstance(e, ToolFinished) and e.name not in sums]
     fields = {"arguments", "output", "sources", "error"}
     recorded = [Recording(tool=call.name, **call.model_dump(include=fields)) for call in calls]
     offered = {s["name"]: s for e in events if isinstance(e, ModelCalled) for s in e.tools}

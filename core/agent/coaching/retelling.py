@@ -10,11 +10,11 @@ from core.agent.critic import ground
 from core.agent.critic.excerpts import full_text
 from core.agent.planning.findings import GOOD, compress, coverage
 from core.agent.prompting import instructions_for
-from core.agent.tool_kinds import ARITHMETIC, SEARCHES
 from core.agent.turn import Turn
 from core.llm.tokens import clip
 from core.memory.recall.found import OUTDATED_MARKS
 from core.memory.recall.question import is_about_past
+from core.plugin.tool import Tool
 from core.text.escaping import as_code_block, as_data, as_literal
 from core.text.gaps import admits_gap
 from core.text.prompts import render
@@ -27,7 +27,6 @@ NOT_TOLD = "I don't know: you haven't told me."
 _EVIDENCE_TOKENS = 600
 _QUOTATION_TOKENS = 90
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
-_LOOK_UPS = (*SEARCHES, "dictionary")  # with no passage, their output only says so
 
 
 async def coached_answer(turn: Turn) -> str | None:
@@ -46,7 +45,9 @@ async def coached_answer(turn: Turn) -> str | None:
 
 
 async def retell(turn: Turn, question: str, evidence: Sequence[Evidence], error: str = "") -> str:
-    evidence = [one for one in evidence if not (one.kind == "tool" and one.source in _LOOK_UPS)]
+    # With no passage, a look-up's output only says so.
+    look_ups = {*turn.deps.tools.giving("passages"), "dictionary"}
+    evidence = [one for one in evidence if not (one.kind == "tool" and one.source in look_ups)]
     if (
         error
         and all(one.kind == "document" for one in evidence)
@@ -60,7 +61,7 @@ async def retell(turn: Turn, question: str, evidence: Sequence[Evidence], error:
     text = await _ask(turn, question, evidence, texts)
     grounding = await ground(question, text, list(map(full_text, evidence)))
     gives_up = admits_gap(text) and _bears_on(question, evidence)
-    is_sound = grounding.grounded is not False and _keeps_the_result(text, evidence)
+    is_sound = grounding.grounded is not False and _keeps_the_result(turn, text, evidence)
     if text and is_sound and not gives_up:
         return text
     return _quotation(question, evidence)
@@ -68,7 +69,9 @@ async def retell(turn: Turn, question: str, evidence: Sequence[Evidence], error:
 
 async def _ask(turn: Turn, question: str, evidence: Sequence[Evidence], texts: list[str]) -> str:
     """Earlier answers stay out: a small model copies their facts into the new one."""
-    lines = [as_data(_introduced(one, text)) for one, text in zip(evidence, texts, strict=True)]
+    lines = [
+        as_data(_introduced(turn, one, text)) for one, text in zip(evidence, texts, strict=True)
+    ]
     system = render(
         "retell",
         persona=turn.deps.settings.agent.system_prompt,
@@ -88,10 +91,10 @@ def _shortened(one: Evidence, question: str, tokens: int) -> str:
     return compress(text, question, tokens) if one.is_citable else clip(text, tokens)
 
 
-def _introduced(one: Evidence, text: str) -> str:
+def _introduced(turn: Turn, one: Evidence, text: str) -> str:
     if one.kind in ("memory", "context"):
         return f'The user said: "{text}"'
-    if one.source in ARITHMETIC:
+    if one.source in turn.deps.tools.giving("figure"):
         return f"{one.title} {text}"
     return f"{one.title}:\n{text}" if one.title and one.kind != "web" else text
 
@@ -107,18 +110,18 @@ def _name_results(turn: Turn, found: Sequence[Evidence]) -> None:
     """Title each bare result with its call, as "397.8" says nothing by itself."""
     calls = {call.name: call for message in turn.state.messages for call in message.tool_calls}
     for one in found:
-        if one.kind == "tool" and (call := calls.get(one.source)):
+        if one.kind == "tool" and (call := calls.get(one.source)) and call.name in turn.tools:
             with suppress(ValueError, AttributeError):
-                one.title = result_title(call.name, loads(call.arguments))
+                one.title = result_title(turn.tools[call.name], loads(call.arguments))
 
 
-def result_title(tool: str, arguments: dict[str, object]) -> str:
+def result_title(tool: Tool, arguments: dict[str, object]) -> str:
     if "path" in arguments:
-        return f"{'The file' if tool == 'read_file' else 'The folder'} {arguments['path']}"
+        return f"{'The file' if tool.name == 'read_file' else 'The folder'} {arguments['path']}"
     given = list(map(str, arguments.values()))
-    if tool in ARITHMETIC:
+    if tool.gives == "figure":
         return f"{' '.join(given[:2])} ="
-    return clip(f"Result of {tool} for {', '.join(given)}", 40)
+    return clip(f"Result of {tool.name} for {', '.join(given)}", 40)
 
 
 def _last_error(turn: Turn) -> str:
@@ -133,12 +136,12 @@ def has_failed(message: ChatMessage) -> bool:
     return False
 
 
-def _keeps_the_result(text: str, evidence: Sequence[Evidence]) -> bool:
+def _keeps_the_result(turn: Turn, text: str, evidence: Sequence[Evidence]) -> bool:
     """Whether the answer gives a sum's or a conversion's figure, rounded or not."""
     said = [float(number) for number in _NUMBER.findall(text.replace(",", ""))]
     for one in evidence:
         figure = _NUMBER.match(one.text.lstrip("-").replace(",", ""))
-        if figure and one.source in ARITHMETIC:
+        if figure and one.source in turn.deps.tools.giving("figure"):
             return any(abs(number - float(figure[0])) <= float(figure[0]) / 100 for number in said)
     return True
 

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from core.agent import offer
 from core.agent.planning.aspects import aspects_of
 from core.agent.planning.findings import is_same_query
-from core.agent.planning.gathering import SEARCH_TOOLS
+from core.agent.planning.gathering import search_tools
 from core.agent.planning.parts import routed_parts
 from core.agent.prompting import opening_messages
 from core.agent.turn import Turn
@@ -79,7 +79,7 @@ def accepted(turn: Turn, run: Run, proposals: Sequence[Proposal]) -> list[Step]:
     steps: list[Step] = []
     positions: dict[int, int] = {}  # by the model's own numbering
     for number, proposal in enumerate(proposals, 1):
-        step = _as_step(run, proposal)
+        step = _as_step(turn, run, proposal)
         # Work on files does repeat itself, as when the tests are run again.
         earlier = steps if run.kind == "goal" else [*run.steps, *steps]
         if any(_repeats(step, other) for other in earlier):
@@ -110,7 +110,7 @@ def plannable_tools(turn: Turn, run: Run) -> list[Tool]:
     likely = offer.with_companions(turn, turn.route.tools)
     tools = [tool for tool in available if tool.group != "memory" or tool.name in likely]
     if run.is_report:
-        tools = [tool for tool in tools if tool.name not in (*SEARCH_TOOLS, "web_reader")]
+        tools = [tool for tool in tools if tool.name not in (*search_tools(turn), "web_reader")]
     if run.kind == "research":
         tools = [tool for tool in tools if not tool.side_effects]
     return sorted(tools, key=lambda tool: tool.name not in likely)
@@ -148,9 +148,9 @@ async def _proposed_by_code(turn: Turn, run: Run) -> list[Proposal]:
     ]
 
 
-def _as_step(run: Run, proposal: Proposal) -> Step:
+def _as_step(turn: Turn, run: Run, proposal: Proposal) -> Step:
     tool = proposal.tool.strip() if proposal.kind == "tool" else None
-    if run.is_report and tool in (*SEARCH_TOOLS, ""):
+    if run.is_report and tool in (*search_tools(turn), ""):
         tool = SEARCH
     given = proposal.input.strip() or (proposal.title if tool == SEARCH else "")
     request = proposal.title.strip()

@@ -93,7 +93,7 @@ def _drop_needless(turn: Turn, run: Run) -> None:
     for step in run.steps:
         if step.status != "pending" or step.tried:
             continue
-        is_search = step.tool in (SEARCH, *gathering.SEARCH_TOOLS) and not step.after
+        is_search = step.tool in (SEARCH, *gathering.search_tools(turn)) and not step.after
         if is_search and len(set(terms(step.input))) >= _TERMS_OF_A_SPECIFIC_QUERY:
             answers = [one for one in found if findings.coverage(step.input, one) == 1]
             findings.keep(turn, step, step.input, answers)

@@ -7,7 +7,6 @@ from pydantic import BaseModel
 
 from core.agent.planning import findings
 from core.agent.tool_calls import run_calls
-from core.agent.tool_kinds import SEARCHES
 from core.agent.turn import Turn
 from core.knowledge.search import search
 from core.text.prompts import render
@@ -16,7 +15,6 @@ from core.types.events import Recalled
 from core.types.llm import ChatMessage, ModelUnavailable, Request
 from core.types.plan import Run, Step
 
-SEARCH_TOOLS = (*SEARCHES, "ask_rag")  # in a report, one search step stands for them all
 _WEB_TOOLS = ("web_search", "wikipedia")
 _PASSAGES = 3
 _QUERY_CHARACTERS = 300
@@ -24,6 +22,11 @@ _QUERY_CHARACTERS = 300
 
 class Query(BaseModel):
     query: str
+
+
+def search_tools(turn: Turn) -> set[str]:
+    """In a report, one search step stands for them all."""
+    return {*turn.deps.tools.giving("passages"), "ask_rag"}
 
 
 async def gather(turn: Turn, run: Run, step: Step) -> None:

@@ -4,7 +4,6 @@ import re
 from dataclasses import dataclass
 
 from core.agent.router import rules
-from core.agent.tool_kinds import ARITHMETIC
 from core.agent.turn import Turn
 
 _STATEMENT = re.compile(r"(?:i|i['’]m|i['’]ve|my|we|our|the|it|this|there)\b[^?]*[.!]", re.I)
@@ -46,7 +45,7 @@ async def routed_parts(turn: Turn) -> list[Part]:
     for text, vector in zip(texts, await deps.embedder.embed(texts), strict=True):
         chosen = (await deps.router.route(text, vector, tools)).tools
         tool = chosen[0] if chosen else None
-        takes_figure = tool in ARITHMETIC and bool(_EARLIER_RESULT.search(text))
+        takes_figure = tool in deps.tools.giving("figure") and bool(_EARLIER_RESULT.search(text))
         goes_on = parts and tool == parts[-1].tool and _PRONOUN.search(text) and not takes_figure
         if tool and not goes_on:
             parts.append(Part(text, tool, takes_figure))

@@ -13,7 +13,6 @@ from core.agent.planning.parts import with_result
 from core.agent.prompting import opening_messages
 from core.agent.results import take_result
 from core.agent.tool_calls import run_calls
-from core.agent.tool_kinds import SEARCHES
 from core.agent.turn import Turn
 from core.plugin.tool import Tool
 from core.plugin.tool_context import ToolResult
@@ -47,7 +46,7 @@ async def call_tool(turn: Turn, run: Run, step: Step, tool: Tool) -> None:
     _keep_findings(turn, run, step, tool, result, shown, room)
     step.tried.append(attempt)
     step.arguments = None
-    is_weak = not result.ok or (tool.name in SEARCHES and step.score < findings.GOOD)
+    is_weak = not result.ok or (tool.gives == "passages" and step.score < findings.GOOD)
     # A failed side effect may have been refused, or have half happened.
     if is_weak and is_new and not tool.side_effects and len(step.tried) <= run.limits.retries:
         step.status = "pending"
@@ -115,7 +114,7 @@ def _keep_findings(
     if not result.ok:
         return
     citable = [source for source in result.sources if source.is_citable]
-    if tool.name in SEARCHES:
+    if tool.gives == "passages":
         query = " ".join(map(str, (step.arguments or {}).values()))
         findings.keep(turn, step, query, citable)
         step.result = "" if step.findings else "Nothing relevant was found."
@@ -124,7 +123,7 @@ def _keep_findings(
         text = findings.compress(piece.text, f"{run.goal} {step.title}", room // len(citable))
         step.findings.append(piece.model_copy(update={"text": text, "score": 1.0}))
     if not citable:
-        title = result_title(tool.name, step.arguments or {})
+        title = result_title(tool, step.arguments or {})
         step.findings.append(
             Evidence(kind="tool", source=tool.name, title=title, text=shown, score=1)
         )

@@ -7,7 +7,7 @@ from core.tools.calculator.arithmetic import format_number
 from core.tools.calculator.parser import evaluate
 
 
-@tool(status="Calculating")
+@tool(gives="figure", status="Calculating")
 def calculator(
     expression: Annotated[str, "Such as (2+3)^2, 15% of 80, sqrt(2), sin(30°), ln(5), mean(1, 2)"],
 ) -> str:
