@@ -72,9 +72,6 @@ def sentence_features(support: Support) -> Features:
         "new_terms": log1p(support.new_terms),
         "new_specifics": log1p(support.new_specifics),
         "longest_new_run": log1p(support.longest_new_run),
-        "new_pairs": support.new_pairs,
-        "scattered": support.scattered,
-        "far_apart": support.far_apart,
         "new_figures": min(support.new_figures, 1),
         "new_names": min(support.new_names, 1),
     }

@@ -1,11 +1,11 @@
-"""How well the evidence supports one sentence, as a few counts and shares."""
+"""How well the evidence supports one sentence, as a few counts."""
 
 import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import groupby, pairwise
+from itertools import groupby
 
 from core.agent.critic.claims import normalised
 from core.agent.critic.figures import NUMBER_WORDS, Figure, Figures, figures_in
@@ -17,7 +17,6 @@ _CAPITALISED = re.compile(r"(?<![\w'°])[^\W\d_a-z][^\W\d_]+")
 _SPELLED_OUT = re.compile(r"\b(?!The )[A-Z][a-z]+(?: [A-Z][a-z]+){1,5}")
 _OPENS_CLAUSE = re.compile(r"(?:^|[:\"“(|—–!.-])\W*$")
 _NEGATION = re.compile(r"\b(?:not|no|never|cannot|without|neither)\b|n't\b", re.IGNORECASE)
-_MAY = re.compile(r"\w May\b|\bMay \d")
 _NATIONALITY = re.compile(r"(?:ans?|ese|ish)$")
 _ANY_NAMES_NEIGHBOURS = {" <", "> ", "the <", "and <", "> and"}
 _ROOT_LETTERS = 5
@@ -31,9 +30,6 @@ class Support:
     new_specifics: int  # the new terms that are not the stock of paraphrase
     own_terms: int  # how many the question does not have
     longest_new_run: int
-    new_pairs: float  # the share of neighbouring words that the evidence never puts together
-    scattered: float  # the share of terms outside the closest sentence of the evidence
-    far_apart: float  # the share of neighbouring known terms that no sentence has both of
     figures: int
     new_figures: int
     new_names: int
@@ -57,7 +53,6 @@ class Source:
         self._asked = set(terms_in(question))
         self._text = f"{text}\n{question}"
         sequence = [stem(word) for word in words(self._text)]
-        self._pairs = set(pairwise(sequence))
         self._known = {*sequence, *self._places, *self._asked}
         self._roots = {term[:_ROOT_LETTERS] for term in self._known if len(term) >= _ROOT_LETTERS}
         self._capitals = "".join(re.findall(r"\b[A-Z]", self._text))
@@ -68,11 +63,9 @@ class Source:
     def support(self, claim: str) -> Support:
         terms = terms_in(claim)
         is_new = [not self.knows(term) for term in terms]
-        pairs = list(pairwise(stem(word) for word in words(claim)))
         known = [term for term in terms if term in self._places]
         hits = Counter(place for term in set(known) for place in self._places[term])
         closest, shared = min(hits.items(), key=lambda hit: (-hit[1], hit[0]), default=(0, 0))
-        apart = [self._places[a].isdisjoint(self._places[b]) for a, b in pairwise(known)]
         figures = figures_in(claim)
         return Support(
             terms=len(terms),
@@ -80,9 +73,6 @@ class Source:
             new_specifics=sum(not self.knows(term) for term in set(terms) - GENERAL),
             own_terms=sum(term not in self._asked for term in terms),
             longest_new_run=max((len(list(run)) for new, run in groupby(is_new) if new), default=0),
-            new_pairs=_share([pair not in self._pairs for pair in pairs]),
-            scattered=1 - shared / len(set(terms)) if terms else 0,
-            far_apart=_share(apart),
             figures=len(figures),
             new_figures=sum(map(self.lacks, figures)),
             new_names=len(self.new_names(claim)),
@@ -146,8 +136,7 @@ class Source:
             is_subject = rest.startswith((" is ", " was ")) and stem(fold(name)) not in GENERAL
             if not opens or is_subject or self._opens_with_name(rest):
                 names.add(fold(name))
-        # The month is spelled like a word that claims nothing.
-        return names | {"may"} if _MAY.search(claim) and "May" not in self._text else names
+        return names
 
     def _unless_abbreviated(self, match: re.Match[str]) -> str:
         """Drop "United Nations" where the evidence has "UN"."""
@@ -203,7 +192,3 @@ def _neighbours(sentence: str) -> dict[str, set[str]]:
         for before, word, after in zip(row, row[1:], row[2:], strict=False)
         if word[0].isupper()
     }
-
-
-def _share(flags: Sequence[bool]) -> float:
-    return sum(flags) / len(flags) if flags else 0.0
