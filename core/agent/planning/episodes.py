@@ -2,11 +2,16 @@
 
 from collections import Counter
 
+from sqlmodel import Session
+
 from core.agent.turn import Turn
+from core.history.rights import Rights
 from core.llm.tokens import clip
 from core.memory.episodes import store_episode
 from core.memory.recall import lessons
+from core.store import derivations, people
 from core.types.events import Recalled
+from core.types.messages import Place
 from core.types.plan import Run
 
 _LIST_TOKENS = 70
@@ -15,10 +20,23 @@ _LIST_TOKENS = 70
 async def lessons_for(turn: Turn, run: Run) -> list[str]:
     if run.kind == "parts" or not turn.caller.remembers:
         return []
-    if similar := await lessons(turn.deps, turn.caller.scope, run.goal):
+    found = await lessons(turn.deps, turn.caller.scope, run.goal)
+    if similar := [episode for episode in found if await _may_repeat(turn, episode.ref)]:
         turn.state.sources |= {episode.ref for episode in similar}
         turn.trace.emit(Recalled(evidence=similar))
     return [episode.text for episode in similar]
+
+
+async def _may_repeat(turn: Turn, episode_ref: str) -> bool:
+    """Its queries and lessons may quote the chat that its run read."""
+    rights = Rights(turn.deps, turn.caller, turn.message)
+    read = await turn.deps.db.call(_channels_read, episode_ref)
+    return all([await rights.readable(channel) for channel in read])
+
+
+def _channels_read(session: Session, ref: str) -> list[Place]:
+    sources = derivations.sources_of(session, [ref])
+    return people.channels(session, [one for one in sources if one.startswith("channel:")])
 
 
 async def record(turn: Turn, run: Run) -> None:
