@@ -128,6 +128,8 @@ def of_subject(
         footprint.phrase = sorted(subject.phrase)
         stored = _mentions(session, owners, {subject.phrase})
         footprint.named += stored
+        if footprint.named:
+            footprint.related = _reminders_holding(session, owners, [], {subject.phrase})
     listed = [item for item in footprint.named if not item.is_copy]
     texts = [item.text for item in listed]
     is_one_thing = len(listed) == 1 or subject.is_attribute or subject.is_a_name_in(texts)
@@ -135,7 +137,7 @@ def of_subject(
     footprint.is_clear = is_one_thing and is_plain and not stored
     rests = (subject.rest_of(item.text) for item in listed if item.ref in known.by_ref)
     footprint.values += [sorted(rest) for rest in rests]
-    if named and not subject.is_attribute:  # "my diabetes" gives it away as surely as a name
+    if named and all(map(subject.is_a_value_in, texts)):
         footprint.values.append(sorted(subject.phrase))
     return footprint
 

@@ -104,6 +104,11 @@ class Subject:
     def is_a_name_in(self, texts: Iterable[str]) -> bool:
         return self.names_the_thing and any(self.phrase <= wording.names(text) for text in texts)
 
+    def is_a_value_in(self, statement: str) -> bool:
+        """As "diabetes" is in "I have diabetes", and "manager" is not in "My manager is Dana"."""
+        owned = terms(" ".join(_AFTER_MY.findall(statement)))
+        return not self.is_attribute and self.phrase.isdisjoint(owned)
+
     def rest_of(self, statement: str) -> Phrase:
         """What a statement says of the subject."""
         return frozenset(terms(statement)) - self.wanted - _LIGHT - _FRAMING

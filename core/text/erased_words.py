@@ -14,6 +14,11 @@ Terms = frozenset[str]
 
 _TOKEN = re.compile(r"\w[\w@+.-]*\w")
 _LONG_NUMBER = re.compile(r"(?<!\w)\d(?:[,.'’ \u00a0\u202f-]?\d){3,}(?!\w)")
+_OF_ONESELF = re.compile(r"\b(?:i|my)\b[^?]*$", re.IGNORECASE)
+_OF_THE_READER = re.compile(
+    r"\b(?:your|you(?:['’](?:re|ve)| are| were| have| had)(?: an?| been)?) (?=(\w+(?: \w+)?))",
+    re.IGNORECASE,
+)
 _REPEATED = re.compile(rf"{re.escape(FORGOTTEN)}(?:\s*{re.escape(FORGOTTEN)})+")
 _SHORT_SENTENCE_TERMS = 3
 _LONG_WORD_LETTERS = 6
@@ -34,6 +39,7 @@ class ErasedWords:
     sentences: frozenset[Terms] = frozenset()
     giveaways: frozenset[Terms] = frozenset()  # each betrays it alone: a name, a number, a value
     kept: frozenset[Terms] = frozenset()  # statements that stay, and so may be repeated
+    personal: Terms = frozenset()  # each betrays it if said of the reader: "you are pregnant"
 
     @classmethod
     def of(
@@ -45,7 +51,8 @@ class ErasedWords:
         everything = frozenset[str]().union(*sentences, *giveaways)
         staying = frozenset(one & everything for one in kept)
         telling = (g for g in giveaways if g and not any(g <= one for one in staying))
-        return cls(sentences, frozenset(telling), staying)
+        own = frozenset[str]().union(*(terms_of(p) for p in parts if _OF_ONESELF.search(p)))
+        return cls(sentences, frozenset(telling), staying, own.difference(*staying))
 
     @classmethod
     def union(cls, parts: Iterable["ErasedWords"]) -> "ErasedWords":
@@ -55,6 +62,7 @@ class ErasedWords:
             nothing.union(*(one.sentences for one in distinct)),
             nothing.union(*(one.giveaways for one in distinct)),
             nothing.union(*(one.kept for one in distinct)),
+            frozenset[str]().union(*(one.personal for one in distinct)),
         )
 
     def __bool__(self) -> bool:
@@ -70,6 +78,8 @@ class ErasedWords:
         if not (held - asked) & self._vocabulary:
             return False
         if any(one <= held and not one <= asked for one in self.giveaways):
+            return True
+        if self.personal & (terms_of(" ".join(_OF_THE_READER.findall(sentence))) - asked):
             return True
         return any(self._restates(held, erased, asked) for erased in self.sentences)
 

@@ -5,7 +5,7 @@ import pytest
 from core.store import conversations
 from core.types.messages import Attachment
 from tests.learning import LearningChat
-from tests.servers.llm import prompt_text
+from tests.servers.llm import call, prompt_text
 from tests.team import Team
 from tests.waiting import until
 
@@ -113,3 +113,24 @@ async def test_it_goes_from_the_persons_indexed_messages_and_notes(make_services
         assert "Zebracorn" in await team.ask("UADA", None, "What did we choose for the job queue?")
     finally:
         await team.stop()
+
+
+async def test_a_word_goes_where_it_is_said_of_the_person_and_not_elsewhere(chat, model):
+    await chat.say("ana", "I am pregnant, due in May, please keep it quiet")
+    await chat.say("ana", "My boss is Dana Whitfield.")
+    stays = "The last boss is a dragon."
+    model.queue(f"{stays} Since you are pregnant, rest. Or ask your boss.")
+    await chat.say("ana", "How does the game end?")
+    await chat.assistant.message_deleted(chat.said[0].place, chat.said[0].id)
+    await chat.command("ana", "forget", "my boss")
+    assert chat.last_turn.answer == f"{stays} [forgotten]"
+    assert not chat.on_disk("pregnan")
+
+
+async def test_a_reminder_that_holds_what_was_only_asked_about_is_listed(chat, model):
+    model.queue(call("reminders", when="tomorrow at 9", text="call about the biopsy"))
+    await chat.say("ana", "remind me tomorrow at 9 to call about the biopsy")
+    asked = await chat.command("ana", "forget", "the biopsy")
+    assert "Reminder: call about the biopsy" in asked.text
+    await chat.press("ana", asked, "Forget")
+    assert not chat.on_disk("biops")
