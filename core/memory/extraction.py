@@ -11,7 +11,7 @@ from core.memory import wording
 from core.memory.background import Group
 from core.memory.changes import Trail
 from core.memory.deps import MemoryDeps
-from core.memory.gates import Facts, Proposal, as_fact
+from core.memory.gates import Facts, Proposal, as_fact, from_small_model
 from core.memory.learning import Lesson, learn
 from core.store import memories
 from core.store.memories import Memory
@@ -91,6 +91,8 @@ async def _propose(group: Group, batch: Sequence[Memory]) -> list[Lesson]:
     lessons = []
     for proposal in sorted(reply.facts, key=lambda proposal: proposal.message):
         source = _source_of(proposal, batch)
+        if source and group.deps.models.profile("reflection").small:
+            proposal = from_small_model(proposal, source)
         if source and (fact := as_fact(proposal, source)):
             lessons.append(Lesson(fact, source, proposal.only_one))
         else:

@@ -83,6 +83,17 @@ def as_fact(proposal: Proposal, source: Memory) -> Memory | None:
     )
 
 
+def from_small_model(proposal: Proposal, source: Memory) -> Proposal:
+    """It finds a fact in every message, and its confidence is all 0 or all 1, so code judges.
+
+    Nor can it tell a wish of the moment from a preference, which would go into every prompt.
+    """
+    said = (s for s in wording.statements(source.text) if wording.is_backed(proposal.value, s))
+    confidence = MIN_CONFIDENCE if any(map(wording.tells_of_self, said)) else 0
+    kind = "identity" if proposal.kind == "preference" else proposal.kind
+    return proposal.model_copy(update={"confidence": confidence, "kind": kind})
+
+
 def _key(proposed: str) -> str:
     key = "_".join(words(proposed)[:5]).removeprefix("user_").removeprefix("my_")[:60]
     return _SAME_KEY.get(key, key)

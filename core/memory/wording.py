@@ -117,6 +117,10 @@ def is_personal(sentence: str) -> bool:
     return bool(_FIRST_PERSON.search(sentence))
 
 
+def tells_of_self(sentence: str) -> bool:
+    return is_personal(sentence) and not (_REQUEST.match(sentence) or sentence.endswith("?"))
+
+
 def only_asks(text: str) -> bool:
     """Whether a message is all questions and orders."""
     parts = rough_sentences(text[:_READ_CHARACTERS])

@@ -1,3 +1,5 @@
+import pytest
+
 from core.app.assistant import Assistant
 from core.llm.schemas import schema_of
 from core.memory.gates import Facts
@@ -220,3 +222,20 @@ async def test_every_field_of_a_fact_is_asked_for_and_a_miscount_is_mended(chat,
     assert chat.texts("ana", "fact") == ["I keep bees."]
     asked = schema_of(Facts).definition["$defs"]["Proposal"]
     assert asked["required"] == list(asked["properties"])
+
+
+@pytest.mark.parametrize("confidence", [0, 1])
+async def test_code_judges_a_small_models_proposals(make_services, model, confidence):
+    services = make_services(llm={"reflection": {"model": "tiny:1b"}})
+    model.models.append("tiny:1b")
+    said = {"The printer is jammed.": "printer", "I can't eat gluten.": "gluten"}
+    said |= {"Draft a note for my landlord.": "note", "I might try skiing.": "skiing"}
+    lines = [ImportedMessage(id=value, text=text) for text, value in said.items()]
+    async with Assistant(services).running() as assistant:
+        chat = LearningChat(assistant, model)
+        for text, value in said.items():
+            chat.teach(value, value, text, kind="preference", confidence=confidence)
+        await import_messages(services, "slack:ana", lines, extract=True)
+        await chat.job("extract")
+    (fact,) = chat.stored("ana", "fact")
+    assert (fact.text, fact.category) == ("I can't eat gluten.", "identity")
