@@ -16,7 +16,7 @@ from core.types.events import Evidence
 
 HEADER_TOKENS = 12
 
-_FOLLOW_UP_SHARE = 0.45  # of the room, once earlier passages are there
+_FOLLOW_UP_SHARE = 0.4  # of the room, once earlier passages are there
 _BEHIND_BEST = 0.6  # a follow-up adds no passage that trails its best by more
 
 

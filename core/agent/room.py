@@ -49,7 +49,7 @@ def budget_for(
         result=total // 5,
         tools=tools,
         older_turns=older_turns,
-        past_passages=total // 4 if is_roomy else 0,
+        past_passages=min(total // 4, 6000) if is_roomy else 0,
         review=review,
         shares=shares,
     )
