@@ -67,7 +67,7 @@ def call(
 
     result = run_with_services(run)
     if as_json:
-        emit(result)
+        emit(result.model_dump(mode="json", exclude={"coverage"}))
     elif result.ok:
         console.print(result.output, soft_wrap=True)
     else:

@@ -21,8 +21,10 @@ from bots.discord.servers import ServerWatch
 from bots.discord.text import SPOKEN
 from bots.discord.translate import Translator, guild_id_of
 from core.base.errors import CorvidError
+from core.chat.intake.accepting import CANNOT_STORE
 from core.chat.intake.catching_up import CatchUp
 from core.history import indexing
+from core.store.database import DatabaseUnavailable
 from core.types.history import HistoryMessage
 from core.types.messages import Message
 from core.types.outlet import Reply
@@ -91,6 +93,7 @@ class Listener(discord.Client):
             log.exception("Could not take a Discord message")
             if message.called:
                 text = str(error) if isinstance(error, CorvidError) else NOT_TAKEN
+                text = CANNOT_STORE if isinstance(error, DatabaseUnavailable) else text
                 with suppress(CorvidError, *CALL_FAILURES):
                     await self._outlet.post(message.address, Reply(text), uuid4().hex[:20])
 

@@ -1,4 +1,4 @@
-"""Calls to the fixed web deps, with their failures put in words that a model can act on."""
+"""Calls to the fixed web services, with their failures put in words that a model can act on."""
 
 import re
 from collections.abc import Mapping

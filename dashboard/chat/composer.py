@@ -6,6 +6,7 @@ import streamlit as st
 
 from core.admin.insight import chat
 from core.admin.insight.chat import Attached
+from core.admin.insight.conversations import exchanges
 from core.base.errors import CorvidError
 from core.types.outlet import Button, Reply
 from dashboard import text, visit
@@ -33,6 +34,13 @@ def send(typed: str, files: Sequence[Attached] = ()) -> None:
     elif not _attempt(typed, lambda here: visit.wait(chat.send(viewer, here, typed, files))):
         # A page can put text back in the box, but not files.
         st.session_state.update({_BOX: typed, "held_files": list(files)})
+
+
+def send_first(typed: str) -> None:
+    """Streamlit can report one click twice, when it lands while the page is being drawn."""
+    viewer = visit.viewer()
+    if not viewer.db.run(exchanges, viewer, conversations.current(), 1):
+        send(typed)
 
 
 def retry(turn_id: str) -> None:

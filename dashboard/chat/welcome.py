@@ -40,8 +40,8 @@ def show(viewer: Viewer, ask: Callable[[str], None]) -> None:
         if is_embedded(viewer):
             st.space("small")
             st.caption(
-                "The embedded model is small and slow. `corvid setup` connects Groq for better "
-                "answers, and Discord or Slack.",
+                "The embedded model is small and slow. Settings connects a better one, and "
+                "Discord or Slack.",
                 text_alignment="center",
             )
 

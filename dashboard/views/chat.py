@@ -38,7 +38,7 @@ def show() -> None:
     if said or commands:
         _conversation(viewer, said[-most:], commands)
     else:
-        welcome.show(viewer, composer.send)
+        welcome.show(viewer, composer.send_first)
 
 
 def _conversation(viewer: Viewer, said: list[Exchange], commands: list[CommandReply]) -> None:

@@ -43,6 +43,7 @@ async def test_a_part_deleted_just_before_a_crash_comes_back_in_its_place(chat):
     chat.delete = delete_and_die
     with pytest.raises(Killed):
         await chat.services.delivery.send(address, Reply("a"), "key")
+    chat.delete = delete
     await chat.services.delivery.send(address, LONG, "key")
     assert "".join(post.text for post in chat.posts) == LONG.text
 

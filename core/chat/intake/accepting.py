@@ -18,7 +18,7 @@ from core.types.turn import TurnOptions
 
 log = logging.getLogger(__name__)
 
-_CANNOT_STORE = "I can't take messages just now: my database is full or away. Please try later."
+CANNOT_STORE = "I can't take messages just now: my database is full or away. Please try later."
 
 
 async def is_wanted(deps: ChatDeps, message: Message) -> bool:
@@ -98,7 +98,7 @@ async def _tell(deps: ChatDeps, message: Message, text: str, key: str | None = N
 async def _say_unstored(deps: ChatDeps, message: Message, error: DatabaseUnavailable) -> None:
     log.error("A message was not accepted. %s", error)
     if outlet := deps.outlets.get(message.place.platform):
-        await outlet.post(message.address, Reply(_CANNOT_STORE), message.id[-20:])
+        await outlet.post(message.address, Reply(CANNOT_STORE), message.id[-20:])
 
 
 def _lacks_argument(command: Command, message: Message) -> bool:

@@ -14,6 +14,8 @@ def test_a_call_prints_its_envelope(corvid):
         "error": None,
         "truncated": False,
         "sources": [],
+        "note": "",
+        "caveats": [],
     }
 
 

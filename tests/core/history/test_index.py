@@ -7,6 +7,7 @@ from core.memory import accounts
 from core.store.chat_index import IndexedMessage, PendingRead
 from tests.servers.slack import BOT
 from tests.stored import rows
+from tests.waiting import until
 
 QUESTION = "Which database do we use for the job queue?"
 
@@ -79,9 +80,11 @@ async def test_what_changed_while_it_was_stopped_is_never_used(team, slack):
     del slack.said["CENG", alone]
     team.said_earlier("UADA", "CENG", "Welcome back.")
     await team.start()
-    assert texts(team) == ["Postgres.", "Welcome back.", "Which database for the job queue?"]
-    assert not team.is_on_disk("Zebracorn")
-    assert not team.is_on_disk("Quokkabase")
+    prompt = await team.ask("UADA", None, "Which database do we use for the job queue?")
+    assert "Zebracorn" not in prompt and "Quokkabase" not in prompt
+    current = ["Postgres.", "Welcome back.", "Which database for the job queue?"]
+    await until(lambda: texts(team) == current)
+    await until(lambda: not (team.is_on_disk("Zebracorn") or team.is_on_disk("Quokkabase")))
 
 
 async def test_reading_keeps_to_its_allowance_and_resumes_and_a_search_checks_first(

@@ -71,13 +71,13 @@ async def test_both_workers_share_the_work_and_the_door_takes_none(fleet):
     chat, ran_on = await fleet(), []
 
     async def chore(job):
-        ran_on.append(job.services)
+        ran_on.append(job.queue)
 
     register(chat, chore)
     for person in range(60):
         await chat.services.work.enqueue("chore", {}, owner=str(person))
     await all_done(chat)
-    assert (len(ran_on), set(ran_on)) == (60, set(chat.workers))
+    assert (len(ran_on), set(ran_on)) == (60, {worker.work for worker in chat.workers})
 
 
 async def test_one_persons_share_is_counted_across_workers(fleet):
