@@ -7,12 +7,14 @@ which the search found something, so a question costs a few calls however many c
 from dataclasses import dataclass
 from typing import Literal
 
+from sqlalchemy import Executable
 from sqlmodel import Session, select
 
 from core.history.rights import Rights, is_reading_off
 from core.store import chat_index, people
-from core.store.chat_index import TEAM_NOTES
+from core.store.chat_index import TEAM_NOTES, IndexedChannel
 from core.store.documents import Document
+from core.store.engine import Prepared
 from core.types.audience import channel_audience
 from core.types.messages import Place
 
@@ -35,6 +37,8 @@ class Granted:
 
 def candidates(session: Session, rights: Rights) -> dict[str, Source]:
     """By audience."""
+    if not _any_exist(session).scalar():
+        return {}
     indexed = {one.audience: one for one in chat_index.channels(session, "followed", "imported")}
     noted = set(session.exec(select(Document.audience).where(Document.kind == "note").distinct()))
     if rights.caller.in_help_desk:  # any member can write a note
@@ -53,6 +57,12 @@ def candidates(session: Session, rights: Rights) -> dict[str, Source]:
     if TEAM_NOTES in noted and rights.takes_the_teams:
         found[TEAM_NOTES] = Source(TEAM_NOTES, None)
     return found
+
+
+@Prepared
+def _any_exist(_: Session) -> Executable:
+    notes = select(Document.id).where(Document.kind == "note")
+    return select(select(IndexedChannel.audience).exists() | notes.exists())
 
 
 async def confirm(rights: Rights, source: Source) -> Granted | None:
