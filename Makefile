@@ -2,13 +2,18 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: run test lint docs
+.PHONY: run test quick lint docs
 
 run: .venv/.installed
 	exec $(BIN)/corvid run
 
 test: .venv/.developing
 	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist worksteal
+
+quick: .venv/.developing
+	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist worksteal -m "not slow and not model" \
+		$(addprefix tests/core/,access chat history knowledge plugin settings text) \
+		tests/core/agent/test_*.py tests/bots/markdown tests/bots/test_api.py tests/test_docs.py
 
 lint: .venv/.developing
 	$(BIN)/ruff check .

@@ -12,8 +12,8 @@ from core.base.errors import CorvidError
 from core.settings import load_settings
 from core.store import restore as replacing
 from core.store.backup import back_up, new_name
+from core.store.database_lock import lock_database
 from core.store.encryption import key_of
-from core.store.occupancy import occupy
 
 
 def backup(
@@ -28,7 +28,7 @@ def backup(
     target = Path(file).expanduser().absolute() if file else settings.backups
     if not file or file.endswith("/"):  # a folder, though it may not exist yet
         target = new_name(target)
-    with occupy(settings):
+    with lock_database(settings):
         written = back_up(settings, target, force)
     size, encrypted = written.stat().st_size, bool(key_of(settings))
     if as_json:

@@ -119,7 +119,7 @@ def _show(results: list[dict[str, Any]], user: str) -> None:
 def _in_chat(user: str, name: str, argument: str, as_json: bool, yes: bool = False) -> None:
     """Run a chat command as the terminal user, so that both behave alike."""
     from core.chat.commands.running import all_commands
-    from core.chat.intake.admission import cleaned
+    from core.chat.intake.queueing import cleaned
     from core.memory import consent
     from core.memory.commands import ERASE_ACTION
     from core.plugin.feature import Call

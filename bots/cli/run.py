@@ -44,7 +44,7 @@ def run(
 async def _serve(services: Services, with_dashboard: bool, works: bool, as_json: bool) -> None:
     from bots.cli import platforms, serving
     from bots.cli.connections import Connections
-    from core.app import vitals
+    from core.app import startup
     from core.app.assistant import Assistant
     from core.work.schedule import scheduling
 
@@ -59,13 +59,13 @@ async def _serve(services: Services, with_dashboard: bool, works: bool, as_json:
             serving.listen(settings.api_host, settings.api_port, "API")
         )
         platforms.add_outlets(services)
-        vitals.prepare(services)
+        startup.prepare(services)
         running = Assistant(services).running("all" if works else "none")
         assistant = await stack.enter_async_context(running)
         stack.enter_context(scheduling(services.work))
         connections = Connections(assistant, listen=True)
         parts = [
-            vitals.watch(services),
+            startup.watch(services),
             serving.serve_api(assistant, connections.slack_events, api_socket),
             connections.run(),
             *([serving.serve_dashboard(services)] if with_dashboard else []),

@@ -30,7 +30,7 @@ def worker(ready_file: ReadyFile = None) -> None:
 async def _serve(services: Services, ready_file: Path | None) -> None:
     from bots.cli import platforms
     from bots.cli.connections import Connections
-    from core.app import vitals
+    from core.app import startup
     from core.app.assistant import Assistant
     from core.work.schedule import scheduling
 
@@ -39,10 +39,10 @@ async def _serve(services: Services, ready_file: Path | None) -> None:
         _check_writable(ready_file)
     stopping = stop_signal()
     platforms.add_outlets(services)
-    vitals.prepare(services)
+    startup.prepare(services)
     async with Assistant(services).running() as assistant:
         with scheduling(services.work):
-            parts = [vitals.watch(services), _show_ready(services, ready_file)]
+            parts = [startup.watch(services), _show_ready(services, ready_file)]
             await run_until(stopping, [*parts, Connections(assistant, listen=False).run()])
 
 

@@ -9,8 +9,8 @@ from core.app.services import Services
 from core.base.errors import CorvidError
 from core.chat.commands.running import all_commands, run_command, run_press, typed_command
 from core.chat.intake import accepting
-from core.chat.intake.admission import cleaned, new_turn_id, queue_turn
 from core.chat.intake.changes import PlatformChanges
+from core.chat.intake.queueing import cleaned, new_turn_id, queue_turn
 from core.chat.turns.running import accept
 from core.chat.turns.watching import watching
 from core.plugin.feature import Command

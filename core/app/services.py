@@ -164,7 +164,7 @@ class Services:
         return McpServers(self.settings, self.tools, self.health, wait_seconds)
 
     async def queue_turn(self, message: "Message") -> str | None:
-        from core.chat.intake.admission import queue_turn
+        from core.chat.intake.queueing import queue_turn
 
         return await queue_turn(self, message)
 

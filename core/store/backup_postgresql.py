@@ -10,11 +10,11 @@ from core.base.errors import CorvidError
 from core.settings import Settings
 from core.store import full_text, migrations
 from core.store.backup import back_up, new_name
+from core.store.database_lock import InUse
 from core.store.encryption import key_of
 from core.store.engine import open_engine, open_sqlite
 from core.store.faults import explained
 from core.store.moving import copy_tables
-from core.store.occupancy import InUse
 from core.store.schema import METADATA
 
 _OTHER_PROCESSES = text(

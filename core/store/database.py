@@ -13,12 +13,12 @@ from sqlmodel import Session
 from core.base.batched_executor import BatchedExecutor
 from core.settings import Settings
 from core.store import full_text
+from core.store.database_lock import lock_database
 from core.store.encryption import key_of
 from core.store.engine import open_engine, sqlite_file
 from core.store.faults import DatabaseUnavailable as DatabaseUnavailable
 from core.store.faults import explained, sqlite_code
 from core.store.migrations import upgrade
-from core.store.occupancy import occupy
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +40,7 @@ class Database:
         if key and not file:
             log.warning("CORVID_ENCRYPTION_KEY encrypts backups only, and not PostgreSQL itself.")
         with ExitStack() as opened:
-            opened.enter_context(occupy(settings))
+            opened.enter_context(lock_database(settings))
             self.engine = open_engine(settings)
             opened.callback(self.engine.dispose)
             with explained(file, key):

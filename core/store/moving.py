@@ -10,8 +10,8 @@ from core.base.errors import CorvidError
 from core.settings import Settings
 from core.store import work
 from core.store.database import Database
+from core.store.database_lock import lock_database
 from core.store.engine import sqlite_file
-from core.store.occupancy import occupy
 from core.store.schema import METADATA
 
 _BATCH = 1000
@@ -25,7 +25,9 @@ def move_to_postgresql(current: Settings, target: Settings) -> dict[str, int]:
         current = current.model_copy(update={"database_url": None})
     if (file := sqlite_file(current)) and not file.is_file():
         raise CorvidError(f"There is nothing to move: {file} does not exist.")
-    occupy(current, alone=True).close()  # what a running Corvid did next would be left behind
+    lock_database(
+        current, alone=True
+    ).close()  # what a running Corvid did next would be left behind
     with closing(Database(current)) as old, closing(Database(target)) as new:
         return new.run(_fill, old)
 

@@ -9,10 +9,10 @@ from core.base.errors import CorvidError
 from core.settings import Settings
 from core.store import backup_files as files
 from core.store.backup import back_up, check_outside, new_name
+from core.store.database_lock import lock_database
 from core.store.encryption import connect, driver, is_plain, key_of
 from core.store.engine import DATABASE_FILE, sqlite_file
 from core.store.migrations import check_readable
-from core.store.occupancy import occupy
 
 
 def restore(settings: Settings, backup: Path) -> Path | None:
@@ -63,7 +63,7 @@ def change_key(settings: Settings, old_key: str, new_key: str) -> bool:
 def _replacing(settings: Settings) -> Iterator[Path]:
     """A draft of the new database, while nothing else can open the old one."""
     database = sqlite_file(settings) or settings.home / DATABASE_FILE
-    with occupy(settings, alone=True):
+    with lock_database(settings, alone=True):
         files.remove_drafts(database)
         with files.staged(database) as draft:
             yield draft

@@ -18,7 +18,7 @@ from core.store import work
 from core.store.database import DatabaseUnavailable
 from core.store.engine import skip_sync
 from core.store.work import Claimed
-from core.work.blame import excuse_bystanders
+from core.work.crash_attempts import excuse_bystanders
 from core.work.health import Health
 from core.work.job import Job, run_job
 from core.work.queue import WorkQueue

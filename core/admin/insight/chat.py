@@ -9,7 +9,7 @@ from sqlmodel import Session, col, select
 from core.admin.insight.viewer import Hidden, Viewer
 from core.base.errors import CorvidError
 from core.chat.commands.running import run_command, run_press, typed_command
-from core.chat.intake.admission import cleaned, new_turn_id, queue_turn
+from core.chat.intake.queueing import cleaned, new_turn_id, queue_turn
 from core.store import conversations, dashboard, posts, turns, work
 from core.store.dashboard import ChatFile, ChatTurn
 from core.store.posts import Notice

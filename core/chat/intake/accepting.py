@@ -7,8 +7,8 @@ from core.base.errors import CorvidError
 from core.chat.commands.running import all_commands
 from core.chat.deps import ChatDeps
 from core.chat.intake import attention
-from core.chat.intake.admission import queue_command, queue_turn
 from core.chat.intake.limits import TooMany
+from core.chat.intake.queueing import queue_command, queue_turn
 from core.plugin.feature import Command
 from core.store import people
 from core.store.database import DatabaseUnavailable

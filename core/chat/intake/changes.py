@@ -8,7 +8,7 @@ from sqlmodel import Session, col, select
 
 from core.access.directory import note_place
 from core.chat.deps import ChatDeps
-from core.chat.intake.admission import as_heard
+from core.chat.intake.queueing import as_heard
 from core.history import indexing
 from core.memory.recording import outlives_edit, store_edit
 from core.store import chat_index, derivations, memories, people, seen_messages, turns, work

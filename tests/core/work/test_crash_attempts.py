@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 from core.store import work
-from core.work.blame import SPELL, excuse_bystanders
+from core.work.crash_attempts import SAME_CAUSE_WITHIN, excuse_bystanders
 
 
 @pytest.mark.parametrize(
@@ -11,7 +11,7 @@ from core.work.blame import SPELL, excuse_bystanders
     [
         (None, False, 3),
         (None, True, 3),
-        (SPELL, True, 3),
+        (SAME_CAUSE_WITHIN, True, 3),
         (timedelta(minutes=1), False, 3),
         (timedelta(minutes=1), True, 6),
     ],

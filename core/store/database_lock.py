@@ -15,7 +15,7 @@ class InUse(CorvidError):
         )
 
 
-def occupy(settings: Settings, alone: bool = False) -> IO[bytes]:
+def lock_database(settings: Settings, alone: bool = False) -> IO[bytes]:
     """Held until the result is closed, or the process dies."""
     try:
         settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -7,7 +7,7 @@ from sqlmodel import Session, select
 from core.store import controls, work
 from core.store.work import MAX_ATTEMPTS, Work
 
-SPELL = timedelta(minutes=5)  # crashes this close together probably share a cause
+SAME_CAUSE_WITHIN = timedelta(minutes=5)  # crashes this close together probably share a cause
 _EXCUSES = 3
 _SUBJECT = "corvid"
 
@@ -18,7 +18,7 @@ def excuse_bystanders(session: Session, worker: str, now: datetime) -> None:
     It seems so if the crashes began before that work did, and this one had other suspects.
     """
     before = controls.read(session, [_SUBJECT]).get("crashed_at")
-    was_crashing = before is not None and now - datetime.fromisoformat(before) < SPELL
+    was_crashing = before is not None and now - datetime.fromisoformat(before) < SAME_CAUSE_WITHIN
     controls.put(session, _SUBJECT, "crashed_at", now.isoformat())
     held = select(Work).where(Work.status == "running", Work.worker == worker)
     rows = session.exec(held.with_for_update()).all()
