@@ -4,7 +4,7 @@
 
 Each thread is one chunk, so `--thread 1` is the worst case. The words are drawn as often as in real
 text (Zipf's law), and the vectors at random. The asker may read all channels but one. Each size is
-searched in a new process, and each time includes embedding the query.
+searched in a new process, and each time includes embedding the query and checking rights.
 """
 
 import argparse
@@ -17,7 +17,6 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import aclosing, closing
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from itertools import islice
 from pathlib import Path
@@ -26,18 +25,28 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from sqlalchemy import insert
+from sqlmodel import Session
 
 from core.app.services import Services
-from core.knowledge.search import search
+from core.history import sources
+from core.history.retrieval import Query, search
+from core.history.rights import Rights
+from core.history.units import THREAD
 from core.search.embeddings import to_bytes
-from core.search.filters import EVERYTHING, Filter
 from core.settings import Settings
 from core.store import documents
+from core.store.chat_index import IndexedChannel, IndexedMessage, audience_of
 from core.store.database import Database
 from core.store.documents import Chunk, Document
+from core.text.times.periods import Period
 from core.text.words import words
+from core.types.messages import Message, Place, message_ref
 
-CHANNELS = [f"channel:slack:C{number}" for number in range(200)]
+CHANNELS = [
+    Place(platform="slack", kind="channel", visibility="open", channel=f"C{n}", name=f"c{n}")
+    for n in range(200)
+]
 VOCABULARY, MESSAGE_WORDS, QUESTION_WORDS, SEARCHES = 50_000, 18, 12, 100
 END = datetime(2026, 1, 1, tzinfo=UTC)
 
@@ -52,57 +61,80 @@ def texts(seed: int, length: int) -> Iterator[str]:
         yield from map(" ".join, chance.choice(vocabulary, (1000, length), p=shares / shares.sum()))
 
 
-def thread(settings: Settings, number: int, text: str, vector: np.ndarray) -> documents.Draft:
-    at = END - timedelta(minutes=5 * number)
-    audience = CHANNELS[number % len(CHANNELS)]
-    document = Document(
-        kind="chat", audience=audience, location=str(number), source="chat", title="", updated_at=at
-    )
-    embedding, model = to_bytes(vector / np.linalg.norm(vector)), settings.embeddings.model
-    return document, [Chunk(text=text, at=at, embedding=embedding, embedding_model=model)]
+def store(
+    session: Session, model: str, threads: list[tuple[int, list[str]]], vectors: np.ndarray
+) -> None:
+    """As an imported export leaves them, but with the given vectors."""
+    drafts, messages = [], []
+    for (number, said), vector in zip(threads, vectors, strict=True):
+        at, place = END - timedelta(minutes=5 * number), CHANNELS[number % len(CHANNELS)]
+        audience, unit, link = audience_of(place), f"thread:{number}", f"https://chat.test/{number}"
+        shared = {"audience": audience, "unit": unit, "thread": str(number), "link": link}
+        shared |= {"author": "slack:U1", "name": "Ada", "files": "", "imported": True}
+        for position, text in enumerate(said):
+            sent_at, ref = (
+                at + timedelta(seconds=position),
+                message_ref(place, f"{number}.{position}"),
+            )
+            messages.append(
+                shared | {"ref": ref, "text": text, "sent_at": sent_at, "changed_at": at}
+            )
+        document = Document(
+            kind="chat", audience=audience, location=unit, source=THREAD, title="", updated_at=at
+        )
+        embedded = {
+            "embedding": to_bytes(vector / np.linalg.norm(vector)),
+            "embedding_model": model,
+        }
+        drafts.append((document, [Chunk(text="\n".join(said), at=at, link=link, **embedded)]))
+    session.connection().execute(insert(IndexedMessage), messages)
+    documents.write_many(session, drafts)
+
+
+def add_channels(session: Session) -> None:
+    for place in CHANNELS:
+        where = {"audience": audience_of(place), "platform": "slack", "place": place.model_dump()}
+        is_open = place is not CHANNELS[0]
+        session.add(IndexedChannel(**where, state="imported", since=END, exported_open=is_open))
 
 
 def fill(home: Path, threads: int, messages_each: int) -> None:
-    settings, chance = Settings(home=home), np.random.default_rng(0)
-    drafts = (
-        thread(settings, number, text, chance.standard_normal(384, np.float32))
-        for number, text in zip(
-            range(threads), texts(0, MESSAGE_WORDS * messages_each), strict=False
-        )
-    )
+    settings, chance, said = Settings(home=home), np.random.default_rng(0), texts(0, MESSAGE_WORDS)
+    numbered = ((number, list(islice(said, messages_each))) for number in range(threads))
     with closing(Database(settings)) as db:
-        while batch := list(islice(drafts, 2000)):
-            db.run(documents.write_many, batch)
+        db.run(add_channels)
+        while batch := list(islice(numbered, 2000)):
+            vectors = chance.standard_normal((len(batch), 384), np.float32)
+            db.run(store, settings.embeddings.model, batch, vectors)
 
 
 async def measure(home: Path, launched: float) -> None:
     async with aclosing(Services(Settings(home=home))) as services:
-        scope = (await services.directory.local()).scope
-        scope, questions = (
-            replace(scope, documents=frozenset(CHANNELS[1:])),
-            texts(1, QUESTION_WORDS),
-        )
+        message, questions = Message.direct("", "cli"), texts(1, QUESTION_WORDS)
+        rights = Rights(services, await services.directory.caller_of(message), message)
 
-        async def timed(only: Filter) -> tuple[float, float]:
-            question, started, cpu = next(questions), time.perf_counter(), time.process_time()
-            assert await search(services, scope, question, limit=5, strict=False, only=only)
+        async def timed(channels: int | None, period: Period) -> tuple[float, float]:
+            query = Query(next(questions), 5, 3000, period=period, strict=False)
+            started, cpu = time.perf_counter(), time.process_time()
+            among = list((await services.db.call(sources.candidates, rights)).values())
+            assert await search(rights, among[:channels], query)
             return time.perf_counter() - started, time.process_time() - cpu
 
         def report(label: str, wall: float, cpu: float) -> None:
             print(f"  {label:<44}{wall * 1000:8.0f} ms ({cpu * 1000:.0f} ms of CPU)", flush=True)
 
-        await timed(EVERYTHING)
+        await timed(None, Period())
         report(
             "first search, from the process's launch", time.time() - launched, time.process_time()
         )
         await asyncio.to_thread(services.index.embedded.catch_up)
         report("vectors all in Qdrant, likewise", time.time() - launched, time.process_time())
-        for label, only in [
-            ("search, p50", EVERYTHING),
-            ("in one channel", Filter(audiences=CHANNELS[1:2])),
-            ("in the last 30 days", Filter(since=END - timedelta(days=30))),
+        for label, *only in [
+            ("search, p50", None, Period()),
+            ("in one channel", 1, Period()),
+            ("in the last 30 days", None, Period(since=END - timedelta(days=30))),
         ]:
-            runs = [await timed(only) for _ in range(SEARCHES)]
+            runs = [await timed(*only) for _ in range(SEARCHES)]
             report(label, *map(median, zip(*runs, strict=True)))
         started, cpu = time.perf_counter(), time.process_time()
         await services.erasure.erase(["document:2"])
