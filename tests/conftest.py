@@ -42,7 +42,7 @@ class MovableClock(Clock):
 def _own_settings(monkeypatch, tmp_path):
     """Keep the developer's variables, `.env` and data folder out of every test."""
     for name in list(os.environ):
-        if name in SHORT_NAMES or name.startswith(("CORVID_", "CREDENTIAL_")):
+        if name in SHORT_NAMES or name.startswith(("CORVID_", "CREDENTIAL_", "OTEL_")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("CORVID_HOME", str(tmp_path / "home"))
     monkeypatch.chdir(tmp_path)

@@ -36,7 +36,7 @@ def difference(given: Settings, current: Settings, stored: Values, wanted: Value
     after = present({**stored, **wanted})
     addresses = without_keys(given, after)
     for name in list(filter(is_key, after)):
-        if not keys.is_at_home(addresses, name, after[name]):
+        if not keys.has_same_address(addresses, name, after[name]):
             del after[name]
     typed = {value["secret"] for name, value in after.items() if name.endswith(".api_key")}
     keys.check_given_keys(given, current, merged(given, after), typed)

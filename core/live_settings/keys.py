@@ -24,7 +24,7 @@ def bound(settings: Settings, name: str, secret: Any) -> dict[str, Any]:
     return {"secret": secret, "address": sha256(_address(settings, name).encode()).hexdigest()}
 
 
-def is_at_home(settings: Settings, name: str, stored: Mapping[str, Any]) -> bool:
+def has_same_address(settings: Settings, name: str, stored: Mapping[str, Any]) -> bool:
     return bound(settings, name, stored["secret"]) == stored
 
 

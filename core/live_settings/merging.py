@@ -21,7 +21,7 @@ def merged(given: Settings, stored: Mapping[str, Any]) -> Settings:
     addresses, values = without_keys(given, stored), dict(stored)
     for name in filter(is_key, stored):
         is_outranked = name == "llm.api_key" and keys.has_given_key(given, addresses)
-        if keys.is_at_home(addresses, name, values.pop(name)) and not is_outranked:
+        if keys.has_same_address(addresses, name, values.pop(name)) and not is_outranked:
             values[name] = stored[name]["secret"]
     settings = _overlaid(given, values)
     if settings.llm != given.llm:

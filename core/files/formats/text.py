@@ -6,5 +6,5 @@ from core.files.reading import File, Reading
 
 def read(file: File) -> Reading:
     check_length(len(file.text))
-    text = plain(file.text).strip("\n").rstrip()
+    text = plain(file.text).rstrip()  # blank lines at the top count towards line numbers
     return Reading([Passage(text)] if text else [])

@@ -117,6 +117,11 @@ def test_merged_cells_stay_in_their_columns_and_styles_keep_their_meaning():
     assert passages_of("a.html", page.encode()) == passages_of("a.docx", saved.getvalue()) == wanted
 
 
+def test_code_keeps_its_line_numbers():
+    (passage,) = passages_of("main.py", b"\n\nimport os\n")
+    assert passage.text.split("\n")[2] == "import os"
+
+
 def test_a_picture_inside_markdown_is_no_text():
     saved = b"![Chart](data:image/png;base64," + b"QUJD" * 3_000_000 + b") Sales rose."
     assert passages_of("a.md", saved) == [Passage("![Chart](data:image/png…) Sales rose.")]
