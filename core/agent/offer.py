@@ -9,9 +9,11 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from core.agent.conversation import Conversation
+from core.agent.router.corpus import built_in_labels
 from core.agent.turn import Turn
 from core.base.errors import CorvidError
 from core.llm.tokens import clip, tool_tokens
+from core.plugin.tool import Tool
 from core.types.llm import ToolSpec
 
 _TEXT = {"type": "string"}
@@ -55,7 +57,7 @@ def first_tools(turn: Turn, past: Conversation) -> list[str]:
     last = past.exchanges[-1].kept if past.exchanges else None
     likely = route.tools[:_LIKELIEST]
     if not route.sure and len(past.exchanges) >= _SETTLED_AFTER_TURNS and turn.budget.tools:
-        likely = [name for name in likely if usable[name].group in ("mcp", "workspace")]
+        likely = [name for name in likely if _is_worth_a_guess(usable[name])]
     needed = [
         *_standing_apps(turn),
         *turn.state.wanted_tools,
@@ -129,6 +131,12 @@ def is_coached(turn: Turn) -> bool:
     """Whether code stands in for the judgement that a small model lacks."""
     is_plain = turn.options.mode == "chat" and not turn.state.images
     return turn.has_small_model and is_plain and turn.options.router_help
+
+
+def _is_worth_a_guess(tool: Tool) -> bool:
+    """The model can't know that it should ask for an app's tool, or for a package's action."""
+    is_added_action = tool.side_effects and tool.name not in built_in_labels()
+    return is_added_action or tool.group in ("mcp", "workspace")
 
 
 def _asked_for(turn: Turn) -> list[str]:

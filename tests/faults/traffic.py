@@ -89,9 +89,12 @@ class Traffic:
         merged = [by_text[line] for line in takewhile(by_text.__contains__, lines)][::-1]
         cases = merged or [self.cases[int(_CASE.findall(asked)[-1])]]
         self.on_model_call()
-        if body["messages"][-1]["role"] != "tool" and (
-            calls := [*filter(None, map(self._call, cases))]
-        ):
+        last, calls = body["messages"][-1], [*filter(None, map(self._call, cases))]
+        offered = {one["function"]["name"] for one in body.get("tools", ())}
+        lacking = {name for name, _ in calls} - offered - {"crash"}
+        if last["role"] != "tool" and lacking:
+            return Reply(calls=[("more_tools", {"need": " ".join(lacking)})])
+        if calls and (last["role"] != "tool" or "You now have" in last["content"]):
             return Reply(calls=calls)
         words = [word for case in cases for word in case.words]
         step = max(len(words) // 6, 1)

@@ -11,7 +11,6 @@ from bots.cli import platforms
 from core.app.assistant import Assistant
 from core.store import work
 from core.store.work import Work
-from tests.servers.llm import prompt_text
 from tests.waiting import until
 
 RECIPES = Path(__file__).parents[2] / "docs" / "recipes.md"
@@ -28,8 +27,12 @@ def recipe(platform, ids=None):
 
 def quote_first_passage(request):
     """A model that says what it was given, and so shows what reached the prompt."""
-    passage = re.search(r"(?m)^\[1\] .*\n(.*)", prompt_text(request))
-    return f"{passage[1]} [1]" if passage else "I don't know."
+    given = (
+        one["content"] or "" for one in request["messages"][::-1] if one["role"] != "assistant"
+    )
+    found = (re.search(r"(?m)^(\[\d+\]) .*\n(.*)", text) for text in given)
+    passage = next(filter(None, found), None)  # of those that came last
+    return f"{passage[2]} {passage[1]}" if passage else "I don't know."
 
 
 class Stage:

@@ -107,7 +107,8 @@ async def test_a_post_is_followed_until_staff_reply_or_it_is_solved(town, model)
     assert not await town.say(town.bo, thread, "Same here, any ideas?")
     assert "30 days" in (await town.say(town.bo, thread, "@Corvid when are refunds paid?")).text
     assert not await town.say(town.bo, thread, "And invoices?")
-    assert "24 hours" in (await town.say(town.ana, thread, "I still can't find it")).text
+    assert await town.say(town.ana, thread, "I still can't find it")
+    assert PASSWORD in prompt_text(model.chat_requests[-1])
     assert not await town.say(town.ana, thread, "thanks, that worked!")
     assert not await town.say(town.helper, thread, "Check your spam too.", reply_to=answer)
     assert not await town.say(town.ana, thread, "Where is the spam folder?")

@@ -17,7 +17,6 @@ from core.tools.workspace.location import folder_for
 
 _IDENTIFIER = re.compile(r"`(\w{3,})|\b([A-Za-z]\w*_\w+|[A-Za-z]?[a-z]+[A-Z]\w+|\w{3,}(?=\(\)))")
 _DECLARES = r"\b(?:def|fn|class|struct|enum|trait|func|function|const|static|let|var|type)\s+"
-_ASKS = re.compile(r"\W*(?:what|which|where|how|why|does|is|read|show|explain|find)\b", re.I)
 # A question about code can look like any of these to the router.
 _RELATED_TOOLS = ("read_file", "list_files", "run_shell", "search_docs")
 _MOST_FILES = 500
@@ -33,10 +32,8 @@ async def call_for(turn: Turn) -> tuple[str, dict[str, Any]] | None:
         return None
     with suppress(CorvidError):
         folder = await asyncio.to_thread(folder_for, turn.tool_context())
-        if likeliest == "read_file" or _ASKS.match(turn.question):
-            arguments = await asyncio.to_thread(_file_to_read, folder, turn.question)
-            if arguments:
-                return "read_file", arguments
+        if arguments := await asyncio.to_thread(_file_to_read, folder, turn.question):
+            return "read_file", arguments
         if likeliest == "list_files" and likeliest in usable:
             return likeliest, await asyncio.to_thread(_folder_to_list, folder, turn.question)
     return None

@@ -16,7 +16,6 @@ from core.memory.recall.found import OUTDATED_MARKS
 from core.memory.recall.question import is_about_past
 from core.plugin.tool import Tool
 from core.text.escaping import as_code_block, as_data, as_literal
-from core.text.gaps import admits_gap
 from core.text.prompts import render
 from core.types.events import Evidence
 from core.types.llm import ChatMessage, Request
@@ -60,9 +59,8 @@ async def retell(turn: Turn, question: str, evidence: Sequence[Evidence], error:
     texts = [_shortened(one, question, _EVIDENCE_TOKENS // len(evidence)) for one in evidence]
     text = await _ask(turn, question, evidence, texts)
     grounding = await ground(question, text, list(map(full_text, evidence)))
-    gives_up = admits_gap(text) and _bears_on(question, evidence)
     is_sound = grounding.grounded is not False and _keeps_the_result(turn, text, evidence)
-    if text and is_sound and not gives_up:
+    if text and is_sound:
         return text
     return _quotation(question, evidence)
 

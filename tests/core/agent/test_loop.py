@@ -77,6 +77,19 @@ async def test_asking_for_more_tools_is_not_a_tool_round(assistant, model):
     assert (answer.response, answer.steps_taken) == ("Done.", 2)
 
 
+async def test_a_packages_action_is_offered_late_in_a_conversation(chat, model):
+    @tool(side_effects=True)
+    def pay(invoice: int) -> str:
+        """Pay an invoice."""
+        return "Paid."
+
+    chat.services.tools.add(pay)
+    for subject in ("owls", "bees", "rain", "snow"):
+        await chat.say("ana", f"Write a haiku about {subject}")
+    await chat.say("ana", "Pay the invoice for case 102")
+    assert "pay" in [one["function"]["name"] for one in model.chat_requests[-1]["tools"]]
+
+
 async def test_unknown_tools_and_bad_arguments_go_back_as_errors(start, model):
     chat = await start(
         llm={"groq_api_key": None, "base_url": model.openai_url, "model": "test-model"}
