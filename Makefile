@@ -12,7 +12,7 @@ test: .venv/.developing
 
 quick: .venv/.developing
 	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist worksteal -m "not slow and not model" \
-		$(addprefix tests/core/,access chat history knowledge plugin settings text) \
+		$(addprefix tests/core/,access chat plugin settings text) \
 		tests/core/agent/test_*.py tests/bots/markdown tests/bots/test_api.py tests/test_docs.py
 
 lint: .venv/.developing
