@@ -80,7 +80,7 @@ class LiveSettings:
         def earlier(session: Session, stored: Values) -> Values:
             if (change := session.get(SettingsChange, change_id)) is None:
                 raise SettingsError("That change is too old to undo.")
-            if since := [name for name, value in change.after.items() if stored.get(name) != value]:
+            if since := change.changed_since(stored):
                 raise SettingsError(f"{since[0]} has changed since. Undo the later change first.")
             return change.before
 

@@ -25,6 +25,10 @@ class SettingsChange(SQLModel, table=True):
     before: dict[str, Any] = Field(sa_type=JSON)
     after: dict[str, Any] = Field(sa_type=JSON)
 
+    def changed_since(self, stored: Mapping[str, Any]) -> list[str]:
+        """The names that no longer hold what it set. With any, it cannot be undone."""
+        return [name for name, value in self.after.items() if stored.get(name) != value]
+
 
 def version(session: Session) -> int:
     return session.exec(select(func.max(SettingsChange.id))).one() or 0

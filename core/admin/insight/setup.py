@@ -111,7 +111,7 @@ def changes(session: Session) -> list[ShownChange]:
             change.at,
             by=getattr(session.get(Identity, change.actor), "name", "") or change.actor,
             lines=[f"{n}: {describe(n, change.before[n], new)}" for n, new in change.after.items()],
-            can_undo=all(stored.get(name) == value for name, value in change.after.items()),
+            can_undo=not change.changed_since(stored),
         )
         for change in stored_settings.changes(session)
     ]

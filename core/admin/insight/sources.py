@@ -51,9 +51,10 @@ def index_choices(session: Session, viewer: Viewer) -> list[IndexChoice]:
         if place.platform not in REGISTERED or place.parent or not place.space:
             continue
         server = f"{place.platform}:{place.space}"
-        is_on = controls.read(session, [server]).get("indexing") == "on"
-        label = f"All of the {place.platform.title()} {REGISTERED[place.platform].space}"
-        choices.setdefault(server, IndexChoice(server, label, place, True, is_on, place.space))
+        if server not in choices:
+            is_on = controls.read(session, [server]).get("indexing") == "on"
+            label = f"All of the {place.platform.title()} {REGISTERED[place.platform].space}"
+            choices[server] = IndexChoice(server, label, place, True, is_on, place.space)
         if place.visibility == "open" or DOCUMENTS in viewer.revealed:
             key, state = f"{place.platform}:{place.channel}", states.get(place.channel, "")
             is_on = switching.is_wanted(session, viewer.deps, place)
