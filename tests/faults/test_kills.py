@@ -237,7 +237,9 @@ def check_side_effects(services, ledger, accepted, set_aside):
     # One that a kill interrupted is reported, and not tried again.
     for number in asked - done.keys() - set_aside:
         turn = answering_turns(services)[number]
-        assert "not repeated" in str(services.db.run(turns_store.events, turn.id))
+        events = services.db.run(turns_store.events, turn.id)
+        errors = [event.error for event in events if event.type == "tool_finished"]
+        assert any("not repeated" in str(error) for error in errors), (number, errors)
 
 
 def check_index(services):

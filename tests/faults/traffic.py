@@ -10,7 +10,7 @@ from itertools import takewhile
 from core.plugin.tool import tool
 from tests.servers.llm import Reply
 
-PEOPLE = 4  # on each platform
+PEOPLE = int(os.environ.get("FAULT_PEOPLE", 4))  # on each platform
 WORDS = {"short": 3, "slow": 12, "long": 700, "slow-long": 700, "reminder": 3, "payment": 3}
 REQUESTS = {"reminder": "Remind me in 2 hours about", "payment": "Pay the invoice for"}
 POISON = "poison"  # a kind of message that kills the process
@@ -102,27 +102,38 @@ class Traffic:
         return Reply("".join(chunks), chunks=chunks, chunk_delay=0.3 * ("slow" in cases[-1].kind))
 
     def _call(self, case):
+        # Far apart, as a member may have only five reminders due in a channel within an hour.
+        when = f"in {2 + 2 * case.number} hours"
         return {
-            "reminder": ("reminders", {"when": "in 2 hours", "text": f"case {case.number}"}),
+            "reminder": ("reminders", {"when": when, "text": f"case {case.number}"}),
             "payment": ("pay", {"ledger": str(self._ledger), "invoice": case.number}),
             POISON: ("crash", {}),
         }.get(case.kind)
 
     def words_seen(self):
-        """Each case's words, in the order that its readers see them."""
-        seen = defaultdict(list)
-        for post in self.posts():
-            for word in re.finditer(r"n(\d+)w\d+", _text_of(post)):
-                seen[int(word[1])].append(word[0])
-        return seen
+        """Each case's words, in the order that its readers see them.
+
+        Long answers to messages that waited together go as a file, under a summary.
+        """
+        files = [file.data.decode() for post in self._discord_posts() for file in post.files]
+        return _words_by_case(self.texts()) | _words_by_case(files)
 
     def posts(self):
+        return [*self._slack.posts, *self._discord_posts()]
+
+    def _discord_posts(self):
         channels = list(self._discord.channels.values())
-        on_discord = [post for one in channels for post in self._discord.replies(one)]
-        return [*self._slack.posts, *on_discord]
+        return [post for one in channels for post in self._discord.replies(one)]
 
     def texts(self):
         return [_text_of(post) for post in self.posts()]
+
+
+def _words_by_case(texts):
+    seen = defaultdict(list)
+    for word in re.finditer(r"n(\d+)w\d+", " ".join(texts)):
+        seen[int(word[1])].append(word[0])
+    return seen
 
 
 def _text_of(post):
