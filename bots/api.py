@@ -12,9 +12,8 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field, StringConstraints
 from starlette.datastructures import Headers
-from starlette.exceptions import HTTPException
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
-from starlette.types import Message as AsgiMessage
 
 from core.app.assistant import Assistant
 from core.base.errors import CorvidError
@@ -86,6 +85,10 @@ def create_app(
         wait = {"Retry-After": str(error.retry_after_seconds)} if isinstance(error, TooMany) else {}
         return JSONResponse({"detail": str(error)}, _STATUSES.get(type(error), 400), wait)
 
+    @app.exception_handler(413)
+    async def name_the_limit(*_: object) -> JSONResponse:
+        return JSONResponse({"detail": _TOO_LARGE}, 413)
+
     @app.exception_handler(RequestValidationError)
     async def reject(_: Request, error: RequestValidationError) -> JSONResponse:
         return JSONResponse({"detail": "; ".join(map(_describe, error.errors()))}, 422)
@@ -93,11 +96,12 @@ def create_app(
     if slack_events:
         app.add_route(SLACK_PATH, slack_events, ["POST"], include_in_schema=False)
     token = services.settings.api_token
-    return _Guard(app, token.get_secret_value() if token else None)
+    limited = RequestBodyLimitMiddleware(app, MAX_REQUEST_BYTES)
+    return _Guard(limited, token.get_secret_value() if token else None)
 
 
 class _Guard:
-    """Checks the token or the Host header, and the size, before any route sees a request."""
+    """Checks the token or the Host header, and the declared size, before any route sees a request."""
 
     def __init__(self, app: ASGIApp, token: str | None) -> None:
         self._app = app
@@ -106,17 +110,8 @@ class _Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http" and (refusal := self._refusal(scope)):
             await refusal(scope, receive, send)
-            return
-        received = 0
-
-        async def counted() -> AsgiMessage:
-            nonlocal received
-            message = await receive()
-            if (received := received + len(message.get("body", b""))) > MAX_REQUEST_BYTES:
-                raise HTTPException(413, _TOO_LARGE)
-            return message
-
-        await self._app(scope, counted, send)
+        else:
+            await self._app(scope, receive, send)
 
     def _refusal(self, scope: Scope) -> JSONResponse | None:
         headers = Headers(scope=scope)

@@ -1,6 +1,12 @@
 """Lines of standard input, typed or piped."""
 
+import re
 import sys
+
+from core.text.decoding import decode_untidied
+
+# Arrow keys and colours leave these in a line, which would then pass for binary data.
+_CONTROL_CODES = re.compile(rb"\x1b\[[\d;]*[A-Za-z~]|[\x00-\x08\x0e-\x1f]")
 
 
 def read_line(prompt: str = "") -> str | None:
@@ -18,7 +24,5 @@ def read_line(prompt: str = "") -> str | None:
 
 
 def _decode(line: bytes) -> str:
-    try:
-        return line.decode("utf-8-sig").rstrip("\r\n")
-    except UnicodeDecodeError:
-        return line.decode("cp1252", errors="replace").rstrip("\r\n")
+    """One line is too short to tell code pages apart, so only Windows' usual one is in question."""
+    return decode_untidied(_CONTROL_CODES.sub(b"", line), declared="cp1252").rstrip("\r\n")

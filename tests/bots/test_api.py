@@ -78,6 +78,7 @@ async def test_chunked_request_is_limited_too(api):
         "/chat", content=endless(), headers={"content-type": "application/json"}
     )
     assert response.status_code == 413
+    assert "256 KiB" in response.json()["detail"]
 
 
 async def test_odd_characters_are_answered(api):

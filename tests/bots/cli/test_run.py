@@ -74,7 +74,7 @@ def test_ask_and_chat_print_one_object_a_line(corvid, model):
 
 
 def test_chat_reads_a_file_saved_on_windows(environment, model):
-    typed = "/help\r\n".encode("utf-8-sig") + "café\r\n".encode("cp1252")
+    typed = "/help\r\n".encode("utf-8-sig") + "\x1b[Acafé\a\r\n".encode("cp1252")
     command = [sys.executable, "-m", "bots.cli", "chat", "--json"]
     strict = environment | {"PYTHONIOENCODING": "utf-8:strict"}
     lines = subprocess.check_output(command, input=typed, env=strict).splitlines()
