@@ -101,7 +101,7 @@ def create_app(
 
 
 class _Guard:
-    """Checks the token or the Host header, and the declared size, before any route sees a request."""
+    """Checks the declared size, and the token or the Host header, before any route runs."""
 
     def __init__(self, app: ASGIApp, token: str | None) -> None:
         self._app = app

@@ -4,12 +4,13 @@ Each query gets an empty database in memory, and only the tables that it was han
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from core.base.errors import CorvidError
 from core.files import caps
+from core.text.cells import as_shown
 from core.types.tables import sql_name
 
 if TYPE_CHECKING:
@@ -42,6 +43,7 @@ class Query:
     sql: str
     tables: Mapping[str, bytes]  # by name
     timezone: str
+    redact: Callable[[str], str]  # a workbook or a picture cannot be masked once it is made
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,15 @@ def execute(query: Query, most_rows: int, most_cells: int) -> Result:
         raise CorvidError("A query reads only its tables: no file, address or extension.") from None
     except (duckdb.Error, OverflowError) as error:
         raise CorvidError(str(error)[:_ERROR_CHARACTERS]) from None
-    return Result(columns, rows[:most], len(rows) > most, read)
+    masked = [tuple(_masked(cell, query.redact) for cell in row) for row in rows[:most]]
+    return Result(list(map(query.redact, columns)), masked, len(rows) > most, read)
+
+
+def _masked(cell: object, redact: Callable[[str], str]) -> object:
+    if not isinstance(cell, str | bytes | list | tuple | dict):
+        return cell
+    text = as_shown(cell)
+    return cell if (safe := redact(text)) == text else safe
 
 
 def _run(connection: "DuckDBPyConnection", query: Query) -> list[str]:

@@ -70,7 +70,8 @@ async def run(
     check_length("query", sql, _MAX_SQL_CHARACTERS)
     entries, named, tables = await _open(deps, ctx, sql, with_data=True)
     data = {name: tables[entry.id].data or b"" for name, entry in named.items()}
-    job, stop = partial(make, Query(sql, data, ctx.caller.timezone)), threading.Event()
+    query = Query(sql, data, ctx.caller.timezone, deps.redact)
+    job, stop = partial(make, query), threading.Event()
     try:
         output = await asyncio.to_thread(_WORKERS.run, job, File(name, b""), stop=stop)
     except UnknownTable as error:

@@ -61,6 +61,7 @@ async def send_chart(
     percent: Annotated[bool, "Show 0.15 as 15%"] = False,
 ) -> ToolOutput:
     """Send a chart of a DuckDB query's result with your answer, as a picture."""
+    title = deps.redact(title)
     make = partial(outputs.as_chart, Chart(kind, title[:300], percent))
     answered = await querying.run(deps, ctx, sql, make)
     stem = "-".join(re.sub(r"[./\\]", " ", title).lower().split())[:60] or "chart"

@@ -92,6 +92,16 @@ async def test_a_file_has_every_row_or_is_refused(chat, use):
     assert [file.data.count(b"\n") for file in sent(chat)] == [5001]
 
 
+async def test_a_workbook_and_a_chart_hold_no_secret(chat, use):
+    for key in (GROQ_KEY, "[secret]"):
+        await use("send_chart", sql=f"SELECT '{key}' AS \"{key}\", 1 AS n", title=key)
+    await use("send_table", sql=f"SELECT '{GROQ_KEY}' AS a, ['{GROQ_KEY}'] AS b", name="keys.xlsx")
+    chart, masked_by_hand, book = (file.data for file in sent(chat))
+    assert chart == masked_by_hand
+    _, row = CalamineWorkbook.from_filelike(io.BytesIO(book)).get_sheet_by_index(0).to_python()
+    assert row[0] == "[secret]" and "[secret]" in row[1]
+
+
 async def test_a_text_is_offered_when_asked_for_and_holds_no_secret(chat, model):
     model.queue(call("send_file", name="../../.env", text=f"KEY={GROQ_KEY}"), "Here.")
     await chat.say("ana", "Give me the settings as a file")
