@@ -83,9 +83,4 @@ def settings_for(settings: Settings, place: Place) -> PlaceSettings:
 def control_subjects(place: Place) -> list[str]:
     """`subjects`, as the controls table names them."""
     named = [f"{place.platform}:{subject}" for subject in subjects(place)]
-    return [*named[:-1], thread_subject(place)] if place.thread else named
-
-
-def thread_subject(place: Place) -> str:
-    # Slack's thread ids are unique only within their channel.
-    return f"{place.platform}:{place.channel}/{place.thread}"
+    return [*named[:-1], place.key] if place.thread else named

@@ -25,7 +25,7 @@ async def _catch_up(deps: AdminDeps, job: "Job") -> dict[str, Any]:
     result: dict[str, Any] = {"embedded": 0}
     try:
         if server := deps.index.server:
-            result["shelves_sent"] = await asyncio.to_thread(server.catch_up_all)
+            result["partitions_sent"] = await asyncio.to_thread(server.catch_up_all)
     except CorvidError as error:
         result["waiting"] = str(error)
     try:

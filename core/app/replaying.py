@@ -37,7 +37,7 @@ async def give_up(services: "Services", job: Job) -> None:
 
 
 async def _answer_again(services: "Services", replay: Replay) -> dict[str, Any]:
-    from core.app.stage import models_named, perform
+    from core.app.case_runner import models_named, run_case
 
     case = await case_from_turn(services, replay.turn_id, allow_private=True)
     if replay.instructions is not None:
@@ -46,7 +46,7 @@ async def _answer_again(services: "Services", replay: Replay) -> dict[str, Any]:
         models = services.models
         if replay.model and replay.model != models.profile().name:
             models = await stack.enter_async_context(aclosing(models_named(services, replay.model)))
-        done = await perform(services, models, case)
+        done = await run_case(services, models, case)
         name = models.profile().name
     return {
         "status": "failed" if done.answer.error else "done",

@@ -12,7 +12,7 @@ from sqlmodel import Session, col, select
 from core.base.errors import CorvidError
 from core.memory import forgetting
 from core.memory.deps import MemoryDeps
-from core.memory.footprint import Footprint
+from core.memory.erasure_plan import ErasurePlan
 from core.plugin.feature import Call
 from core.store import derivations, work
 from core.store.turns import TurnRecord
@@ -37,18 +37,18 @@ _LAPSED = "That request is no longer open, so I erased nothing. Use `forget` aga
 
 
 class _Request(BaseModel):
-    footprint: Footprint
+    plan: ErasurePlan
     message_ref: str
 
 
-async def ask(deps: MemoryDeps, caller: Caller, message: Message, found: Footprint) -> Reply:
+async def ask(deps: MemoryDeps, caller: Caller, message: Message, found: ErasurePlan) -> Reply:
     """The question, for the person's eyes alone. It replaces any that they left open."""
-    request = _Request(footprint=found, message_ref=message.ref)
+    request = _Request(plan=found, message_ref=message.ref)
     number = await deps.db.call(_open, caller.identity, request, deps.clock.now())
     return _question(number, found)
 
 
-def _question(number: int, found: Footprint) -> Reply:
+def _question(number: int, found: ErasurePlan) -> Reply:
     parts = [
         "Nothing is erased yet. This would go for good, with its words in my stored replies:",
         forgetting.listing(found.named),
@@ -69,7 +69,7 @@ async def opened_by(deps: MemoryDeps, caller: Caller, message: Message) -> Reply
     row = await deps.db.call(_waiting, caller.identity, deps.clock.now())
     if row is None or (request := _Request.model_validate(row.payload)).message_ref != message.ref:
         return None
-    return _question(row.id, request.footprint)
+    return _question(row.id, request.plan)
 
 
 async def press(deps: MemoryDeps, call: Call) -> Reply:
@@ -107,7 +107,7 @@ async def _decide(deps: MemoryDeps, caller: Caller, row: Work, choice: str) -> s
     if choice != "none":
         asking = await deps.db.call(_turns_of_message, request.message_ref)
         done = await forgetting.erase(
-            deps, caller.scope, request.footprint, choice == "all", request_turns=asking
+            deps, caller.scope, request.plan, choice == "all", request_turns=asking
         )
         said = f"{forgetting.outcome(done)}."
     await deps.db.call(_close, row.id, request.message_ref if choice != "none" else "")
@@ -119,7 +119,7 @@ def _open(session: Session, identity: str, request: _Request, now: datetime) -> 
     work.cancel(session, (col(Work.kind) == JOB) & (col(Work.owner) == identity))
     payload = request.model_dump(mode="json")
     number = work.add(session, JOB, payload, now, owner=identity, due=now + _WAITS) or 0
-    found = request.footprint
+    found = request.plan
     quoted = {item.ref for item in (*found.named, *found.learned, *found.related)}
     if not derivations.link(session, f"work:{number}", {request.message_ref, *quoted}):
         raise CorvidError("That was erased meanwhile.")

@@ -9,11 +9,11 @@ from sqlmodel import Session
 
 from core.base.errors import CorvidError
 from core.llm.tokens import clip
-from core.memory import footprint, managing, recording, wording
+from core.memory import erasure_plan, managing, recording, wording
 from core.memory.changes import Trail
 from core.memory.deps import MemoryDeps
-from core.memory.excising import Excised, excise
-from core.memory.footprint import Footprint, Item
+from core.memory.erasing import Forgotten, erase_planned
+from core.memory.erasure_plan import ErasurePlan, Item
 from core.memory.recall import search
 from core.memory.subject import Subject
 from core.store import derivations, erasure, memories, work
@@ -49,7 +49,7 @@ class MeansEverything(Unclear):
     """That takes a confirmation, which only the `memory erase` command asks for."""
 
 
-async def find(deps: MemoryDeps, scope: Scope, request: str, asked_at: datetime) -> Footprint:
+async def find(deps: MemoryDeps, scope: Scope, request: str, asked_at: datetime) -> ErasurePlan:
     """`request` is a memory's number, words that describe it, or "that" for the last thing said.
 
     It reaches all the person's memories, wherever it was asked, so show it to them alone.
@@ -59,12 +59,12 @@ async def find(deps: MemoryDeps, scope: Scope, request: str, asked_at: datetime)
         if request.strip().startswith("#") or (owned and owned.owner in scope.owners):
             return await find_one(deps, scope, int(number[1]))
     if "." in request:
-        files = await deps.db.call(footprint.of_files_named, scope.owners, request)
+        files = await deps.db.call(erasure_plan.of_files_named, scope.owners, request)
         if files.named:
             return files
     if (subject := Subject.of(request)).wanted:
         return await asyncio.to_thread(
-            deps.db.run, footprint.of_subject, scope.owners, subject, asked_at
+            deps.db.run, erasure_plan.of_subject, scope.owners, subject, asked_at
         )
     if _EVERYTHING.search(request):
         raise MeansEverything("To erase everything, use the `memory erase` command.")
@@ -75,24 +75,24 @@ async def find(deps: MemoryDeps, scope: Scope, request: str, asked_at: datetime)
     return found
 
 
-async def find_one(deps: MemoryDeps, scope: Scope, memory_id: int) -> Footprint:
+async def find_one(deps: MemoryDeps, scope: Scope, memory_id: int) -> ErasurePlan:
     await deps.db.call(managing.own, scope, memory_id)
-    return await asyncio.to_thread(deps.db.run, footprint.of_memory, scope.owners, memory_id)
+    return await asyncio.to_thread(deps.db.run, erasure_plan.of_memory, scope.owners, memory_id)
 
 
 async def erase(
     deps: MemoryDeps,
     scope: Scope,
-    found: Footprint,
+    found: ErasurePlan,
     with_related: bool = False,
     actor: str = "",
     request_turns: Collection[str] = (),
-) -> Excised:
+) -> Forgotten:
     now = deps.clock.now()
     items = [*found.named, *found.learned, *found.related * with_related]
 
-    def write(session: Session) -> Excised:
-        done = excise(session, deps.erasure, scope.owners, found, items, now, request_turns)
+    def write(session: Session) -> Forgotten:
+        done = erase_planned(session, deps.erasure, scope.owners, found, items, now, request_turns)
         trail = Trail(actor or scope.identity, now)
         trail.note_about(session, "forgotten", scope.identity, f"{done.records} records")
         return done
@@ -127,7 +127,7 @@ def label(item: Item) -> str:
     return "Your file:" if item.is_whole_file else _LABELS[kind]
 
 
-def outcome(done: Excised) -> str:
+def outcome(done: Forgotten) -> str:
     """It quotes nothing, so it may be stored."""
     exchanges = f"{done.exchanges} stored exchange{'s' * (done.exchanges > 1)}"
     return "Forgotten for good" + f", with its words in {exchanges}" * bool(done.exchanges)
@@ -159,16 +159,16 @@ def _blank_request(session: Session, deps: MemoryDeps, message: Message, notice:
         )
 
 
-def _last_thing(session: Session, scope: Scope, request: str, asked_at: datetime) -> Footprint:
+def _last_thing(session: Session, scope: Scope, request: str, asked_at: datetime) -> ErasurePlan:
     def is_recent(at: datetime, audience: str) -> bool:
         return at > asked_at - _JUST_NOW and (scope.private or audience == scope.audience)
 
     if _AN_EXCHANGE.search(request):
-        for turn in reversed(footprint.turns_of(session, scope.owners, asked_at)):
+        for turn in reversed(erasure_plan.turns_of(session, scope.owners, asked_at)):
             is_other = turn.status != "running" and not wording.what_to_forget(turn.question)
             if is_other and is_recent(turn.created_at, turn.audience):
-                return footprint.of_last_exchange(session, scope.owners, turn)
+                return erasure_plan.of_last_exchange(session, scope.owners, turn)
     for said in reversed(memories.of_owners(session, scope.owners, ["message"])):
         if is_recent(said.at, said.audience) and not wording.only_asks(said.text):
-            return footprint.of_memory(session, scope.owners, said.id)
-    return Footprint()
+            return erasure_plan.of_memory(session, scope.owners, said.id)
+    return ErasurePlan()

@@ -6,8 +6,8 @@ from zoneinfo import ZoneInfo
 
 from core.base.errors import CorvidError
 from core.plugin.feature import Call
-from core.reminders.book import Book, may_use
 from core.reminders.deps import ReminderDeps
+from core.reminders.managing import OwnReminders, may_use
 from core.reminders.sentence import split_sentence
 from core.store.reminders import Reminder
 from core.types.outlet import Button, Reply
@@ -31,25 +31,25 @@ async def remind(deps: ReminderDeps, call: Call) -> Reply:
     now, zone = deps.clock.now(), ZoneInfo(caller.timezone)
     timing, words = await asyncio.to_thread(split_sentence, request, now, zone)
     text = re.sub(r"(?i)^run:\s*", "", words)
-    book = Book(deps, caller, message)
-    reminder = await book.add(timing, text, is_prompt=text != words, place=place, key=message.ref)
+    own = OwnReminders(deps, caller, message)
+    reminder = await own.add(timing, text, is_prompt=text != words, place=place, key=message.ref)
     return Reply(
-        book.confirmation(reminder),
+        own.confirmation(reminder),
         note="Wrong time zone? Cancel this, and set yours with the timezone command.",
         buttons=(cancel_button(reminder),),
     )
 
 
 async def list_or_cancel(deps: ReminderDeps, call: Call) -> Reply:
-    book = Book(deps, call.caller, call.message)
+    own = OwnReminders(deps, call.caller, call.message)
     verb, _, which = call.argument.strip().partition(" ")
     if verb.lower() in ("cancel", "delete", "remove"):
-        return Reply(await book.cancel(which))
+        return Reply(await own.cancel(which))
     if verb.lower() not in ("", "list"):
         raise CorvidError("Use `reminders` to list them, or `reminders cancel 3` to cancel one.")
-    note = "To cancel one: reminders cancel NUMBER" if await book.visible() else ""
-    return Reply(await book.listing(), note=note)
+    note = "To cancel one: reminders cancel NUMBER" if await own.visible() else ""
+    return Reply(await own.listing(), note=note)
 
 
 async def press_cancel(deps: ReminderDeps, call: Call) -> Reply:
-    return Reply(await Book(deps, call.caller, call.message).cancel(f"#{call.argument}"))
+    return Reply(await OwnReminders(deps, call.caller, call.message).cancel(f"#{call.argument}"))

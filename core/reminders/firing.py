@@ -8,10 +8,10 @@ import logging
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from core.reminders.book import due_in_words, may_use, schedule_of
 from core.reminders.commands import cancel_button
 from core.reminders.deps import ReminderDeps
 from core.reminders.flooding import MIN_GAP, is_too_often
+from core.reminders.managing import due_in_words, may_use, schedule_of
 from core.store import derivations, reminders
 from core.store.reminders import Reminder
 from core.types.messages import CHAT_PLATFORMS, Address, Message, Place, Sender

@@ -11,8 +11,8 @@ from pydantic import BeforeValidator
 from core.plugin.tool import tool_with_deps
 from core.plugin.tool_context import ToolContext, ToolError, ToolOutput
 from core.plugin.tool_limits import check_length
-from core.reminders.book import MAX_CHARACTERS, TOOL_NAME, Book, may_use
 from core.reminders.deps import ReminderDeps
+from core.reminders.managing import MAX_CHARACTERS, TOOL_NAME, OwnReminders, may_use
 from core.reminders.timing import read_timing
 from core.text.words import terms
 from core.types.messages import Place
@@ -46,19 +46,19 @@ async def reminders(
     dm: Annotated[bool, "True to deliver it by DM, and not here"] = False,
 ) -> ToolOutput:
     """Set, list or cancel the user's reminders and scheduled tasks."""
-    book = Book(deps, ctx.caller, ctx.message)
+    own = OwnReminders(deps, ctx.caller, ctx.message)
     if action == "list" or (action == "set" and not when and not text):
-        return ToolOutput(await book.listing(), await book.as_sources())
+        return ToolOutput(await own.listing(), await own.as_sources())
     if ctx.message.scheduled:
         raise ToolError("A scheduled task can't set or cancel reminders. Do the task itself now.")
     if action == "cancel":
-        sources = await book.as_sources()
-        return ToolOutput(await book.cancel(text), sources)
-    return ToolOutput(await _set(ctx, book, when.strip(), text.strip(), run, dm))
+        sources = await own.as_sources()
+        return ToolOutput(await own.cancel(text), sources)
+    return ToolOutput(await _set(ctx, own, when.strip(), text.strip(), run, dm))
 
 
 async def _set(
-    ctx: ToolContext, book: Book, when: str, text: str, is_prompt: bool, dm: bool
+    ctx: ToolContext, own: OwnReminders, when: str, text: str, is_prompt: bool, dm: bool
 ) -> str:
     check_length("text", text, MAX_CHARACTERS)
     if not when:
@@ -74,9 +74,9 @@ async def _set(
     place = ctx.caller.place
     if place.kind != "dm" and (dm or _BY_DM.search(ctx.message.text)):
         place = Place(platform=place.platform, space=place.space)
-        if not may_use(book.deps, ctx.caller, place):
+        if not may_use(own.deps, ctx.caller, place):
             raise ToolError("An admin has turned off reminders by DM.")
-    reminder = await book.add(
+    reminder = await own.add(
         timing,
         text,
         is_prompt=is_prompt,
@@ -84,4 +84,4 @@ async def _set(
         key=f"{ctx.message.ref}:{ctx.call_key or uuid4().hex}",
         worded_by=[] if is_quoted or not ctx.turn_id else [f"turn:{ctx.turn_id}"],
     )
-    return book.confirmation(reminder)
+    return own.confirmation(reminder)

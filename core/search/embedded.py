@@ -34,7 +34,7 @@ _FOLLOW_SECONDS = 60  # how soon an erased vector leaves a process in which nobo
 _MOST_MEMORIES = 200_000  # unlike chunks, they grow with the number of people
 _NO_IDS: Ids = np.zeros(0, np.int64)
 
-_ShelfKey = tuple[Corpus, str]
+_PartitionKey = tuple[Corpus, str]
 
 
 @dataclass
@@ -42,8 +42,8 @@ class _Copy:
     """Only the following thread changes it."""
 
     shard: "Shard | None" = None
-    marks: dict[_ShelfKey, int] = field(default_factory=dict)  # the revision that it has whole
-    held: dict[_ShelfKey, Ids] = field(default_factory=dict)
+    marks: dict[_PartitionKey, int] = field(default_factory=dict)  # the revision that it has whole
+    held: dict[_PartitionKey, Ids] = field(default_factory=dict)
     erased: int = 0  # points whose room the engine does not reuse
 
 
@@ -53,23 +53,28 @@ class EmbeddedVectors:
         self._db = db
         self._model = model
         self._copy = _Copy()
-        self._followed: set[_ShelfKey] = set()
+        self._followed: set[_PartitionKey] = set()
         self._copying = threading.Lock()
         self._starting = threading.Lock()
         self._wake, self._closed = threading.Event(), threading.Event()
         self._thread: threading.Thread | None = None
 
     def nearest(
-        self, corpus: Corpus, shelves: Mapping[str, int], wanted: Ids, vector: Vectors, limit: int
+        self,
+        corpus: Corpus,
+        partitions: Mapping[str, int],
+        wanted: Ids,
+        vector: Vectors,
+        limit: int,
     ) -> dict[int, float]:
         """Blocks."""
         if len(wanted) <= SCAN_LIMIT:
             stored = self._db.run(indexing.embeddings_of, corpus, wanted.tolist(), self._model)
             return _scan(stored, vector, limit)
         copy = self._copy
-        marks = {name: copy.marks.get((corpus, name), 0) for name in shelves}
+        marks = {name: copy.marks.get((corpus, name), 0) for name in partitions}
         found: dict[int, float] = {}
-        if behind := {name: mark for name, mark in marks.items() if mark < shelves[name]}:
+        if behind := {name: mark for name, mark in marks.items() if mark < partitions[name]}:
             found, rest = self._db.run(self._scan_changes, corpus, behind, wanted, vector, limit)
             self._follow({(corpus, name) for name in behind})
             if len(wanted) - len(rest) > _BATCH_ROWS:  # fewer can wait for the thread's own round
@@ -80,24 +85,24 @@ class EmbeddedVectors:
         return best(found.items(), limit)
 
     def catch_up(self) -> None:
-        """Bring the copy of every shelf that was searched up to date. Blocks."""
+        """Bring the copy of every partition that was searched up to date. Blocks."""
         from core.search.shard import NoRoom
 
         with self._copying:
             self._drop_if_bloated()
-            keys = {shelf: shelf[0].key(shelf[1]) for shelf in self._followed}
+            keys = {partition: partition[0].key(partition[1]) for partition in self._followed}
             current: dict[str, int] = {}
             for some in sql_batches(keys.values()):
                 current |= self._db.run(revisions.current, some)
             marks = self._copy.marks
-            behind = [shelf for shelf, key in keys.items() if marks.get(shelf, 0) < current[key]]
-            # Every removal comes first, since a row may have moved from one shelf to another.
-            for shelf in behind:
-                self._remove_erased(shelf)
+            behind = [one for one, key in keys.items() if marks.get(one, 0) < current[key]]
+            # Every removal comes first, since a row may have moved from one partition to another.
+            for partition in behind:
+                self._remove_erased(partition)
             try:
-                for shelf in behind:
-                    if self._add_changed(shelf):
-                        marks[shelf] = current[keys[shelf]]
+                for partition in behind:
+                    if self._add_changed(partition):
+                        marks[partition] = current[keys[partition]]
             except NoRoom:
                 if not self._was_short_of_room:
                     logger.warning("/dev/shm is full or missing, so searches are slower.")
@@ -133,9 +138,9 @@ class EmbeddedVectors:
                 found |= _scan(stored, vector, limit)
         return best(found.items(), limit), wanted[is_unchanged]
 
-    def _follow(self, shelves: set[_ShelfKey]) -> None:
+    def _follow(self, partitions: set[_PartitionKey]) -> None:
         with self._starting:
-            self._followed = self._followed | shelves  # replaced, since the thread iterates it
+            self._followed = self._followed | partitions  # replaced, since the thread iterates it
             if self._thread is None:
                 self._thread = threading.Thread(target=self._run, name="vectors", daemon=True)
                 self._thread.start()
@@ -151,7 +156,7 @@ class EmbeddedVectors:
                 self._wake.wait(_FOLLOW_SECONDS)
 
     def _drop_if_bloated(self) -> None:
-        """The copy is then made afresh, of the shelves that are searched from now on."""
+        """The copy is then made afresh, of the partitions that are searched from now on."""
         held = self._copy.held
         memories = sum(len(ids) for (corpus, _), ids in held.items() if corpus is MEMORIES)
         is_mostly_erased = self._copy.erased > max(SCAN_LIMIT, sum(map(len, held.values())))
@@ -159,22 +164,22 @@ class EmbeddedVectors:
             with self._starting:
                 self._copy, self._followed = _Copy(), set()
 
-    def _remove_erased(self, shelf: _ShelfKey) -> None:
-        if len(held := self._copy.held.get(shelf, _NO_IDS)):
-            embedded = self._db.run(indexing.row_ids, *shelf, self._model)
+    def _remove_erased(self, partition: _PartitionKey) -> None:
+        if len(held := self._copy.held.get(partition, _NO_IDS)):
+            embedded = self._db.run(indexing.row_ids, *partition, self._model)
             is_kept = np.isin(held, np.fromiter(embedded, np.int64))
             for ids in batches(held[~is_kept].tolist(), _BATCH_ROWS):
                 assert self._copy.shard
-                self._copy.shard.erase([point_of(shelf[0], row_id) for row_id in ids])
+                self._copy.shard.erase([point_of(partition[0], row_id) for row_id in ids])
                 self._copy.erased += len(ids)
-            self._copy.held[shelf] = held[is_kept]
+            self._copy.held[partition] = held[is_kept]
 
-    def _add_changed(self, shelf: _ShelfKey) -> bool:
+    def _add_changed(self, partition: _PartitionKey) -> bool:
         """False if the process is closing, and so it was left half done."""
         from core.search.shard import Shard
 
-        copy, corpus = self._copy, shelf[0]
-        changed = self._db.run(indexing.ids_since, *shelf, copy.marks.get(shelf, 0))
+        copy, corpus = self._copy, partition[0]
+        changed = self._db.run(indexing.ids_since, *partition, copy.marks.get(partition, 0))
         added: list[int] = []
         try:
             for ids in batches(changed, _BATCH_ROWS):
@@ -186,7 +191,9 @@ class EmbeddedVectors:
                     copy.shard.put([point_of(corpus, row_id) for row_id in stored], vectors)
                     added += stored
         finally:
-            copy.held[shelf] = np.union1d(copy.held.get(shelf, _NO_IDS), np.array(added, np.int64))
+            copy.held[partition] = np.union1d(
+                copy.held.get(partition, _NO_IDS), np.array(added, np.int64)
+            )
         return True
 
 

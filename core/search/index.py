@@ -18,7 +18,7 @@ from core.search.embedding_cache import EmbeddingCache
 from core.search.embeddings import Embedder, Vectors
 from core.search.encoders import EmbeddingError
 from core.search.keywords import Scores
-from core.search.shelves import Entry, Shelf, Shelves, Source
+from core.search.partitions import Entry, Partition, PartitionCache, Source
 from core.search.vectors import Ids
 from core.settings import Settings
 from core.store import indexing, work
@@ -49,7 +49,7 @@ class Index:
         self._embedder = embedder
         self._clock = clock
         self._settings = settings
-        self._shelves: dict[str, Shelves[Any]] = {}
+        self._partitions: dict[str, PartitionCache[Any]] = {}
         # For a command at the terminal, behind which no background job may be running.
         self.embeds_on_demand = False
         self.catalog = Catalog(db)
@@ -73,11 +73,11 @@ class Index:
         key = settings.qdrant_api_key.get_secret_value() if settings.qdrant_api_key else None
         return ServerVectors(settings.qdrant_url, key, self._db, self._embedder)
 
-    def open(self, source: Source[Entry], names: Collection[str]) -> list[Shelf[Entry]]:
-        """The named shelves that hold anything, up to date. Blocks."""
-        if source.corpus.name not in self._shelves:
-            self._shelves.setdefault(source.corpus.name, Shelves(self._db, source))
-        return self._shelves[source.corpus.name].open(names)
+    def open(self, source: Source[Entry], names: Collection[str]) -> list[Partition[Entry]]:
+        """The named partitions that hold anything, up to date. Blocks."""
+        if source.corpus.name not in self._partitions:
+            self._partitions.setdefault(source.corpus.name, PartitionCache(self._db, source))
+        return self._partitions[source.corpus.name].open(names)
 
     def expect(self, asker: str, text: str) -> None:
         """Start on a vector that will soon be asked for, while its message is being stored.
@@ -103,17 +103,17 @@ class Index:
         return vector
 
     def closeness(
-        self, shelves: Sequence[Shelf[Any]], ids: Sequence[int], vector: Vectors | None
+        self, partitions: Sequence[Partition[Any]], ids: Sequence[int], vector: Vectors | None
     ) -> Scores:
         """How close each of these rows is to `vector`; NaN where that is unknown. Blocks.
 
-        No other row on the shelves has any bearing on the result.
+        No other row in the partitions has any bearing on the result.
         """
         found: dict[int, float] = {}
-        if vector is not None and shelves:
-            revisions = {shelf.name: shelf.revision for shelf in shelves}
+        if vector is not None and partitions:
+            revisions = {partition.name: partition.revision for partition in partitions}
             wanted = np.sort(np.array(ids, np.int64))
-            found = self.nearest(shelves[0].corpus, revisions, wanted, vector, _NEAREST)
+            found = self.nearest(partitions[0].corpus, revisions, wanted, vector, _NEAREST)
         if not found:
             return np.full(len(ids), np.nan)
         # Rows beyond the nearest are somewhat less close than the last of those.
@@ -121,21 +121,26 @@ class Index:
         return self._embedder.closeness(np.array([found.get(key, rest) for key in ids]))
 
     def nearest(
-        self, corpus: Corpus, shelves: Mapping[str, int], wanted: Ids, vector: Vectors, limit: int
+        self,
+        corpus: Corpus,
+        partitions: Mapping[str, int],
+        wanted: Ids,
+        vector: Vectors,
+        limit: int,
     ) -> dict[int, float]:
         """The similarity of the `limit` nearest of the wanted rows. Blocks.
 
-        `shelves` names those that hold them, each with its revision.
+        `partitions` names those that hold them, each with its revision.
         """
         if not len(wanted):
             return {}
         if self.server is None:
-            return self.embedded.nearest(corpus, shelves, wanted, vector, limit)
+            return self.embedded.nearest(corpus, partitions, wanted, vector, limit)
         now = self._clock.now()
         if self._retry_at and now < self._retry_at:
             return {}
         try:
-            return self.server.nearest(corpus, shelves, wanted, vector, limit)
+            return self.server.nearest(corpus, partitions, wanted, vector, limit)
         except CorvidError as error:
             logger.warning("Searching by keywords alone. %s", error)
             self._retry_at = now + _RETRY_AFTER

@@ -1,4 +1,4 @@
-"""Vectors on a Qdrant server: one collection a model, with each shelf as a tenant.
+"""Vectors on a Qdrant server: one collection a model, with each partition as a tenant.
 
 The server gets ids and vectors, never text. SQL records how far it has got, so that any process
 can bring it up to date.
@@ -23,7 +23,7 @@ from core.store.database import Database
 from core.store.indexing import CORPORA, Corpus
 
 _PREFIX = "corvid-"
-_TENANT = "shelf"
+_TENANT = "shelf"  # the name that the points on servers already have
 _PLAIN_PORT = 6333
 _TIMEOUT_SECONDS = 3
 _UPLOAD_SIZE = 128
@@ -52,28 +52,33 @@ class ServerVectors:
         self._prepared = False
 
     def nearest(
-        self, corpus: Corpus, shelves: Mapping[str, int], wanted: Ids, vector: Vectors, limit: int
+        self,
+        corpus: Corpus,
+        partitions: Mapping[str, int],
+        wanted: Ids,
+        vector: Vectors,
+        limit: int,
     ) -> dict[int, float]:
         def top(count: int, among: list[int] | None) -> list[tuple[int, float]]:
-            only = _on_shelves(corpus, shelves, among)
+            only = _in_partitions(corpus, partitions, among)
             reply = self._client.query_points(
                 self._collection, vector, query_filter=only, limit=count, with_payload=False
             )
             return [(int(point.id), point.score) for point in reply.points]
 
         with self._reaching():
-            self._catch_up(corpus, shelves)
+            self._catch_up(corpus, partitions)
             return nearest_among(top, corpus, wanted, limit)
 
     def catch_up_all(self) -> int:
-        """Return how many shelves were behind."""
+        """Return how many partitions were behind."""
         self.ping()
         behind = 0
         with self._reaching():
             for corpus in CORPORA:
-                shelves = self._db.run(indexing.shelves_behind, corpus, self._collection)
-                self._catch_up(corpus, shelves)
-                behind += len(shelves)
+                partitions = self._db.run(indexing.partitions_behind, corpus, self._collection)
+                self._catch_up(corpus, partitions)
+                behind += len(partitions)
         return behind
 
     def ping(self) -> None:
@@ -124,20 +129,20 @@ class ServerVectors:
             hnsw_config=models.HnswConfigDiff(m=0, payload_m=16),
         )
 
-    def _catch_up(self, corpus: Corpus, shelves: Mapping[str, int]) -> None:
-        """Send what changed on these shelves, and delete what was erased from them."""
-        marks = self._db.run(indexing.marks, self._collection, list(map(corpus.key, shelves)))
-        for shelf, revision in shelves.items():
-            key = corpus.key(shelf)
+    def _catch_up(self, corpus: Corpus, partitions: Mapping[str, int]) -> None:
+        """Send what changed in these partitions, and delete what was erased from them."""
+        marks = self._db.run(indexing.marks, self._collection, list(map(corpus.key, partitions)))
+        for partition, revision in partitions.items():
+            key = corpus.key(partition)
             if marks[key] < revision:
-                changed = self._db.run(indexing.ids_since, corpus, shelf, marks[key])
-                self._upload(corpus, shelf, changed)
-                self._reconcile(corpus, shelf)
-                # Two workers may mark a new shelf at once, and either mark will do.
+                changed = self._db.run(indexing.ids_since, corpus, partition, marks[key])
+                self._upload(corpus, partition, changed)
+                self._reconcile(corpus, partition)
+                # Two workers may mark a new partition at once, and either mark will do.
                 with suppress(IntegrityError):
                     self._db.run(indexing.set_mark, self._collection, key, revision)
 
-    def _upload(self, corpus: Corpus, shelf: str, ids: Sequence[int]) -> None:
+    def _upload(self, corpus: Corpus, partition: str, ids: Sequence[int]) -> None:
         for some in batches(ids, _UPLOAD_SIZE):
             embeddings = self._db.run(indexing.embeddings_of, corpus, some, self._embedder.name)
             if not embeddings:
@@ -145,24 +150,24 @@ class ServerVectors:
             batch = models.Batch(
                 ids=[point_of(corpus, row_id) for row_id in embeddings],
                 vectors=from_bytes(list(embeddings.values())).tolist(),
-                payloads=[{_TENANT: corpus.key(shelf)} for _ in embeddings],
+                payloads=[{_TENANT: corpus.key(partition)} for _ in embeddings],
             )
             self._client.upsert(self._collection, batch)
 
-    def _reconcile(self, corpus: Corpus, shelf: str) -> None:
+    def _reconcile(self, corpus: Corpus, partition: str) -> None:
         model = self._embedder.name
-        count = self._client.count(self._collection, _on_shelves(corpus, [shelf])).count
-        if count == len(self._db.run(indexing.row_ids, corpus, shelf, model)):
+        count = self._client.count(self._collection, _in_partitions(corpus, [partition])).count
+        if count == len(self._db.run(indexing.row_ids, corpus, partition, model)):
             return
         # The server is read first, so a point that another worker adds now is not taken as erased.
-        held = set(self._held(corpus, shelf))
-        wanted = self._db.run(indexing.row_ids, corpus, shelf, model)
+        held = set(self._held(corpus, partition))
+        wanted = self._db.run(indexing.row_ids, corpus, partition, model)
         if erased := [point_of(corpus, row_id) for row_id in held - wanted]:
             self._client.delete(self._collection, list(erased))
-        self._upload(corpus, shelf, sorted(wanted - held))
+        self._upload(corpus, partition, sorted(wanted - held))
 
-    def _held(self, corpus: Corpus, shelf: str) -> Iterator[int]:
-        only, offset = _on_shelves(corpus, [shelf]), None
+    def _held(self, corpus: Corpus, partition: str) -> Iterator[int]:
+        only, offset = _in_partitions(corpus, [partition]), None
         while True:
             points, offset = self._client.scroll(
                 self._collection, only, limit=_PAGE_SIZE, offset=offset, with_payload=False
@@ -172,10 +177,10 @@ class ServerVectors:
                 return
 
 
-def _on_shelves(
-    corpus: Corpus, shelves: Collection[str], points: list[int] | None = None
+def _in_partitions(
+    corpus: Corpus, partitions: Collection[str], points: list[int] | None = None
 ) -> models.Filter:
-    match = models.MatchAny(any=[corpus.key(shelf) for shelf in shelves])
+    match = models.MatchAny(any=[corpus.key(partition) for partition in partitions])
     must: list[models.Condition] = [models.FieldCondition(key=_TENANT, match=match)]
     if points is not None:
         must.append(models.HasIdCondition(has_id=list(points)))

@@ -17,12 +17,12 @@ from core.store.memories import Memory
 
 @dataclass(frozen=True, eq=False)
 class Corpus:
-    """A table whose rows are searched by the shelf: an owner's memories, an audience's chunks."""
+    """A table that is searched by partition: an owner's memories, an audience's chunks."""
 
     name: str
     table: type[Memory] | type[Chunk]
-    shelf: Any  # the column that names a row's shelf
-    key: Callable[[str], str]  # a shelf's revision counter
+    partition: Any  # the column that names a row's partition
+    key: Callable[[str], str]  # a partition's revision counter
 
 
 MEMORIES = Corpus("memories", Memory, col(Memory.owner), memories.revision_key)
@@ -33,7 +33,7 @@ _PAGE_ROWS = 2048
 
 
 class IndexMark(SQLModel, table=True):
-    """The revision up to which a Qdrant server holds one shelf."""
+    """The revision up to which a Qdrant server holds one partition."""
 
     collection: str = Field(primary_key=True)
     key: str = Field(primary_key=True)
@@ -42,21 +42,25 @@ class IndexMark(SQLModel, table=True):
 
 @cache
 def _counting(corpus: Corpus) -> Prepared:
-    return Prepared(lambda _: select(func.count()).where(corpus.shelf == bindparam("shelf")))
+    return Prepared(
+        lambda _: select(func.count()).where(corpus.partition == bindparam("partition"))
+    )
 
 
-def row_count(session: Session, corpus: Corpus, shelf: str) -> int:
-    return int(_counting(corpus)(session, shelf=shelf).scalar_one())
+def row_count(session: Session, corpus: Corpus, partition: str) -> int:
+    return int(_counting(corpus)(session, partition=partition).scalar_one())
 
 
-def row_ids(session: Session, corpus: Corpus, shelf: str, model: str | None = None) -> set[int]:
-    """The ids on a shelf; with `model`, only of the rows that it embedded."""
-    query = select(corpus.table.id, corpus.table.embedding_model).where(corpus.shelf == shelf)
+def row_ids(session: Session, corpus: Corpus, partition: str, model: str | None = None) -> set[int]:
+    """The ids in a partition; with `model`, only of the rows that it embedded."""
+    query = select(corpus.table.id, corpus.table.embedding_model).where(
+        corpus.partition == partition
+    )
     return {row_id for row_id, by in session.exec(query) if model in (None, by)}
 
 
-def ids_since(session: Session, corpus: Corpus, shelf: str, revision: int) -> Sequence[int]:
-    changed = (corpus.shelf == shelf, col(corpus.table.revision) > revision)
+def ids_since(session: Session, corpus: Corpus, partition: str, revision: int) -> Sequence[int]:
+    changed = (corpus.partition == partition, col(corpus.table.revision) > revision)
     return session.exec(select(corpus.table.id).where(*changed)).all()
 
 
@@ -64,8 +68,10 @@ def ids_since(session: Session, corpus: Corpus, shelf: str, revision: int) -> Se
 def _embeddings(corpus: Corpus, by_id: bool) -> Prepared:
     table = corpus.table
     named = col(table.id).in_(bindparam("ids"))
-    changed = (corpus.shelf == bindparam("shelf")) & (col(table.revision) > bindparam("since"))
-    # The model is compared later, or the database might pick its index and read every shelf.
+    changed = (corpus.partition == bindparam("partition")) & (
+        col(table.revision) > bindparam("since")
+    )
+    # The model is compared later, or the database might pick its index and read every partition.
     rows = select(table.id, table.embedding, table.embedding_model)
     return Prepared(lambda _: rows.where(named if by_id else changed))
 
@@ -83,10 +89,10 @@ def embeddings_of(
 
 
 def embeddings_since(
-    session: Session, corpus: Corpus, shelf: str, revision: int, model: str
+    session: Session, corpus: Corpus, partition: str, revision: int, model: str
 ) -> Iterator[dict[int, bytes | None]]:
     """The rows that changed, a page at a time. One that `model` did not embed has None."""
-    rows = _embeddings(corpus, False)(session, shelf=shelf, since=revision)
+    rows = _embeddings(corpus, False)(session, partition=partition, since=revision)
     for page in rows.partitions(_PAGE_ROWS):
         yield {row_id: embedding if by == model else None for row_id, embedding, by in page}
 
@@ -115,10 +121,10 @@ def store_embeddings(
     model: str,
 ) -> None:
     table = corpus.table
-    names = select(corpus.shelf).where(col(table.id).in_(embeddings)).distinct()
+    names = select(corpus.partition).where(col(table.id).in_(embeddings)).distinct()
     for name in sorted(session.exec(names)):
         revision = revisions.bump(session, corpus.key(name))
-        rows = select(table).where(col(table.id).in_(embeddings), corpus.shelf == name)
+        rows = select(table).where(col(table.id).in_(embeddings), corpus.partition == name)
         for row in session.exec(rows).all():
             assert isinstance(row, Memory | Chunk)
             row.embedding, row.embedding_model, row.revision = embeddings[row.id], model, revision
@@ -139,8 +145,8 @@ def clear_marks(session: Session, collection: str) -> None:
     session.exec(delete(IndexMark).where(col(IndexMark.collection) == collection))
 
 
-def shelves_behind(session: Session, corpus: Corpus, collection: str) -> dict[str, int]:
-    """The shelves that changed since the server last got them, with their revisions."""
+def partitions_behind(session: Session, corpus: Corpus, collection: str) -> dict[str, int]:
+    """The partitions that changed since the server last got them, with their revisions."""
     counter, prefix = revisions.Revision, corpus.key("")
     marked = (col(IndexMark.key) == counter.key) & (col(IndexMark.collection) == collection)
     query = (

@@ -101,7 +101,7 @@ def _read_checked(source: Path, key: str, draft: Path, draft_key: str) -> None:
 
 
 def _forget_what_qdrant_holds(draft: Path, key: str) -> None:
-    """The server has moved on since the backup, so each shelf must be compared with it afresh."""
+    """The server has moved on since the backup, so each partition is compared with it afresh."""
     with closing(connect(draft, key, isolation_level=None)) as connection:
         connection.execute("DELETE FROM indexmark")
 

@@ -40,10 +40,6 @@ _IS_IN_DOUBT = col(SeenMessage.doubts) > 0
 _IS_A_SOURCE = select(Derivation.child).where(Derivation.source == SeenMessage.ref).exists()
 
 
-def location_of(place: Place) -> str:
-    return f"{place.platform}:{place.channel}/{place.thread}"
-
-
 def note(session: Session, message: Message) -> None:
     """The message, its thread's root and what it replies to. Commands and presses lie nowhere."""
     if message.sent_at is None:
@@ -62,7 +58,7 @@ def note(session: Session, message: Message) -> None:
             {
                 "ref": message_ref(place, message_id),
                 "platform": place.platform,
-                "location": location_of(place),
+                "location": place.key,
                 "place": place.model_dump(),
                 "author": author,
                 "sent_at": message.sent_at,
@@ -99,7 +95,7 @@ def was_taken(session: Session, ref: str) -> bool:
 
 def any_taken_after(session: Session, place: Place, moment: datetime) -> bool:
     rows = select(SeenMessage.ref).where(
-        SeenMessage.location == location_of(place),
+        SeenMessage.location == place.key,
         SeenMessage.sent_at > moment,
         SeenMessage.author != "",
     )

@@ -8,8 +8,9 @@ from core.plugin.tool import tool
 from core.plugin.tool_context import ToolContext, ToolError, ToolOutput
 from core.plugin.tool_limits import check_length
 from core.settings.tools import ToolSettings
-from core.tools.web_service import NotFound, ServiceError, WebService, plain_text
+from core.tools.web_service import NotFound, WebService, plain_text
 from core.types.events import Evidence
+from core.web.fetch import FetchError
 
 _MAX_CHARACTERS = 80
 _MAX_MEANINGS = 4
@@ -47,7 +48,7 @@ async def dictionary(ctx: ToolContext, word: str) -> ToolOutput:
         try:
             if found := await look_up(ctx.settings.tools, word):
                 return ToolOutput(found.text, [found])
-        except ServiceError as error:
+        except FetchError as error:
             failures.append(error)
     outages = [str(error) for error in failures if not isinstance(error, NotFound)]
     if len(outages) == 2:

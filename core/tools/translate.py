@@ -12,7 +12,8 @@ from core.plugin.tool_context import ToolContext, ToolError
 from core.plugin.tool_limits import check_length
 from core.settings.tools import ToolSettings
 from core.tools.languages import language_code
-from core.tools.web_service import ServiceError, WebService
+from core.tools.web_service import WebService
+from core.web.fetch import FetchError
 
 MAX_CHARACTERS = 5000  # a whole day's allowance, without a contact address
 _MAX_LINES = 200  # each is a request
@@ -97,11 +98,11 @@ async def _translate_part(settings: ToolSettings, part: str, pair: str) -> str:
     # Its errors come as HTTP 200, with the complaint in place of the translation.
     text = (reply.data and reply.data.text) or ""
     if reply.quota_finished or reply.status == 429 or text.startswith("MYMEMORY WARNING"):
-        raise ServiceError(
+        raise FetchError(
             "MyMemory's daily quota is used up. An admin can raise it by setting tools.contact."
         )
     if reply.status != 200 and "DISTINCT LANGUAGES" in text:
         return part  # It is in the target language already.
     if reply.status != 200 or not text:
-        raise ServiceError(f"MyMemory could not translate that: {text[:200] or 'it sent nothing'}.")
+        raise FetchError(f"MyMemory could not translate that: {text[:200] or 'it sent nothing'}.")
     return unescape(text) if unescape(part) == part else text

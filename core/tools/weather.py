@@ -13,8 +13,9 @@ from core.settings.tools import ToolSettings
 from core.tools.deps import ToolDeps
 from core.tools.geocoding import MAX_PLACE_CHARACTERS, Spot, coordinates, geocode
 from core.tools.location import host_location, stated_location
-from core.tools.web_service import NotFound, ServiceError, WebService
+from core.tools.web_service import NotFound, WebService
 from core.types.events import Evidence
+from core.web.fetch import FetchError
 
 log = logging.getLogger(__name__)
 
@@ -118,7 +119,7 @@ async def _forecast(settings: ToolSettings, spot: Spot, days: int) -> _Forecast:
 
 def _credited(spot: Spot, lines: list[str]) -> Evidence:
     if not any(lines):
-        raise ServiceError(f"Open-Meteo has no weather for {spot.label}.")
+        raise FetchError(f"Open-Meteo has no weather for {spot.label}.")
     text = "\n".join([f"Weather in {spot.label}", *filter(None, lines)])
     return Evidence(kind="web", text=text, title="Open-Meteo", source="https://open-meteo.com/")
 
@@ -141,7 +142,7 @@ async def _open_weather_reports(settings: ToolSettings, place: str, days: int) -
             reports.append(
                 _credited(spot, _day_lines((await _forecast(settings, spot, days)).daily))
             )
-    except ServiceError as error:
+    except FetchError as error:
         if not isinstance(error, NotFound):
             log.warning("%s", error)
     return reports

@@ -10,8 +10,9 @@ from core.plugin.tool import tool
 from core.plugin.tool_context import ToolContext, ToolError, ToolOutput
 from core.plugin.tool_limits import check_length
 from core.settings.tools import ToolSettings
-from core.tools.web_service import ServiceError, WebService
+from core.tools.web_service import WebService
 from core.types.events import Evidence
+from core.web.fetch import FetchError
 
 MAX_RESULTS = 5
 _MAX_QUERY_CHARACTERS = 400
@@ -64,7 +65,7 @@ async def _searxng(settings: ToolSettings, url: str, query: str) -> list[_Hit]:
     service = WebService("SearXNG", url.removesuffix("/search"), settings)
     try:
         found = await service.get("/search", _Results, {"q": query, "format": "json"})
-    except ServiceError as error:
+    except FetchError as error:
         if error.status == 403:
             raise ToolError("SearXNG refused (403). Its search.formats must list json.") from None
         raise

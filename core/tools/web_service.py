@@ -10,25 +10,17 @@ from typing import Any, TypeVar
 import httpx
 from pydantic import TypeAdapter, ValidationError
 
-from core.plugin.tool_context import ToolError
 from core.settings.tools import ToolSettings
 from core.web.bodies import read_within
 from core.web.client import tls_context, user_agent
+from core.web.fetch import FetchError
 
 TIMEOUT_SECONDS = 8
 _MAX_REPLY_BYTES = 2_000_000
 Shape = TypeVar("Shape")
 
 
-class ServiceError(ToolError):
-    """`status` is set when the service answered, and refused."""
-
-    def __init__(self, message: str, status: int | None = None) -> None:
-        super().__init__(message)
-        self.status = status
-
-
-class NotFound(ServiceError):
+class NotFound(FetchError):
     pass
 
 
@@ -51,32 +43,32 @@ class WebService:
                 async with client.stream("GET", url, params=query, headers=headers) as response:
                     body = await self._body(response)
         except httpx.TimeoutException:
-            raise ServiceError(f"{self.name} took too long to answer.") from None
+            raise FetchError(f"{self.name} took too long to answer.") from None
         except (httpx.HTTPError, httpx.InvalidURL):
-            raise ServiceError(f"{self.name} could not be reached.") from None
+            raise FetchError(f"{self.name} could not be reached.") from None
         if not response.is_success:
             raise self._refusal(response, body)
         try:
             parsed: Shape = _adapter(shape).validate_json(body)  # type: ignore[arg-type]
         except ValidationError:
-            raise ServiceError(f"{self.name} sent a reply that can't be read.") from None
+            raise FetchError(f"{self.name} sent a reply that can't be read.") from None
         return parsed
 
     async def _body(self, response: httpx.Response) -> bytes:
-        too_large = ServiceError(f"{self.name} sent more than {_MAX_REPLY_BYTES / 1e6:g} MB.")
+        too_large = FetchError(f"{self.name} sent more than {_MAX_REPLY_BYTES / 1e6:g} MB.")
         return await read_within(response.aiter_bytes(), _MAX_REPLY_BYTES, too_large)
 
-    def _refusal(self, response: httpx.Response, body: bytes) -> ServiceError:
+    def _refusal(self, response: httpx.Response, body: bytes) -> FetchError:
         status = response.status_code
         if status == 404:
             return NotFound(f"{self.name} has no such entry (404).", status)
         if status == 429:
             wait = response.headers.get("retry-after", "")
             when = f"in {wait} seconds" if wait.isdecimal() else "later"
-            return ServiceError(f"{self.name}'s rate limit is reached. Try again {when}.", status)
+            return FetchError(f"{self.name}'s rate limit is reached. Try again {when}.", status)
         reason = re.search(r'"reason" *: *"([^"]{1,200})"', body.decode(errors="replace"))
         detail = reason[1] if reason else response.reason_phrase
-        return ServiceError(f"{self.name} failed: {status} {detail}".rstrip(" .") + ".", status)
+        return FetchError(f"{self.name} failed: {status} {detail}".rstrip(" .") + ".", status)
 
 
 @cache

@@ -56,6 +56,11 @@ class Place(Frozen):
         """Every id by which a setting may name this place."""
         return {self.channel, self.parent, self.thread} - {""}
 
+    @property
+    def key(self) -> str:
+        """As it is stored. Slack's thread ids are unique only within their channel."""
+        return f"{self.platform}:{self.channel}/{self.thread}"
+
 
 class Address(Frozen):
     """All that an outlet needs to reach someone, even from another process."""

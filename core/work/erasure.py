@@ -12,7 +12,7 @@ from core.store import audit, derivations, erasure, evaluations
 from core.store.audit import AuditEvent
 from core.store.database import Database
 from core.store.derivations import Eraser, kind_of
-from core.store.erasure import Erased, Excision
+from core.store.erasure import Erased, Redaction
 from core.text.erased_words import NO_WORDS
 from core.work.queue import WorkQueue
 
@@ -67,10 +67,10 @@ class Erasure:
         return gone.refs
 
     def apply(
-        self, session: Session, refs: Collection[str], excision: Excision | None = None
+        self, session: Session, refs: Collection[str], redaction: Redaction | None = None
     ) -> Erased:
         """`erase`, as part of a larger transaction. Call `scrub` once that is committed."""
-        return self._audited(session, erasure.erase(session, refs, self.erasers, excision), refs)
+        return self._audited(session, erasure.erase(session, refs, self.erasers, redaction), refs)
 
     def apply_edit(self, session: Session, message_ref: str, spared: Collection[str]) -> Erased:
         """Erase what came from a message's old text."""
@@ -84,7 +84,7 @@ class Erasure:
         def try_out(session: Session) -> Preview:
             readers = _readers(session, documents)
             spared = set(readers) - evaluations.turns_near_cases(session)
-            gone = erasure.erase(session, documents, {}, Excision(NO_WORDS, spared=spared))
+            gone = erasure.erase(session, documents, {}, Redaction(NO_WORDS, spared=spared))
             session.rollback()
             others = sorted(ref.split(":", 1) for ref in gone.refs - set(documents))
             named = [f"{_NOUNS[kind]} {number}" for kind, number in others if kind in _NOUNS]

@@ -246,11 +246,11 @@ def check_index(services):
     stored = rows(services, Memory)
     said = Counter(memory.external_id for memory in stored if memory.kind == "message")
     assert set(said.values()) == {1}
-    for shelf in services.index.open(SOURCE, {memory.owner for memory in stored}):
-        own = {memory.id for memory in stored if memory.owner == shelf.name}
+    for partition in services.index.open(SOURCE, {memory.owner for memory in stored}):
+        own = {memory.id for memory in stored if memory.owner == partition.name}
         anything = services.embedder.embed_sync(["case"])[0]
-        assert shelf.entries.keys() == own
-        assert all(services.index.closeness([shelf], list(own), anything) > -1)  # none is NaN
+        assert partition.entries.keys() == own
+        assert all(services.index.closeness([partition], list(own), anything) > -1)  # none is NaN
     assert services.db.run(indexing.count_not_embedded_by, services.embedder.name) == 0
     with services.db.engine.connect() as connection:
         assert connection.exec_driver_sql("PRAGMA integrity_check").scalar() == "ok"

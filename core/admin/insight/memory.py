@@ -18,7 +18,7 @@ from core.store.memories import Beacon, Kind, Memory
 from core.store.people import Identity
 
 if TYPE_CHECKING:
-    from core.memory.footprint import Item
+    from core.memory.erasure_plan import Item
 
 _NOUNS = {"attachment": "line of a file", "message": "indexed message", "document": "team note"}
 

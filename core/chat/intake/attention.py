@@ -39,11 +39,11 @@ def note_answering(session: Session, settings: Settings, message: Message) -> No
     if place.kind == "thread" and (
         _opens_post(message) or not rules.settings_for(settings, place).help_desk
     ):
-        controls.put(session, rules.thread_subject(place), "following", message.sender.identity)
+        controls.put(session, place.key, "following", message.sender.identity)
 
 
 def stop_following(session: Session, place: Place) -> None:
-    controls.put(session, rules.thread_subject(place), "following", "")
+    controls.put(session, place.key, "following", "")
 
 
 def _is_blocked(session: Session, settings: Settings, sender: Sender) -> bool:
@@ -108,5 +108,5 @@ def _is_follow_up(session: Session, message: Message, following: str | None) -> 
     if meant and not message.to_others:
         return True
     if not is_aside:
-        controls.put(session, rules.thread_subject(message.place), "following", _ASIDE + following)
+        controls.put(session, message.place.key, "following", _ASIDE + following)
     return False

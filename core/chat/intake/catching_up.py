@@ -18,7 +18,7 @@ from core.chat.intake import attention, recheck
 from core.history import indexing
 from core.store import controls, seen_messages
 from core.store.database import DatabaseUnavailable
-from core.store.seen_messages import SeenMessage, location_of
+from core.store.seen_messages import SeenMessage
 from core.types.messages import Message, Place
 from core.types.outlet import Undeliverable
 
@@ -149,7 +149,7 @@ class CatchUp:
             return True
         is_whole = True
         async for place in self._missed.places(self._gap):
-            key = location_of(place)
+            key = place.key
             if key not in self._replays:
                 await self._pace.wait()
             if not await self._replay(place):
@@ -158,7 +158,7 @@ class CatchUp:
         return is_whole
 
     def _replay(self, place: Place) -> asyncio.Task[bool]:
-        missed, gap, key = self._missed, self._gap, location_of(place)
+        missed, gap, key = self._missed, self._gap, place.key
         assert missed and gap
 
         async def replay() -> bool:

@@ -19,7 +19,7 @@ from core.chat.intake.changes import PlatformChanges
 from core.store import derivations, people, seen_messages
 from core.store.derivations import Derivation
 from core.store.documents import Document
-from core.store.seen_messages import SeenMessage, in_doubt, location_of
+from core.store.seen_messages import SeenMessage, in_doubt
 from core.store.turns import TurnRecord
 from core.types.messages import Message, Place, message_ref
 from core.types.outlet import Undeliverable
@@ -107,7 +107,7 @@ async def _check_or_log(deps: ChatDeps, rows: list[SeenMessage]) -> bool | None:
 
 
 def _likely_needed(session: Session, message: Message) -> list[SeenMessage]:
-    here = col(SeenMessage.location) == location_of(message.place)
+    here = col(SeenMessage.location) == message.place.key
     root = col(SeenMessage.ref) == message_ref(message.place, message.place.thread)
     owners = [one.id for one in people.linked_identities(session, message.sender.identity)]
     platforms = {message.place.platform, *(owner.partition(":")[0] for owner in owners)}

@@ -59,7 +59,7 @@ async def call_a_human(deps: ChatDeps, call: Call) -> Reply:
     if not (role := _staff_role(deps.settings, address)):
         raise CorvidError("Nobody is set up to be called here.")
     in_thread = address.place.kind == "thread"
-    subject = rules.thread_subject(address.place) if in_thread else turn.id
+    subject = address.place.key if in_thread else turn.id
     is_first = await deps.db.call(_note_call, deps, call, subject, in_thread)
     text = "Could someone help with this question?" + " I'll stay out of this thread." * in_thread
     await deps.delivery.send(address, Reply(text, notify_role=role), _call_key(subject))
@@ -68,7 +68,7 @@ async def call_a_human(deps: ChatDeps, call: Call) -> Reply:
 
 def take_thread_back(session: Session, place: Place) -> None:
     """Undo "Ask a human", so that Corvid answers there and can call the team again."""
-    subject = rules.thread_subject(place)
+    subject = place.key
     controls.clear(session, subject, "quiet")
     for post in posts.of_reply(session, _call_key(subject)):
         posts.remove(session, post.id)

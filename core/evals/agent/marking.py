@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from core.admin.cases.case import Case
 from core.agent.conversation import without_citations
-from core.app.stage import Performance
+from core.app.case_runner import CaseRun
 from core.llm.models import Models
 from core.llm.tokens import clip
 from core.text.escaping import as_data
@@ -29,13 +29,13 @@ def holds(text: str, wanted: str) -> bool:
     return bool(re.search(before + re.escape(wanted) + after, text))
 
 
-def tool_called(case: Case, done: Performance) -> bool | None:
+def tool_called(case: Case, done: CaseRun) -> bool | None:
     """None if the case expects no tool."""
     called = {call.name for call in done.calls}
     return all(map(called.intersection, case.expect_tools)) if case.expect_tools else None
 
 
-def problems(case: Case, done: Performance) -> list[str]:
+def problems(case: Case, done: CaseRun) -> list[str]:
     if done.answer.error:
         return [done.answer.error.partition("\n")[0]]
     text = done.answer.report or done.answer.response
@@ -50,7 +50,7 @@ def problems(case: Case, done: Performance) -> list[str]:
     ]
 
 
-async def judge_objection(judge: Models, case: Case, done: Performance) -> str | None:
+async def judge_objection(judge: Models, case: Case, done: CaseRun) -> str | None:
     """A judge that fails counts against the case, under its own name."""
     prompt = render(
         "judge_case",
@@ -66,7 +66,7 @@ async def judge_objection(judge: Models, case: Case, done: Performance) -> str |
     return None if mark.correct else f"the judge: {mark.reason}"
 
 
-def _argument_problems(case: Case, done: Performance) -> list[str]:
+def _argument_problems(case: Case, done: CaseRun) -> list[str]:
     found = []
     for tool, demands in case.expect_arguments.items():
         given = [json.dumps(c.arguments, ensure_ascii=False) for c in done.calls if c.name == tool]

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from core.admin.cases.case import Case
+from core.app.case_runner import models_named, run_case
 from core.app.services import Services
-from core.app.stage import models_named, perform
 from core.base.errors import CorvidError
 from core.evals.agent import marking, summary
 from core.llm.models import Models
@@ -49,7 +49,7 @@ async def run_suite(
         judge = opened[suite.judge] if suite.judge else None
         errors = 0
         for case in suite.cases:
-            result, error = await _run_case(services, suite, case, opened[model], judge)
+            result, error = await _marked(services, suite, case, opened[model], judge)
             errors = errors + 1 if error else 0
             if errors == min(_ERRORS_IN_A_ROW, len(suite.cases)):
                 raise CorvidError(f"{model} is not answering, so no run was stored. {error}")
@@ -58,11 +58,11 @@ async def run_suite(
     return await _stored(services, suite, model, results)
 
 
-async def _run_case(
+async def _marked(
     services: Services, suite: Suite, case: Case, models: Models, judge: Models | None
 ) -> tuple[EvalResult, str | None]:
     """The result, and the turn's error if it ended in one."""
-    done = await perform(services, models, case, suite.router_help)
+    done = await run_case(services, models, case, suite.router_help)
     problems = marking.problems(case, done)
     if judge and not problems:
         problems += filter(None, [await marking.judge_objection(judge, case, done)])

@@ -12,7 +12,7 @@ from core.memory import wording
 from core.memory.recall.periods import mentions_time
 from core.memory.recall.topics import topics_told
 from core.search.keywords import pack
-from core.search.shelves import Source
+from core.search.partitions import Source
 from core.store.engine import Prepared, select_as
 from core.store.indexing import MEMORIES
 from core.store.memories import SHORT_LIVED, Memory

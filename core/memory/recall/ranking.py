@@ -18,7 +18,7 @@ from core.memory.recall.updates import SOME_SUPPORT, overtaken_last, prefer_curr
 from core.search.deps import SearchDeps
 from core.search.embeddings import Vectors, from_bytes
 from core.search.keywords import Flags, Scores
-from core.search.shelves import Shelf
+from core.search.partitions import Partition
 from core.store import memories
 from core.types.audience import Scope
 
@@ -33,7 +33,7 @@ class Search:
 
     deps: SearchDeps
     scope: Scope
-    shelves: Sequence[Shelf[Entry]]
+    partitions: Sequence[Partition[Entry]]
     timeline: Timeline
     question: Question
     now: datetime
@@ -43,7 +43,7 @@ class Search:
         return replace(self, vector=await self.deps.index.vector_for(self.question.text))
 
     def matched(self) -> Match:
-        closeness = self.deps.index.closeness(self.shelves, self.timeline.ids, self.vector)
+        closeness = self.deps.index.closeness(self.partitions, self.timeline.ids, self.vector)
         return match(self.timeline, self.question, closeness, self.now)
 
     def ranked(self, limit: int, fill: bool) -> list[Found]:
@@ -84,7 +84,7 @@ class Search:
     ) -> list[Found]:
         entries = self.timeline.entries
         stored = self.deps.db.run(memories.by_id, [entries[row].id for row in rows])
-        everything = _entries(self.shelves)
+        everything = _entries(self.partitions)
         found = [
             Found(
                 memory=memory,
@@ -96,7 +96,7 @@ class Search:
                 is_superseded=is_outdated(entries[row], everything, self.scope),
             )
             for row in rows
-            # The row may have been erased or made private since its shelf was read.
+            # The row may have been erased or made private since its partition was read.
             if (memory := stored.get(entries[row].id))
             and self.scope.admits(memory.owner, memory.audience, memory.shared)
         ]
@@ -155,25 +155,25 @@ def prepare(
     deps: SearchDeps, scope: Scope, query: str, now: datetime, episodes: bool = False
 ) -> Search | None:
     """None if the scope can see nothing, which costs one small query. Blocks."""
-    shelves = deps.index.open(SOURCE, scope.owners)
-    if not shelves:
+    partitions = deps.index.open(SOURCE, scope.owners)
+    if not partitions:
         return None
     with_past = is_about_past(query, now.date())
 
     def build() -> Timeline:
-        seen = visible(_entries(shelves), scope, with_past)
+        seen = visible(_entries(partitions), scope, with_past)
         return Timeline(entry for entry in seen if (entry.kind == "episode") == episodes)
 
-    revisions = tuple((shelf.name, shelf.revision) for shelf in shelves)
-    timeline = shelves[0].view((revisions, scope, with_past, episodes), build)
+    revisions = tuple((partition.name, partition.revision) for partition in partitions)
+    timeline = partitions[0].view((revisions, scope, with_past, episodes), build)
     if not timeline.ids:
         return None
     question = read_question(query, timeline.speakers, now.date())
-    return Search(deps, scope, shelves, timeline, question, now)
+    return Search(deps, scope, partitions, timeline, question, now)
 
 
-def _entries(shelves: Sequence[Shelf[Entry]]) -> dict[int, Entry]:
+def _entries(partitions: Sequence[Partition[Entry]]) -> dict[int, Entry]:
     entries: dict[int, Entry] = {}
-    for shelf in shelves:
-        entries |= shelf.entries
+    for partition in partitions:
+        entries |= partition.entries
     return entries

@@ -32,7 +32,7 @@ _COPY_A_TRACE = ("case", "replay")
 
 
 @dataclass(frozen=True)
-class Excision:
+class Redaction:
     """Words that the caller has taken out of some rows, which stay."""
 
     words: ErasedWords  # all that is to be forgotten, in place of the erased rows' whole text
@@ -51,14 +51,14 @@ def erase(
     session: Session,
     refs: Collection[str],
     erasers: Mapping[str, Eraser],
-    excision: Excision | None = None,
+    redaction: Redaction | None = None,
 ) -> Erased:
     derivations.lock(session)
-    walk = _Walk(session, excision)
+    walk = _Walk(session, redaction)
     told = walk.tell_children(
         dict.fromkeys(refs, NO_WORDS), dict.fromkeys(walk.rewritten, NO_WORDS)
     )
-    for ref in excision.holders if excision else ():
+    for ref in redaction.holders if redaction else ():
         told[ref].append(Loss(words=walk.named))
     return walk.finish(told, erasers)
 
@@ -98,13 +98,13 @@ def redact_readers(
 
 
 class _Walk:
-    def __init__(self, session: Session, excision: Excision | None) -> None:
+    def __init__(self, session: Session, redaction: Redaction | None) -> None:
         self.session = session
-        self.excision = excision or Excision(NO_WORDS)
-        self.reads_rows = excision is None
-        self.named = self.excision.words
+        self.redaction = redaction or Redaction(NO_WORDS)
+        self.reads_rows = redaction is None
+        self.named = self.redaction.words
         self.erased: set[str] = set()
-        self.rewritten = set(self.excision.rewritten)
+        self.rewritten = set(self.redaction.rewritten)
 
     def tell_children(
         self, erased: Mapping[str, ErasedWords], rewritten: Mapping[str, ErasedWords]
@@ -140,7 +140,7 @@ class _Walk:
 
     def _step(self, told: dict[str, list[Loss]]) -> dict[str, list[Loss]]:
         erased, rewritten, traces_lost = {}, {}, {}
-        for ref in told.keys() - self.erased - set(self.excision.spared):
+        for ref in told.keys() - self.erased - set(self.redaction.spared):
             loss = Loss.union(told[ref])
             kind, _, row_id = ref.partition(":")
             redactor = _REDACTORS.get(kind)

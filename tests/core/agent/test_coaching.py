@@ -3,7 +3,7 @@ import pytest
 from core.admin.cases.case import Case
 from core.agent.coaching.orders import without_orders
 from core.agent.planning.parts import is_one_request
-from core.app.stage import perform
+from core.app.case_runner import run_case
 from tests.servers.llm import prompt_text
 
 FILES = {"a/rates.py": "\n" * 40 + "def vat_of(x):\n    return x / 5\n", "b.py": "vat_of(1)\n"}
@@ -13,7 +13,7 @@ FILES = {"a/rates.py": "\n" * 40 + "def vat_of(x):\n    return x / 5\n", "b.py":
 def ask(make_services, model):
     llm = {"groq_api_key": None, "base_url": model.openai_url, "model": "tiny:1b"}
     services = make_services(llm=llm)
-    return lambda question, **world: perform(
+    return lambda question, **world: run_case(
         services, services.models, Case(question=question, **world)
     )
 

@@ -8,7 +8,7 @@ from qdrant_client import QdrantClient
 from core.admin.index_job import feature
 from core.memory.recall import search
 from core.memory.recall.entries import SOURCE
-from core.search import shelves
+from core.search import partitions
 from core.search.embedded import SCAN_LIMIT
 from core.search.reindex import embed_missing, reindex
 from core.store import memories
@@ -92,7 +92,7 @@ def test_one_more_message_does_not_reload_the_others(services):
 
 
 def test_the_cache_drops_the_owner_searched_longest_ago(services, monkeypatch):
-    monkeypatch.setattr(shelves, "_MAX_ROWS", 10)
+    monkeypatch.setattr(partitions, "_MAX_ROWS", 10)
     tell(services, CAR)
     tell(services, CAR, scope=BEN_DM)
     [first] = services.index.open(SOURCE, [ADA.identity])
@@ -103,9 +103,9 @@ def test_the_cache_drops_the_owner_searched_longest_ago(services, monkeypatch):
     assert again.entries == first.entries
 
 
-def test_a_crowd_of_small_shelves_is_bounded_and_spares_a_large_one(services, monkeypatch):
-    monkeypatch.setattr(shelves, "_SMALL_SHELF_ROWS", 1)
-    monkeypatch.setattr(shelves, "_MAX_ROWS_ON_SMALL_SHELVES", 10)
+def test_a_crowd_of_small_partitions_is_bounded_and_spares_a_large_one(services, monkeypatch):
+    monkeypatch.setattr(partitions, "_SMALL_PARTITION_ROWS", 1)
+    monkeypatch.setattr(partitions, "_MAX_ROWS_IN_SMALL_PARTITIONS", 10)
     tell(services, CAR, "I keep bees.")
     crowd = [replace(BEN_DM, identity=f"slack:{number}") for number in range(3)]
     for scope in crowd:

@@ -164,11 +164,11 @@ def test_a_bad_backup_is_refused_and_changes_nothing(stopped, make_services, bac
 
 
 async def test_qdrant_is_compared_afresh_after_a_restore(services, make_services, backup):
-    services.db.run(indexing.set_mark, "collection", "shelf", 7)
+    services.db.run(indexing.set_mark, "collection", "partition", 7)
     back_up(services.settings, backup)
     await services.aclose()
     restore(services.settings, backup)
-    assert make_services().db.run(indexing.marks, "collection", ["shelf"]) == {"shelf": 0}
+    assert make_services().db.run(indexing.marks, "collection", ["partition"]) == {"partition": 0}
 
 
 @pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)

@@ -26,7 +26,7 @@ class Item(BaseModel, frozen=True):
     is_whole_file: bool = False  # the text is then its name
 
 
-class Footprint(BaseModel):
+class ErasurePlan(BaseModel):
     named: list[Item] = []
     learned: list[Item] = []  # facts from a named message, which can't stay without it
     related: list[Item] = []  # other statements, reminders and files that hold its name or number
@@ -95,19 +95,19 @@ class Statements:
         ]
 
 
-def of_memory(session: Session, owners: Collection[str], memory_id: int) -> Footprint:
+def of_memory(session: Session, owners: Collection[str], memory_id: int) -> ErasurePlan:
     known = Statements(session, owners)
     if (memory := known.by_ref.get(f"memory:{memory_id}")) is None:
-        return Footprint()
+        return ErasurePlan()
     if memory.kind in (*DIGESTS, "episode"):
-        return Footprint(named=[Item(ref=memory.ref, text=memory.text)])
+        return ErasurePlan(named=[Item(ref=memory.ref, text=memory.text)])
     parts = clauses(memory.text) if memory.kind == "message" else [memory.text]
     return _widened(session, owners, known, [Item(ref=memory.ref, text=part) for part in parts])
 
 
 def of_subject(
     session: Session, owners: Collection[str], subject: Subject, asked_at: datetime
-) -> Footprint:
+) -> ErasurePlan:
     known = Statements(session, owners)
     facts = [fact for fact in known.facts if subject.sentences_in(fact)]
     # Of facts that share a sentence, the one whose value was named is meant.
@@ -121,38 +121,38 @@ def of_subject(
     if is_scattered:
         named = _scattered(known, subject)
     phrase = sorted(subject.phrase) if subject.names_the_thing else []
-    footprint = _widened(session, owners, known, named, phrase)
+    plan = _widened(session, owners, known, named, phrase)
     stored: list[Item] = []
     if not named and not subject.is_attribute:
-        footprint.named = _exchanges_about(session, owners, known, subject, asked_at)
-        footprint.phrase = sorted(subject.phrase)
+        plan.named = _exchanges_about(session, owners, known, subject, asked_at)
+        plan.phrase = sorted(subject.phrase)
         stored = _mentions(session, owners, {subject.phrase})
-        footprint.named += stored
-        if footprint.named:
-            footprint.related = _reminders_holding(session, owners, [], {subject.phrase})
-    listed = [item for item in footprint.named if not item.is_copy]
+        plan.named += stored
+        if plan.named:
+            plan.related = _reminders_holding(session, owners, [], {subject.phrase})
+    listed = [item for item in plan.named if not item.is_copy]
     texts = [item.text for item in listed]
     is_one_thing = len(listed) == 1 or subject.is_attribute or subject.is_a_name_in(texts)
     is_plain = not is_scattered or bool(phrase and not named)
-    footprint.is_clear = is_one_thing and is_plain and not stored
+    plan.is_clear = is_one_thing and is_plain and not stored
     rests = (subject.rest_of(item.text) for item in listed if item.ref in known.by_ref)
-    footprint.values += [sorted(rest) for rest in rests]
+    plan.values += [sorted(rest) for rest in rests]
     if named and all(map(subject.is_a_value_in, texts)):
-        footprint.values.append(sorted(subject.phrase))
-    return footprint
+        plan.values.append(sorted(subject.phrase))
+    return plan
 
 
-def of_files_named(session: Session, owners: Collection[str], request: str) -> Footprint:
+def of_files_named(session: Session, owners: Collection[str], request: str) -> ErasurePlan:
     sent = (one for one in conversations.sent_by(session, owners) if _is_file(request, one.name))
     named = [Item(ref=one.ref, text=one.name, is_whole_file=True) for one in sent]
-    return Footprint(named=named, is_clear=len(named) == 1)
+    return ErasurePlan(named=named, is_clear=len(named) == 1)
 
 
-def of_last_exchange(session: Session, owners: Collection[str], turn: TurnRecord) -> Footprint:
+def of_last_exchange(session: Session, owners: Collection[str], turn: TurnRecord) -> ErasurePlan:
     stored = memories.by_external_id(session, turn.identity, [turn.message_ref])
     for memory in stored.values():
         return of_memory(session, owners, memory.id)
-    return Footprint(named=[Item(ref=turn.ref, text=part) for part in clauses(turn.question)])
+    return ErasurePlan(named=[Item(ref=turn.ref, text=part) for part in clauses(turn.question)])
 
 
 def turns_of(session: Session, owners: Collection[str], before: datetime) -> Sequence[TurnRecord]:
@@ -171,7 +171,7 @@ def _widened(
     known: Statements,
     chosen: list[Item],
     phrase: Sequence[str] = (),
-) -> Footprint:
+) -> ErasurePlan:
     named = known.with_origins(chosen)
     learned = known.learned_from(named)
     if len(learned) == 1:  # the same thing in other words
@@ -187,7 +187,7 @@ def _widened(
     related += _mentions(session, owners, sure) if going else []
     # Deleting what is no longer true leaves all that is.
     is_current = any(row.is_current for row in rows) or bool(phrase)
-    return Footprint(
+    return ErasurePlan(
         named=_each_once(named),
         learned=learned,
         related=_each_once(related) if is_current and going else [],

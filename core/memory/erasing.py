@@ -1,4 +1,4 @@
-"""Carrying out a footprint: cutting its words from a person's messages, and erasing its rows."""
+"""Carrying out an erasure plan: its words are cut from messages, and its rows are erased."""
 
 import re
 from collections.abc import Callable, Collection, Sequence
@@ -9,10 +9,10 @@ from sqlmodel import Session
 
 from core.memory import elsewhere, wording
 from core.memory.clauses import without
-from core.memory.footprint import Footprint, Item, Statements, turns_of
+from core.memory.erasure_plan import ErasurePlan, Item, Statements, turns_of
 from core.memory.subject import given_names, identifiers, mentions
 from core.store import conversations, dashboard, derivations, memories, reminders
-from core.store.erasure import Excision
+from core.store.erasure import Redaction
 from core.store.memories import DIGESTS, Memory
 from core.text.erased_words import ErasedWords, terms_of
 from core.work.erasure import Erasure
@@ -21,37 +21,37 @@ _CUT_IN_PLACE = ("message", "turn", "attachment", "")
 
 
 @dataclass
-class Excised:
+class Forgotten:
     rewritten: list[int] = field(default_factory=list)  # memories that need a new embedding
     exchanges: int = 0  # that lost some or all of their text
     records: int = 0
     is_in_flight: bool = False  # a turn that held it has yet to end
 
 
-def excise(
+def erase_planned(
     session: Session,
     erasure: Erasure,
     owners: Collection[str],
-    footprint: Footprint,
+    plan: ErasurePlan,
     items: Sequence[Item],
     now: datetime,
     request_turns: Collection[str] = (),
-) -> Excised:
-    """`items` are those of the footprint that go. `request_turns` showed them, and go too."""
+) -> Forgotten:
+    """`items` are those of the plan that go. `request_turns` showed them, and go too."""
     derivations.lock(session)
     known = Statements(session, owners)
-    cut = _Cut(session, known, footprint, items)
+    cut = _Cut(session, known, plan, items)
     cut.from_memories()
     cut.from_files(owners)
     in_flight = cut.from_turns(owners, now)
     spared = {one.ref for one in reminders.of_owners(session, owners)} - cut.erased
     digests = [ref for ref in cut.erased if (m := known.by_ref.get(ref)) and m.kind in DIGESTS]
     repeated = memories.ids_in(derivations.sources_of(session, digests))
-    excision = Excision(cut.words, cut.rewritten, cut.holders, spared)
-    done = erasure.apply(session, {*cut.erased, *request_turns}, excision)
+    redaction = Redaction(cut.words, cut.rewritten, cut.holders, spared)
+    done = erasure.apply(session, {*cut.erased, *request_turns}, redaction)
     memories.set_awaits_digest(session, repeated, False)  # or consolidation would write it again
     touched = (done.refs | done.rewritten) - set(request_turns)
-    return Excised(
+    return Forgotten(
         rewritten=memories.ids_in(done.rewritten),
         exchanges=sum(ref.startswith("turn:") for ref in touched),
         records=len(touched),
@@ -61,9 +61,9 @@ def excise(
 
 class _Cut:
     def __init__(
-        self, session: Session, known: Statements, footprint: Footprint, items: Sequence[Item]
+        self, session: Session, known: Statements, plan: ErasurePlan, items: Sequence[Item]
     ) -> None:
-        self.session, self.known, self.footprint = session, known, footprint
+        self.session, self.known, self.plan = session, known, plan
         kinds = {item.ref: _kind(item, known) for item in items}
         self.erased = {ref for ref, kind in kinds.items() if kind not in _CUT_IN_PLACE}
         self.rewritten: set[str] = set()
@@ -77,11 +77,11 @@ class _Cut:
         staying = [siblings.get(item.ref, item.text) for item in others]
         self.staying = set(staying)
         kept = list(map(terms_of, staying))
-        phrases = identifiers(self.texts) | {frozenset(footprint.phrase)} - {frozenset()}
+        phrases = identifiers(self.texts) | {frozenset(plan.phrase)} - {frozenset()}
         self.sure = {one for one in phrases if not any(one <= other for other in kept)}
         self.names = {terms_of(name): name for name in given_names(self.texts) if name.istitle()}
-        self.names.pop(frozenset(footprint.phrase), None)
-        values = [*map(frozenset, footprint.values), *self.sure]
+        self.names.pop(frozenset(plan.phrase), None)
+        values = [*map(frozenset, plan.values), *self.sure]
         self.words = ErasedWords.of(self.texts, values, kept)
         self.kept = kept
         stated = (terms_of(text) for text in self.texts if not wording.only_asks(text))
@@ -152,7 +152,7 @@ class _Cut:
         )
 
     def _from_fact(self, fact: Memory, message: Memory, rest: str) -> None:
-        is_unlisted = fact.id > self.footprint.newest_id
+        is_unlisted = fact.id > self.plan.newest_id
         if fact.ref in self.erased or (is_unlisted and not wording.is_backed(fact.value, rest)):
             self.erased.add(fact.ref)
             return
@@ -167,7 +167,7 @@ class _Cut:
     def _tells_more(self, part: str, own: frozenset[str]) -> bool:
         """Whether a sentence of a fact that stays also states the one that goes."""
         held = terms_of(part)
-        values = (frozenset(value) for value in self.footprint.values if value)
+        values = (frozenset(value) for value in self.plan.values if value)
         return part in self.texts or any(one <= held and not one <= own for one in values)
 
     def _replace(self, memory: Memory, text: str) -> None:

@@ -48,7 +48,7 @@ _LOCAL_GROUPS = ("memory", "workspace")
 
 
 @dataclass(frozen=True)
-class Performance:
+class CaseRun:
     answer: Answer
     calls: list[ToolFinished]
     tokens: int
@@ -57,7 +57,7 @@ class Performance:
     scores: dict[str, float]
 
 
-class _Shifted(Clock):
+class _ShiftedClock(Clock):
     def __init__(self, to: datetime) -> None:
         self._offset = to - super().now()
 
@@ -80,11 +80,11 @@ def models_named(services: Services, name: str) -> Models:
     return Models(llm.model_copy(update=roles), record=services.budget.record)
 
 
-async def perform(
+async def run_case(
     services: Services, models: Models, case: Case, router_help: bool = True
-) -> Performance:
-    async with _staged(services, models, case) as stage:
-        turn = await _turn(stage, case, router_help)
+) -> CaseRun:
+    async with _services_for(services, models, case) as scratch:
+        turn = await _turn(scratch, case, router_help)
         events: list[Event] = []
         turn.trace.listeners.append(events.append)
         started = time.perf_counter()
@@ -93,7 +93,7 @@ async def perform(
             turn.state.evidence, turn.state.remarks = list(case.evidence), case.remarks
         result = await answer(turn)
     state = turn.state
-    return Performance(
+    return CaseRun(
         result,
         calls=[event for event in events if isinstance(event, ToolFinished)],
         tokens=state.tally.prompt_tokens + state.tally.completion_tokens,
@@ -104,20 +104,22 @@ async def perform(
 
 
 @asynccontextmanager
-async def _staged(services: Services, models: Models, case: Case) -> AsyncIterator[Services]:
-    async with scratch_services(_settings_for(services.settings, case)) as stage:
+async def _services_for(services: Services, models: Models, case: Case) -> AsyncIterator[Services]:
+    async with scratch_services(_settings_for(services.settings, case)) as scratch:
         # A level down, since the workspace tools can't see into the data folder.
-        stage.settings = stage.settings.model_copy(update={"home": stage.settings.home / "data"})
-        stage.models, stage.embedder, stage.router = models, services.embedder, services.router
-        stage.clock = _Shifted(case.at) if case.at else services.clock
-        stage.delivery = _WithAttachments(stage.db, stage.clock, stage.redact, {})
-        stage.delivery.files = case.attachments
+        home = scratch.settings.home / "data"
+        scratch.settings = scratch.settings.model_copy(update={"home": home})
+        scratch.models = models
+        scratch.embedder, scratch.router = services.embedder, services.router
+        scratch.clock = _ShiftedClock(case.at) if case.at else services.clock
+        scratch.delivery = _WithAttachments(scratch.db, scratch.clock, scratch.redact, {})
+        scratch.delivery.files = case.attachments
         try:
-            _rig_tools(stage, case)
-            await _furnish(stage, case)
-            yield stage
+            _use_recordings(scratch, case)
+            await _add_documents_and_memories(scratch, case)
+            yield scratch
         finally:
-            del stage.models  # It is borrowed, and must stay open.
+            del scratch.models  # It is borrowed, and must stay open.
 
 
 def _settings_for(settings: Settings, case: Case) -> Settings:
@@ -129,15 +131,15 @@ def _settings_for(settings: Settings, case: Case) -> Settings:
     return settings.model_copy(update=changes)
 
 
-def _rig_tools(stage: Services, case: Case) -> None:
+def _use_recordings(scratch: Services, case: Case) -> None:
     player = _Player(case.recorded)
     for spec in case.tools:
-        if stage.tools.get(spec.name) is None:
-            stage.tools.add(Tool(**dict(spec), run=player.of(spec.name)))
+        if scratch.tools.get(spec.name) is None:
+            scratch.tools.add(Tool(**dict(spec), run=player.of(spec.name)))
     recorded = {recording.tool for recording in case.recorded}
-    for tool in stage.tools.all():
+    for tool in scratch.tools.all():
         if tool.name in recorded or not (tool.name in _LOCAL_TOOLS or tool.group in _LOCAL_GROUPS):
-            stage.tools.add(replace(tool, run=player.of(tool.name)))
+            scratch.tools.add(replace(tool, run=player.of(tool.name)))
 
 
 class _Player:
@@ -163,31 +165,30 @@ class _Player:
         return max(fitting, key=likeness, default=Recording(tool=name, error="Nothing was found."))
 
 
-async def _furnish(stage: Services, case: Case) -> None:
+async def _add_documents_and_memories(scratch: Services, case: Case) -> None:
     for name, text in case.documents.items():
-        await Library(stage).add_bytes(name, text.encode())
-    caller = await stage.directory.local(_USER)
+        await Library(scratch).add_bytes(name, text.encode())
+    caller = await scratch.directory.local(_USER)
     for days_ago, text in zip(range(len(case.memories), 0, -1), case.memories, strict=True):
-        memory = recording.memory_of(stage, caller, Message.direct(text, _USER), text)
+        memory = recording.memory_of(scratch, caller, Message.direct(text, _USER), text)
         memory.at -= timedelta(days=days_ago)
-        await recording.embed(stage, memory)
-        await stage.db.call(recording.store, stage, memory)
+        await recording.embed(scratch, memory)
+        await scratch.db.call(recording.store, scratch, memory)
 
 
-async def _turn(stage: Services, case: Case, router_help: bool) -> Turn:
+async def _turn(scratch: Services, case: Case, router_help: bool) -> Turn:
     attached = tuple(Attachment(name=name, url=name) for name in case.attachments)
     message = Message.direct(case.question, _USER).model_copy(update={"attachments": attached})
     options = TurnOptions(
         mode=case.mode,
         instructions=case.instructions,
         router_help=router_help,
-        folder=_project(stage.settings.home, case) if case.files else None,
+        folder=_project(scratch.settings.home, case) if case.files else None,
     )
     request = TurnRequest(turn_id="case", message=message, options=options)
-    row = await stage.db.call(_add_rows, case, request, stage.clock.now())
-    return Turn(
-        stage, Job(stage.work, row), request, await stage.directory.local(_USER), BudgetLevel.NONE
-    )
+    row = await scratch.db.call(_add_rows, case, request, scratch.clock.now())
+    caller = await scratch.directory.local(_USER)
+    return Turn(scratch, Job(scratch.work, row), request, caller, BudgetLevel.NONE)
 
 
 def _project(home: Path, case: Case) -> Path:

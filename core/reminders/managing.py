@@ -36,7 +36,7 @@ def may_use(deps: ReminderDeps, caller: Caller, place: Place) -> bool:
 
 
 @dataclass(frozen=True)
-class Book:
+class OwnReminders:
     """The reminders that a caller may see, given who reads the reply."""
 
     deps: ReminderDeps
