@@ -13,7 +13,7 @@ _CITATION = re.compile(
     r"|\b(?:in|within) \d+ words\b",
     re.IGNORECASE,
 )
-_EMPHASIS = re.compile(r"[*`]+|\\[()\[\]]|\\(?:times|approx|text|cdot)")
+_EMPHASIS = re.compile(r"[*`]+")
 # Wider than `admits_gap`: any clause on what is not known or was not done is spared the check.
 _GAP = re.compile(
     r"(?:\b(?:not|cannot|unable to|never|none of \w+ \w+)|n't) (?:\w+ ){0,2}?"
@@ -37,11 +37,6 @@ _COURTESY = re.compile(
     re.IGNORECASE,
 )
 _SCALE = re.compile(r"(?:° ?|degrees? |deg)[CF]\b|Celsius|Fahrenheit")
-_PREAMBLE = re.compile(r"^(?:\w+\W+)?here(?:'s| is| are)\b[^:\d]{0,80}:", re.IGNORECASE)
-_PARTING_ADVICE = re.compile(
-    r", so (?:it's best|you(?:'ll| might| may) (?:want|need)|(?:be|make) sure|don't forget)"
-    r"[^\dA-Z]*$"
-)
 _CONTRAST = re.compile(r",? \b(?:but|however|although|though)\b,?|;", re.IGNORECASE)
 
 
@@ -58,10 +53,9 @@ def claim_in(sentence: str) -> str:
     if re.fullmatch(r"\s*#{1,6} \D*", sentence):
         return ""  # A heading names a subject.
     text = _LIST_MARK.sub("", normalised(sentence))
-    text = _PREAMBLE.sub("", _EMPHASIS.sub("", _CITATION.sub("", text))).strip()
+    text = _EMPHASIS.sub("", _CITATION.sub("", text)).strip()
     if text.endswith("?") or (_COURTESY.match(text) and not re.search(r"\d", text)):
         return ""
-    text = _PARTING_ADVICE.sub("", text)
     clauses = _CONTRAST.split(text)
     claims = [c for c in clauses if not (_GAP.search(c) and _ABOUT_SOURCES.search(c))]
     return text if claims == clauses else ",".join(claims)

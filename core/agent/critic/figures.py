@@ -79,11 +79,10 @@ class Figures:
         self._measured = {figure.measures for figure in found} - {""}
         self._times = {value for f in found if f.is_time for value in f.values}
         numbers = {value for f in found if not f.is_time for value in f.values}
-        # "9:00" supports "at 9", and "1 250" may be two numbers.
+        # "9:00" supports "at 9".
         hours = {float(hour) for t in self._times if t % 60 == 0 for hour in (t / 60, t / 60 % 12)}
-        groups = re.findall(r"\b(\d{1,3}) (\d{3})\b", text)
         numbers |= {f.values[0] / 100 for f in found if f.is_percentage}
-        self._numbers = sorted(numbers | hours | {float(n) for pair in groups for n in pair})
+        self._numbers = sorted(numbers | hours)
 
     def support(self, figure: Figure) -> bool:
         if figure.is_percentage and self._has(figure.values[0] / 100, figure.tolerance / 100):

@@ -18,7 +18,6 @@ _SPELLED_OUT = re.compile(r"\b(?!The )[A-Z][a-z]+(?: [A-Z][a-z]+){1,5}")
 _OPENS_CLAUSE = re.compile(r"(?:^|[:\"“(|—–!.-])\W*$")
 _NEGATION = re.compile(r"\b(?:not|no|never|cannot|without|neither)\b|n't\b", re.IGNORECASE)
 _NATIONALITY = re.compile(r"(?:ans?|ese|ish)$")
-_ANY_NAMES_NEIGHBOURS = {" <", "> ", "the <", "and <", "> and"}
 _ROOT_LETTERS = 5
 _FEW_PLACES = 5
 
@@ -132,9 +131,8 @@ class Source:
             if _NATIONALITY.search(name) and fold(name)[:4] in self._name_starts:
                 continue
             opens = _OPENS_CLAUSE.search(claim[max(0, match.start() - 4) : match.start()])
-            rest = claim[match.end() : match.end() + 80]
-            is_subject = rest.startswith((" is ", " was ")) and stem(fold(name)) not in GENERAL
-            if not opens or is_subject or self._opens_with_name(rest):
+            is_subject = claim.startswith((" is ", " was "), match.end())
+            if not opens or (is_subject and stem(fold(name)) not in GENERAL):
                 names.add(fold(name))
         return names
 
@@ -142,15 +140,6 @@ class Source:
         """Drop "United Nations" where the evidence has "UN"."""
         initials = "".join(word[0] for word in match[0].split())
         return "it" if initials in self._abbreviations else match[0]
-
-    def _opens_with_name(self, rest: str) -> bool:
-        """A sentence's first word is a name if the evidence has one before the same next words."""
-        following = rest.split()[:2]
-        if len(following) < 2 or not rest.startswith(" "):
-            return False
-        wanted = " " + " ".join(following).rstrip(".,")
-        before = [piece[-40:].split()[-1:] for piece in self._text.split(wanted)[:-1]]
-        return any(word.istitle() and terms_in(word) for found in before for word in found)
 
     def _misplaces(self, figures: Sequence[Figure], terms: Sequence[str]) -> bool:
         if not figures or not terms:
@@ -188,7 +177,7 @@ def _neighbours(sentence: str) -> dict[str, set[str]]:
     """For each capitalised word, the words before and after it."""
     row = ["", *re.findall(r"\w+", sentence), ""]
     return {
-        fold(word): {f"{fold(before)} <", f"> {fold(after)}"} - _ANY_NAMES_NEIGHBOURS
+        fold(word): {f"{fold(before)} <", f"> {fold(after)}"}
         for before, word, after in zip(row, row[1:], row[2:], strict=False)
         if word[0].isupper()
     }

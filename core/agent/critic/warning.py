@@ -47,11 +47,10 @@ def _has_wrong_figure(
     def results(claim: str, known: int) -> set[float]:
         return arithmetic.results(claim, sound[:known], source.figures_near(claim))
 
-    for _ in range(2):  # a result may come before the step that leads to it
-        for claim, figure in list(new):
-            if _follows(figure, results(claim, len(sound))):
-                sound.append(figure)
-                new.remove((claim, figure))
+    for claim, figure in list(new):
+        if _follows(figure, results(claim, len(sound))):
+            sound.append(figure)
+            new.remove((claim, figure))
     if any(is_short or figure.is_price for _, figure in new):
         return True
     by_claim = groupby(new, key=lambda stated: stated[0])
@@ -78,7 +77,4 @@ def _is_foreign(source: Source, claims: Sequence[str]) -> bool:
     about_the_world = [claim for claim in claims if not _OF_ITSELF.match(claim)]
     terms = {term for claim in about_the_world for term in terms_in(claim)} - GENERAL
     new = sum(not source.knows(term) for term in terms)
-    # A right figure carries a sentence, whatever words a tool's bare output is dressed in.
-    figures = [f for claim in claims for f in figures_in(claim) if not f.is_count]
-    known = len(terms) - new + 3 * sum(not source.lacks(figure) for figure in figures)
-    return new >= _FOREIGN_TERMS and new / (new + known) >= _FOREIGN_SHARE
+    return new >= _FOREIGN_TERMS and new / len(terms) >= _FOREIGN_SHARE

@@ -59,7 +59,7 @@ PAIRS = [
     ("How many?", "It has 1,234 members.", "1234 members.", "1,243 members."),
     ("15% of 2850", "427.5", "0.15 × 2,850 = 427.5", "0.25 × 2,850 = 427.5"),
     ("Who?", "The CEO is Anna Berg.", "Anna is the CEO.", "Maria is the CEO."),
-    ("Allergies?", "I can't eat peanuts", "Peanuts, so it's best to steer clear.", "Shellfish."),
+    ("Allergies?", "I can't eat peanuts", "You can't eat peanuts.", "Shellfish."),
     ("Is it 30 days?", LEAVE, "No, not 30 days but 25.", "Yes, you get 30 days."),
     ("When did it open?", BRIDGE, "The bridge opened in 1962.", "The bridge opened in 2011."),
     ("Tell me about the bridge", BRIDGE, LONG, LONG.replace("1962", "1926")),

@@ -6,6 +6,7 @@ from core.text.jsonl import read_jsonl
 
 LEAVE = ["Staff in Germany get 30 days of leave.", "Staff in Ireland get 25 days of leave."]
 PRICES = ["The Pro plan costs $15 a seat each month. Dana Okafor approves new plans."]
+TRIP = ["The hotel is 140 euros, the train 62 euros and the taxi 19 euros."]
 ROWS = [("web", "open", 3), ("web", "closed", 8), ("data", "open", 20), ("web", "open", 11)] * 7
 CSV = ["team,state,hours\n" + "\n".join(",".join(map(str, row)) for row in ROWS)]
 TABLE = ["\n".join(f"| {line.replace(',', ' | ')} |" for line in CSV[0].splitlines())]
@@ -35,6 +36,15 @@ LONG = (
         ("Open tickets per team?", "- web: 14\n- data: 7", TABLE),
         ("Hours of the web team?", "They logged 154 hours on 21 tickets.", CSV),
         ("Fix the build", "I could not finish.", PRICES),
+        ("Fix the build", "I stopped halfway, so the migration script is unfinished.", PRICES),
+        ("Leave in Ireland?", "25 days [2]. Shall I look up Spain too?", LEAVE),
+        ("Leave in Ireland?", "25 days [2]. You may want to check with Payroll.", LEAVE),
+        ("Which countries?", "There are two policies: Germany and Ireland.", LEAVE),
+        ("Which countries?", "The 2 countries are:\n- Germany\n- Ireland", LEAVE),
+        ("Trip cost?", "140, 62 and 19 euros, or 221 euros in total.", TRIP),
+        ("Timeout?", "Requests time out after 5 minutes.", ["requests:\n  timeout: 5m"]),
+        ("How did sales do?", "Sales fell by 4.2%.", ["| sales change % |\n| -4.2 |"]),
+        ("2850 * 0.15", "The waiter's gratuity on your dinner is 427.5.", ["427.5"]),
         ("Who approves?", "Ask Dana, who signs off on those.", PRICES),
         ("Price, as code?", "It is $15 a seat.\n```python\nprice = 1500  # in Cents\n```", PRICES),
         ("Wie viel Urlaub?", "In Deutschland gibt es 30 Tage, und das ist nicht wenig.", LEAVE),
@@ -56,8 +66,11 @@ def test_a_right_answer_gets_no_warning(question, answer, evidence):
         ("Price per year?", "The Pro plan costs $12 a seat each month.", PRICES),
         ("How many are open?", "19 tickets are open.", CSV),
         ("Who approves?", "Priya Raman approves new plans.", PRICES),
+        ("Who approves?", "**Priya** is the approver of new plans.", PRICES),
+        ("Expenses?", "Payroll does not cover claims older than 60 days.", [LONG]),
         ("Leave in Germany?", "Preheat the oven, knead the dough and bake until golden.", LEAVE),
         ("Expenses?", LONG.replace("45", "60"), [LONG]),
+        ("Expenses?", LONG.replace("within 45", "inside 180"), [LONG]),
         ("Expenses?", LONG.replace("Skyline", "Horizon"), [LONG]),
         ("Expenses?", f"{LONG} There is a fee of $900.", [LONG]),
         ("Wie viel Urlaub?", "In Deutschland gibt es 33 Tage, und das ist nicht wenig.", LEAVE),
