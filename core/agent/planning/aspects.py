@@ -14,7 +14,6 @@ from core.types.plan import SEARCH, Run, Step
 
 _LIST_START = re.compile(r":\s+|\s(?:covering|including|in terms of|regarding)\s")
 _CRITERIA_START = re.compile(rf"{_LIST_START.pattern}|\s(?:on|by)\s")
-_ASKING = re.compile(r"^(?:compare|research|explain|describe)\s+", re.IGNORECASE)
 _SEPARATOR = re.compile(r"\s*[,;]\s*(?:and\s+)?|\s+and\s+")
 
 
@@ -28,9 +27,8 @@ async def aspects_of(turn: Turn, run: Run) -> list[Step]:
     is_comparison = re.search(r"\b(?:compare|vs|versus)\b", goal, re.IGNORECASE)
     subject, *listed = (_CRITERIA_START if is_comparison else _LIST_START).split(goal, maxsplit=1)
     names = _SEPARATOR.split(listed[0]) if listed else []
-    if len(names) > 1:
-        rest = Step(title="Other findings", tool=SEARCH, input=subject, required=False)
-        return [*_steps(subject, names, required=True)[: run.limits.width - 1], rest]
+    if len(names) > 1 and (steps := _steps(subject, names, required=True)):
+        return steps[: run.limits.width]
     overview = Step(title="Overview", tool=SEARCH, input=goal)
     return [overview, *_steps(goal, await _suggested(turn, run), required=False)]
 
@@ -39,7 +37,7 @@ def _steps(subject: str, names: list[str], required: bool) -> list[Step]:
     steps = []
     for name in dict.fromkeys(name.strip() for name in names):
         if marks := [term for term in terms(name) if term not in terms(subject)]:
-            title, query = name[0].upper() + name[1:], f"{_ASKING.sub('', subject)} {name}"
+            title, query = name[0].upper() + name[1:], f"{subject} {name}"
             steps.append(
                 Step(title=title, tool=SEARCH, input=query, required=required, marks=marks)
             )

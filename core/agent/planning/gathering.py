@@ -92,7 +92,7 @@ async def _read_best_page(turn: Turn, run: Run, step: Step, query: str) -> None:
 
 async def _other_query(turn: Turn, run: Run, step: Step) -> str:
     """The model's rewording, or else one made from the step's own words."""
-    candidates = [step.title, f"{run.goal} {step.title}", _keywords(step.input)]
+    candidates = [step.title, f"{run.goal} {step.title}"]
     if not turn.deps.models.profile("action").small:
         prompt = render("other_query", goal=run.goal[:600], step=step)
         request = Request([ChatMessage(role="user", content=prompt)], "query", priority="long")
@@ -105,10 +105,3 @@ async def _other_query(turn: Turn, run: Run, step: Step) -> str:
         if terms(candidate) and not any(findings.is_same_query(candidate, q) for q in step.tried)
     )
     return next(fresh, f"{step.title} {'overview' if len(step.tried) == 1 else 'explained'}")
-
-
-def _keywords(query: str) -> str:
-    """Its three longest words, which are mostly its rarest."""
-    words = query.split()
-    longest = sorted(words, key=len)[-3:]
-    return " ".join(word for word in words if word in longest)

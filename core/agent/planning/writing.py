@@ -1,10 +1,8 @@
 """The body of a report, from the findings that are the turn's evidence."""
 
-import re
 from itertools import takewhile
 
 from core.agent.coaching.orders import without_orders
-from core.agent.critic import ground
 from core.agent.planning import findings
 from core.agent.prompting import system_message
 from core.agent.results import numbered
@@ -22,16 +20,12 @@ from core.types.plan import Run, Step
 CUT_SHORT = "*The report was cut short here, at the model's length limit.*"
 
 _QUOTATION_TOKENS = 90
-_QUOTATIONS_SUMMARISED = 6
-_WORDS_BACKED = 0.75
-# A fragment, or a table's row.
-_NOT_PROSE = re.compile(r"^[a-z]|\||^[^.:]{1,30}: .*; [^.:]{1,30}: ")
 
 
 async def body(turn: Turn, run: Run, has_findings: bool = True) -> str:
     """Markdown that cites the evidence by number. Empty if the model wrote nothing."""
     if turn.deps.models.profile("reasoning").small:
-        return await _body_of_quotations(turn, run)
+        return quotations(turn, run)  # it would invent
     shown = [
         numbered(turn, one) if one.is_citable else one.text
         for one in turn.evidence
@@ -51,35 +45,6 @@ async def body(turn: Turn, run: Run, has_findings: bool = True) -> str:
     )
     text = completion.message.content.strip()
     return f"{text}\n\n{CUT_SHORT}" if text and completion.cut_short else text
-
-
-async def _body_of_quotations(turn: Turn, run: Run) -> str:
-    """A small model invents when it writes at length, so it writes the opening alone."""
-    quoted = [quote for _, quotes in _quotes_by_step(turn, run) for quote in quotes]
-    if not quoted:
-        return ""
-    lines = [as_data(quote.text) for quote in quoted[:_QUOTATIONS_SUMMARISED]]
-    prompt = render("retell_question", lines=lines, question=render("opening", goal=run.goal))
-    message = ChatMessage(role="user", content=prompt)
-    request = Request(
-        [message], "report", "reasoning", max_tokens=120, temperature=0, priority="long"
-    )
-    written = (await turn.model.complete(request)).message.content
-    backed = [await _if_backed(turn, sentence, quoted) for sentence in rough_sentences(written)[:3]]
-    return f"{' '.join(filter(None, backed))}\n\n{quotations(turn, run)}".strip()
-
-
-async def _if_backed(turn: Turn, sentence: str, quoted: list[Evidence]) -> str:
-    """The sentence with its citations, if one or two quotations bear it out."""
-    if not sentence.endswith("."):
-        return ""
-    closest = sorted(quoted, key=lambda quote: -findings.coverage(sentence, quote))
-    for sources in (closest[:1], closest[:2]):
-        together = Evidence(kind="tool", text=" ".join(source.text for source in sources))
-        grounding = await ground("", sentence, [together.text])
-        if grounding.grounded and findings.coverage(sentence, together) >= _WORDS_BACKED:
-            return f"{as_literal(sentence)} {''.join(_mark(turn, one) for one in sources)}"
-    return ""
 
 
 def quotations(turn: Turn, run: Run) -> str:
@@ -112,7 +77,7 @@ def _quotation(step: Step, finding: Evidence) -> str:
 
     def worth(piece: str) -> tuple[bool, bool, int]:
         own = set(terms(piece))
-        is_prose = piece.endswith((".", "!", "。")) and not _NOT_PROSE.search(piece)
+        is_prose = piece.endswith((".", "!", "。"))
         return not own.isdisjoint(step.marks), is_prose, len(own.intersection(terms(step.input)))
 
     first, *rest = whole[whole.index(max(whole, key=worth)) :]

@@ -23,7 +23,7 @@ def run(services, *cases, model="openai/gpt-oss-120b", **options):
 
 def test_shipped_cases_cover_each_category_and_can_all_fail():
     cases = load_cases(SHIPPED)
-    assert list(Counter(case.category for case in cases).values()) == [5] * 10 + [10]
+    assert sorted(Counter(case.category for case in cases).values()) == [5] * 10 + [10, 12]
     assert all(case.expect_text for case in cases)
 
 

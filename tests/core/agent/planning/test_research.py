@@ -246,18 +246,21 @@ async def test_headings_are_not_held_against_a_report(chat, model):
     assert (await ask(chat, f"/research {TOPIC}")).grounded is True
 
 
-async def test_a_small_model_quotes_whole_sentences_and_writes_only_what_they_back(start, model):
+async def test_a_small_models_report_quotes_whole_sentences(start, model):
     llm = {"groq_api_key": None, "base_url": model.openai_url, "model": "tiny:1b"}
     chat = await start(llm=llm, tools={"off": ["web"]})
     long = f"The Ferrite queue has a throughput of 9,000 messages{', and more' * 40}."
     notes = f"The Ferrite queue is a message queue. {long} Its logo is red."
     await Library(chat.services).add_bytes("ferrite.md", notes.encode())
-    model.queue("Ferrite has a throughput of 9,000 messages. It was made by Acme in 1999.")
     report = (await ask(chat, "/research The Ferrite queue: throughput and price")).report
-    assert "Ferrite has a throughput of 9,000 messages. [1]" in report
     assert f"## Throughput\n\n- {long} [1]" in report
     assert "- Price (not in these words)" in report
-    assert "Acme" not in report
+    assert not model.requests
+
+
+def test_compression_keeps_the_sentence_after_a_match():
+    text = f"{'Gulls nest here. ' * 30}The ferry leaves daily. It costs 18 euros. Seals swim by."
+    assert compress(text, "ferry", 16) == "The ferry leaves daily. It costs 18 euros."
 
 
 def test_tables_and_wrapped_lines_become_sentences_that_stand_alone():
