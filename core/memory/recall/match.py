@@ -70,7 +70,6 @@ def _period_match(
     for first, last in period.spans if period else ():
         early, late = first.toordinal() - days, days - last.toordinal()
         inside = np.maximum(inside, (early <= 0) & (late <= 0))
-        # People tell of things in the days after, and less often plan them in the days before.
-        after, ahead = np.exp(-late.clip(0) / 7), np.exp(-early.clip(0) / 3) / 2
-        near = np.maximum(near, np.where(late > 0, after, ahead))
+        # People tell of things in the days after.
+        near = np.maximum(near, np.exp(-late.clip(0) / 7) * (late > 0))
     return inside, near * (1 - inside)

@@ -10,7 +10,6 @@ from core.search.keywords import Flags
 _NEEDED = 0.45
 _NEEDED_IF_PERSONAL = 0.25
 _SHARE_OF_BEST = 0.5
-_FADED_NEEDS_MORE = 0.25
 
 
 def relevant(timeline: Timeline, question: Question, match: Match) -> Flags:
@@ -22,7 +21,7 @@ def relevant(timeline: Timeline, question: Question, match: Match) -> Flags:
     personal = question.is_personal & (column("is_personal") > 0)
     needed = np.where(personal, _NEEDED_IF_PERSONAL, _NEEDED)
     needed = needed.clip(_SHARE_OF_BEST * match.support.max(where=tells, initial=0))
-    bears = match.support >= needed + _FADED_NEEDS_MORE * (1 - match.strength)
+    bears = match.support >= needed
     bears |= personal & match.on_topic & (match.strength > 0.5)
     if question.asks_what_was_said and not question.terms:
         bears |= match.in_period > 0

@@ -16,7 +16,6 @@ WEIGHTS = {
     "meaning": 4.2,
     "meaning_nearby": 1.6,
     "meaning_of_sitting": 4.9,
-    "meaning_of_question": 0.3,
     "keywords": 0.9,
     "keywords_with_previous": 0.5,
     "keywords_nearby": 0.6,
@@ -32,7 +31,6 @@ WEIGHTS = {
     "novelty": 0.5,
     "first_person": 0.2,
     "asks": -0.5,
-    "only_asks": -0.6,
 }
 
 # Added when there is one voice only. What someone tells Corvid changes its subject with each
@@ -62,7 +60,6 @@ def signals(timeline: Timeline, question: Question, match: Match) -> dict[str, S
         "meaning": meaning,
         "meaning_nearby": timeline.best_around(meaning, 2),
         "meaning_of_sitting": timeline.best_around(meaning, 10),
-        "meaning_of_question": timeline.before(meaning * column("asks")),
         "keywords": keywords,
         "keywords_with_previous": keywords_in((-1, 0)),
         "keywords_nearby": coverage(timeline.total(counts, -2, 2), weights),
@@ -78,7 +75,6 @@ def signals(timeline: Timeline, question: Question, match: Match) -> dict[str, S
         "novelty": np.log1p(timeline.novelty.clip(max=150)),
         "first_person": column("first_person"),
         "asks": column("ends_asking"),
-        "only_asks": column("only_asks"),
     }
 
 
@@ -95,5 +91,4 @@ def standing(timeline: Timeline, match: Match, now: datetime) -> Scores:
 def _speaker_match(timeline: Timeline, question: Question) -> Scores:
     if not question.speakers:
         return np.zeros(len(timeline.ids))
-    credit = dict.fromkeys(question.speakers, 0.6) | {question.speakers[0]: 1.0}
-    return np.array([credit.get(entry.speaker, 0.0) for entry in timeline.entries])
+    return np.array([entry.speaker == question.speakers[0] for entry in timeline.entries], float)

@@ -7,6 +7,8 @@ from collections.abc import Iterable
 
 from core.text.words import terms
 
+HOME_AND_JOB = 0b11  # the first two topics. A person has one of each, but many hobbies or pets.
+
 # The words of a question on each topic, and the words of a statement that may answer it.
 _TOPICS = (
     (

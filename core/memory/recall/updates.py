@@ -8,12 +8,15 @@ from collections.abc import Sequence
 
 from core.memory.recall.found import Found
 from core.memory.recall.question import Question
+from core.memory.recall.topics import HOME_AND_JOB
 from core.search.embeddings import Embedder
 
 _CONTENDERS = 3  # only the best few can mislead
-_RESTATED = 0.65  # this close, two statements are about the same thing
-_RIVALS = 0.35  # and this close, when each answers the question about as well
-_CHANGED = 0.25  # and this close, when the later one speaks of a change
+# How close two statements must be to be about the same thing.
+_RESTATED = 0.65
+_REVISED = 0.48  # when the later one speaks of a change
+_RIVALS = 0.35  # when each answers the question about as well
+_CHANGED = 0.25  # when it speaks of a change, and the question or a topic ties the two
 SOME_SUPPORT = 0.15  # with less, a later statement has nothing to do with the question
 _MAX_COMPARED = 30
 _OVERTAKEN_PENALTY = 2
@@ -26,43 +29,41 @@ def prefer_current(found: Sequence[Found], question: Question, embedder: Embedde
         return list(found)
     statements = [item for item in found if not item.entry.only_asks]
     for older in [item for item in statements if item.is_relevant][:_CONTENDERS]:
-        later = [item for item in statements if _replaces(item, older, question, embedder)]
+        later = [item for item in statements if _may_replace(item, older, question, embedder)]
         while later:
             newer = max(later, key=lambda item: item.score)
             ahead, behind = (older, newer) if question.is_about_before else (newer, older)
             ahead.score = max(ahead.score, behind.score + _LEAD)
             newer.is_relevant = True
-            # Rivals may both be true, as a diet and an allergy are.
-            older.is_overtaken = (
-                newer.tells_of_change or _closeness(newer, older, embedder) >= _RESTATED
-            )
-            older, later = newer, [x for x in later if _replaces(x, newer, question, embedder)]
+            older.is_overtaken = any(_overtakes(one, older, embedder) for one in later)
+            older, later = newer, [x for x in later if _may_replace(x, newer, question, embedder)]
     return sorted(found, key=lambda item: -item.score)
 
 
 def overtaken_last(found: Sequence[Found], embedder: Embedder) -> list[Found]:
     """Mark the statements that later ones replace, when no question picks a topic."""
-
-    def needed(newer: Found, older: Found) -> float:
-        is_change = newer.tells_of_change and newer.entry.topics & older.entry.topics
-        return _CHANGED if is_change else _RESTATED
-
     for older in found:
         older.is_overtaken = any(
-            _is_news(newer, older) and _closeness(newer, older, embedder) >= needed(newer, older)
+            _is_news(newer, older) and _overtakes(newer, older, embedder)
             for newer in found[:_MAX_COMPARED]
         )
         older.score -= _OVERTAKEN_PENALTY * older.is_overtaken
     return sorted(found, key=lambda item: -item.score)
 
 
-def _replaces(newer: Found, older: Found, question: Question, embedder: Embedder) -> bool:
+def _overtakes(newer: Found, older: Found, embedder: Embedder) -> bool:
+    """Stricter than leading it, since both may hold: a new sport does not end a bad knee."""
+    needed = _RESTATED
+    if newer.tells_of_change:
+        needed = _CHANGED if newer.entry.topics & older.entry.topics & HOME_AND_JOB else _REVISED
+    return _closeness(newer, older, embedder) >= needed
+
+
+def _may_replace(newer: Found, older: Found, question: Question, embedder: Embedder) -> bool:
     if not _is_news(newer, older):
         return False
     topic = older.entry.topics & question.topics
     if topic and not newer.entry.is_personal:
-        return False
-    if topic and newer.entry.topics and not newer.entry.topics & topic:
         return False
     if newer.tells_of_change and newer.entry.topics & topic:
         return newer.support >= SOME_SUPPORT

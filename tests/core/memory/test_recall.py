@@ -118,9 +118,32 @@ async def test_a_portrait_says_which_statement_came_earlier(services):
     assert found == ["I have moved to Ghent.", "(said earlier) I live in Porto."]
 
 
-async def test_a_later_statement_casts_no_doubt_on_one_that_still_holds(services):
-    tell(services, "I'm allergic to peanuts.", "I'm vegetarian.")
-    assert "I'm allergic to peanuts." in await recalled(services, "Can I eat satay?")
+@pytest.mark.parametrize(
+    ("older", "newer", "query"),
+    [
+        ("I'm allergic to peanuts.", "I'm vegetarian.", "Can I eat satay?"),
+        ("I have a bad knee.", "I started playing tennis.", "Is running bad for me?"),
+        ("I use Neovim and zsh.", "The job queue now uses Redis.", "Which editor do I use?"),
+        ("My dog is called Biscuit.", "I got a kitten now.", "What pets do I have?"),
+        ("I play the cello.", "I started playing tennis.", "What do you know about me?"),
+        ("I live in Porto.", "My brother moved to Oslo.", "Where do I live?"),
+    ],
+)
+async def test_a_later_statement_casts_no_doubt_on_one_that_holds(services, older, newer, query):
+    tell(services, older, newer)
+    assert older in await recalled(services, query)
+
+
+async def test_a_weak_match_counts_for_a_personal_request_unless_a_strong_one_is_there(services):
+    tell(services, "I speak Portuguese and Dutch.", "I drive a red Toyota.", "I play tennis.")
+    assert "Dutch" in (await recalled(services, "Which language should I write my letter in?"))[0]
+    assert await recalled(services, "What do I drive?") == ["I drive a red Toyota."]
+
+
+async def test_a_change_of_job_leads_and_news_of_other_jobs_does_not(services):
+    quit_for = "I quit and joined Globex as a data analyst."
+    tell(services, "I work as a nurse at St Olav's.", quit_for, "The job queue now uses Redis.")
+    assert (await recalled(services, "Where do I work?"))[0] == quit_for
 
 
 async def test_a_superseded_fact_answers_only_questions_about_the_past(services):
