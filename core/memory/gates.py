@@ -87,11 +87,12 @@ def from_small_model(proposal: Proposal, source: Memory) -> Proposal:
     """It finds a fact in every message, and its confidence is all 0 or all 1, so code judges.
 
     Nor can it tell a wish of the moment from a preference, which would go into every prompt.
+    And it files a dog's name under `name`, so its keys replace nothing.
     """
     said = (s for s in wording.statements(source.text) if wording.is_backed(proposal.value, s))
     confidence = MIN_CONFIDENCE if any(map(wording.tells_of_self, said)) else 0
     kind = "identity" if proposal.kind == "preference" else proposal.kind
-    return proposal.model_copy(update={"confidence": confidence, "kind": kind})
+    return proposal.model_copy(update={"confidence": confidence, "kind": kind, "only_one": False})
 
 
 def _key(proposed: str) -> str:

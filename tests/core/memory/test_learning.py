@@ -239,3 +239,15 @@ async def test_code_judges_a_small_models_proposals(make_services, model, confid
         await chat.job("extract")
     (fact,) = chat.stored("ana", "fact")
     assert (fact.text, fact.category) == ("I can't eat gluten.", "identity")
+
+
+async def test_a_small_models_key_replaces_no_fact(make_services, model):
+    services = make_services(llm={"reflection": {"model": "tiny:1b"}})
+    model.models.append("tiny:1b")
+    said = {"My name is Ines.": "Ines", "My dog is called Biscuit.": "Biscuit"}
+    async with Assistant(services).running() as assistant:
+        chat = LearningChat(assistant, model)
+        for text, value in said.items():
+            await chat.tell("ana", text, "name", value, only_one=True)
+            await chat.job("extract")
+    assert [fact.text for fact in chat.stored("ana", "fact") if fact.is_current] == list(said)
