@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 
 from dateutil.relativedelta import relativedelta
 
+from core.base.errors import CorvidError
 from core.plugin.tool import tool
 from core.plugin.tool_context import ToolContext, ToolError
 from core.plugin.tool_limits import check_length
@@ -62,7 +63,7 @@ async def _zone(ctx: ToolContext, place: str) -> ZoneInfo:
         return ZoneInfo(key)
     # A town's name is sent out to be looked up only where the weather tool could send it too.
     if "weather" in ctx.usable_tools:
-        with suppress(ToolError):
+        with suppress(CorvidError):
             found = await geocode(ctx.settings.tools, place)
             if key := find_zone(found.timezone):
                 return ZoneInfo(key)

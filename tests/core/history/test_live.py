@@ -149,3 +149,12 @@ async def test_nor_can_it_in_a_later_turn(team, slack, model, how):
     await team.ask("UADA", text="And the capital of Chile?", **where)
     await until(lambda: any("May I run" in post.text for post in slack.posts))
     assert not rows(team.services, Reminder)
+
+
+async def test_summarize_takes_a_number_of_messages(team, slack, model):
+    for text in ("Alpha is done.", "Beta is late.", "Gamma is next."):
+        slack.say("UADA", "CENG", text)
+    await team.start()
+    await team.command("UBEN", None, "summarize #eng last 2 messages")
+    prompt = prompt_text(model.requests[-1])
+    assert [word in prompt for word in ("Alpha", "Beta", "Gamma")] == [False, True, True]

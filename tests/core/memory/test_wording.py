@@ -65,6 +65,7 @@ def test_own_statements_are_found(text, statement):
         ('my passphrase is "correct horse battery"', "my passphrase is [secret]"),
         ("I changed my password to Tr0ub4dor", "I changed my password to [secret]"),
         ("use postgres://ana:s3cret@db/app", "use postgres://ana:[secret]@db/app"),
+        ("Use -----BEGIN EC PRIVATE KEY-----\nMHcC\n-----END EC PRIVATE KEY-----", "Use [secret]"),
         ("Mi contraseña es gato123", "Mi contraseña es [secret]"),
     ],
 )
