@@ -28,7 +28,9 @@ async def consolidate(deps: MemoryDeps, job: Job) -> dict[str, Any]:
             except ModelUnavailable as error:
                 waiting["waiting"] = str(error)  # the next run takes it up
 
-    await run(contradictions.reconcile, memories.unreconciled_groups)
+    # A small model takes a husband's job for the person's new one. The facts wait for a better.
+    if not deps.models.profile("reflection").small:
+        await run(contradictions.reconcile, memories.unreconciled_groups)
     await run(summaries.summarise, partial(memories.changed_groups, kind="message"))
     await run(cards.merge, partial(memories.changed_groups, kind="fact"))
     await beacons.prune(deps, trail)

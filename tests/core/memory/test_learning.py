@@ -241,13 +241,15 @@ async def test_code_judges_a_small_models_proposals(make_services, model, confid
     assert (fact.text, fact.category) == ("I can't eat gluten.", "identity")
 
 
-async def test_a_small_models_key_replaces_no_fact(make_services, model):
+async def test_a_small_model_replaces_no_fact(make_services, model):
     services = make_services(llm={"reflection": {"model": "tiny:1b"}})
     model.models.append("tiny:1b")
-    said = {"My name is Ines.": "Ines", "My dog is called Biscuit.": "Biscuit"}
+    said = {"My name is Ines.": "Ines", "My new dog's name is Biscuit.": "Biscuit"}
+    model.on_schema("Verdicts", {"replaced": [1]})
     async with Assistant(services).running() as assistant:
         chat = LearningChat(assistant, model)
         for text, value in said.items():
             await chat.tell("ana", text, "name", value, only_one=True)
             await chat.job("extract")
+        await chat.job("consolidate")
     assert [fact.text for fact in chat.stored("ana", "fact") if fact.is_current] == list(said)
