@@ -16,7 +16,6 @@ from bots.cli.platforms import document_readers
 from bots.cli.reindex import finish_embedding
 from core.app.services import Services
 from core.base.errors import CorvidError
-from core.history.importing import remove_export
 from core.knowledge import report as reports
 from core.knowledge.file_intake import is_outdated
 from core.knowledge.library import Library
@@ -102,6 +101,8 @@ def remove(
             typer.confirm("Go ahead?", abort=True, err=True)
 
     async def run(services: Services) -> None:
+        from core.history.importing import remove_export
+
         imported = await exports.imported(services)
         chats = [name for name in names if Path(name).name in imported]
         others = [name for name in names if name not in chats]

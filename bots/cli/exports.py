@@ -1,4 +1,4 @@
-"""Slack exports, for `corvid docs`."""
+"""Slack exports, for `corvid docs`. The search loads only where needed, so a list is quick."""
 
 import asyncio
 import os
@@ -7,12 +7,7 @@ from pathlib import Path
 
 from bots.cli.platforms import add_outlets
 from core.app.services import Services
-from core.history import retrieval, sources
-from core.history.importing import import_channels
-from core.history.retrieval import Query
-from core.history.rights import Rights
 from core.knowledge.report import Progress, Report
-from core.search.reindex import embed_missing
 from core.store import chat_index
 from core.types.events import Evidence
 from core.types.messages import Message
@@ -45,6 +40,8 @@ async def add_export(
 ) -> Report:
     from bots.slack import SlackOutlet
     from bots.slack.export import Export
+    from core.history.importing import import_channels
+    from core.search.reindex import embed_missing
 
     if not services.outlets:
         add_outlets(services)
@@ -69,11 +66,14 @@ async def add_export(
 
 async def search_chat(services: Services, query: str, limit: int) -> list[Evidence]:
     """What is the whole team's: an export's open channels, and the notes for everyone."""
+    from core.history import retrieval, sources
+    from core.history.rights import Rights
+
     message = Message.direct("", "cli")
     rights = Rights(services, await services.directory.caller_of(message), message)
     if not (among := await services.db.call(sources.candidates, rights)):
         return []
     if not services.outlets:  # to ask whether a channel has been closed since
         add_outlets(services)
-    asked = Query(query, limit, _ALL_THE_ROOM, strict=False)
+    asked = retrieval.Query(query, limit, _ALL_THE_ROOM, strict=False)
     return await retrieval.search(rights, among.values(), asked)
