@@ -123,7 +123,8 @@ def _next_read(session: Session, platform: str) -> tuple[Place, PendingRead] | N
         IndexedChannel.state == "followed",
         IndexedChannel.problem == "",
     )
-    first = rows.order_by(col(PendingRead.failures), col(PendingRead.at).desc()).limit(1)
+    is_file = col(PendingRead.kind) == "file"  # last, since OCR is slow
+    first = rows.order_by(col(PendingRead.failures), is_file, col(PendingRead.at).desc()).limit(1)
     found = session.exec(first).first()
     return (whole_channel(Place.model_validate(found[0].place)), found[1]) if found else None
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import threading
 
 from sqlmodel import Session
 
@@ -25,23 +26,28 @@ async def take_in(deps: HistoryDeps, channel: Place, read: PendingRead) -> None:
     file = Attachment.model_validate(read.file["attachment"])
     chunks: list[Chunk] = []
     unread: list[str] = []
-    if file.size_bytes <= _MAX_BYTES and not file.media_type.startswith("image/"):
+    if file.size_bytes <= _MAX_BYTES:
         data = await deps.outlets[channel.platform].download(file, _MAX_BYTES)
+        stop = threading.Event()
         try:
-            chunks, unread = await asyncio.to_thread(_chunks, deps.redact, file, data)
+            chunks, unread = await asyncio.to_thread(_chunks, deps.redact, file, data, stop)
         except CorvidError as error:
             log.info("A shared file is not indexed (%s).", type(error).__name__)
+        finally:
+            stop.set()  # Cancelling a thread does not end it.
     await deps.db.call(_store, read, file, chunks, unread)
     if chunks:
         await embed_soon(deps.work)
 
 
-def _chunks(redact: Redactor, file: Attachment, data: bytes) -> tuple[list[Chunk], list[str]]:
+def _chunks(
+    redact: Redactor, file: Attachment, data: bytes, stop: threading.Event
+) -> tuple[list[Chunk], list[str]]:
     """With the parts that could not be read."""
     from core.files import read_file
     from core.files.chunking import split
 
-    reading = read_file(file.name, data, file.media_type)
+    reading = read_file(file.name, data, file.media_type, ocr_pages=None, stop=stop)
     texts = [(one, redact(one.text)) for one in split(reading.passages)]
     chunks = [
         Chunk(

@@ -5,6 +5,7 @@ import re
 
 from core.memory import accounts
 from core.store.chat_index import IndexedMessage, PendingRead
+from tests.sample_files import picture
 from tests.servers.slack import BOT
 from tests.stored import rows
 from tests.waiting import until
@@ -67,6 +68,19 @@ async def test_it_follows_messages_files_edits_and_deletions_but_not_corvid(team
     assert texts(team) == ["Disk is full.", "Good.", "The queue runs on Postgres."]
     assert not team.is_on_disk("Zebracorn")
     assert not team.is_on_disk("quokkactl")
+
+
+async def test_a_shared_screenshot_is_read_and_a_photograph_is_passed_over(team, slack):
+    await team.start()
+    await team.index("CENG")
+    shot = slack.file("image.png", picture("The deploy failed with error 7731"), "image/png")
+    photo = slack.file("cat.png", picture(""), "image/png")
+    shared = slack.say("UBEN", "CENG", "Look.", files=[photo, shot])
+    await team.embed()
+    assert "error 7731" in await team.ask("UADA", None, "With which error did the deploy fail?")
+    slack.delete("CENG", shared)
+    await team.settle()
+    assert not team.is_on_disk("error 7731")
 
 
 async def test_what_changed_while_it_was_stopped_is_never_used(team, slack):
