@@ -58,7 +58,7 @@ class MissedOnDiscord:
         )
         if isinstance(cached := client.get_channel(channel_id), discord.TextChannel):
             channel = cached  # in which the listener may open a thread
-        after: discord.abc.Snowflake = discord.Object(time_snowflake(gap.since))
+        after: discord.abc.Snowflake = discord.Object(time_snowflake(gap.read_from))
         with unless_refused():
             while page := [one async for one in channel.history(after=after, limit=_PAGE)]:
                 for source in filter(is_from_a_person, page):
@@ -87,7 +87,7 @@ class MissedOnDiscord:
         return [g for g in self._listener.guilds if served is None or str(g.id) in served]
 
     async def _places_in(self, guild: discord.Guild, gap: Gap) -> AsyncIterator[Place]:
-        first_id = time_snowflake(gap.since)
+        first_id = time_snowflake(gap.read_from)
         readable = [c for c in guild.channels if c.permissions_for(guild.me).read_message_history]
         for channel in readable:
             if isinstance(channel, discord.abc.Messageable) and _may_have_news(channel, first_id):

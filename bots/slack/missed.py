@@ -31,7 +31,7 @@ class MissedOnSlack:
                 yield whole_channel(found["id"])
 
     async def replay(self, place: Place, gap: Gap) -> None:
-        since = gap.since.timestamp()
+        since = gap.read_from.timestamp()
         found = await self._roots(place.channel, gap)
         threads = {ts for ts, root in found.items() if float(root.get("latest_reply", 0)) >= since}
         threads |= {
@@ -64,14 +64,14 @@ class MissedOnSlack:
             )
             messages: list[Json] = page.get("messages") or []
             roots |= {message["ts"]: message for message in messages}
-            has_passed = messages and spoken_at(messages[-1]) < gap.since
+            has_passed = messages and spoken_at(messages[-1]) < gap.read_from
             if has_passed or not (cursor := next_cursor(page)):
                 return roots
             await gap.pace.wait()
 
     async def _replies(self, channel: str, thread: str, gap: Gap) -> dict[str, Json]:
         replies: dict[str, Json] = {}
-        cursor, oldest = None, f"{gap.since.timestamp():.6f}"
+        cursor, oldest = None, f"{gap.read_from.timestamp():.6f}"
         while True:
             await gap.pace.wait()
             try:

@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 ANSWERED_WITHIN = timedelta(days=1)
 # Longer than either platform's socket takes to count as silent.
 _BEAT_SECONDS = 30
+_MENTION_ADDED_WITHIN = timedelta(hours=1)
 _CLOCK_SKEW = timedelta(seconds=30)
 _PATIENCE_SECONDS = 1.5  # half of the time that Slack allows for an acknowledgement
 _LONGEST_PAUSE_SECONDS = 300
@@ -56,6 +57,11 @@ class Gap:
     pace: ReadPace  # to be waited for before each call but a place's first
     used: list[SeenMessage]  # a message from each place where Corvid was asked, the latest first
 
+    @property
+    def read_from(self) -> datetime:
+        """Neither platform lists edits, and a forgotten mention is added soon."""
+        return self.since - _MENTION_ADDED_WITHIN
+
 
 class MissedMessages(Protocol):
     """A platform's part."""
@@ -64,7 +70,7 @@ class MissedMessages(Protocol):
         """Where something may have been written, the likeliest first."""
 
     async def replay(self, place: Place, gap: Gap) -> None:
-        """Hand over, in order, what people have written there since the gap began."""
+        """Hand over, in order, what people have written there since `gap.read_from`."""
 
 
 class CatchUp:
@@ -113,12 +119,15 @@ class CatchUp:
         """Whether a message that was read back may still need an answer."""
         if not attention.could_be_meant(self._deps.settings, message):
             return False
+        news_at = (message.called and message.edited_at) or message.sent_at
+        if self._gap and news_at and news_at < self._gap.since:
+            return False
         return await self._deps.db.call(_is_open, message)
 
     def dated(self, message: Message) -> Message:
-        """The message, marked as late if it was sent during the gap."""
-        gap, sent_at = self._gap, message.sent_at
-        is_late = bool(gap and sent_at and gap.since <= sent_at < gap.until)
+        """The message, marked as late if it was sent or edited during the gap."""
+        gap, times = self._gap, filter(None, (message.sent_at, message.edited_at))
+        is_late = gap is not None and any(gap.since <= at < gap.until for at in times)
         return message.model_copy(update={"late": True}) if is_late else message
 
     async def _run(self, missed: MissedMessages, now: datetime) -> None:

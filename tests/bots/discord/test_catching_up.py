@@ -151,6 +151,20 @@ async def test_an_edit_that_adds_the_mention_is_answered_once(discord, bot, mode
     assert len(answers(discord, post)) == 1
 
 
+async def test_a_mention_added_meanwhile_is_answered(discord, running, ada, told):
+    def said(text, minutes_ago):
+        sent_at = datetime.now(UTC) - timedelta(minutes=minutes_ago)
+        return discord.say(ada, discord.general, text, id=str(time_snowflake(sent_at)))
+
+    other = said(f"{discord.bot.mention} Said before Corvid ever ran", 20)
+    post = said("What is a rook?", 10)
+    await told("hi")
+    discord.edit(post, f"{discord.bot.mention} What is a rook?")
+    async with running():
+        assert "late" in (await answered(discord, post)).text
+    assert not answers(discord, other)
+
+
 async def test_an_upgraded_install_catches_up_from_its_last_turn(
     discord, running, services, ada, tmp_path
 ):
