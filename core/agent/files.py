@@ -6,10 +6,12 @@ One that fits goes in whole. Of a longer one, the prompt has what bears on the q
 import asyncio
 import re
 from collections.abc import Sequence
+from functools import partial
 from operator import attrgetter
 
 from sqlmodel import Session
 
+from core.agent import rechecking
 from core.agent.turn import Turn
 from core.files.passage import as_text
 from core.knowledge.attachment_search import search_attachment
@@ -80,7 +82,8 @@ async def add_named(turn: Turn, earlier: Sequence[str]) -> None:
         by_stem = bool(_WANTS_ALL_OF_IT.search(asked))
         if not (by_stem or _FILE_NAME.search(asked)):
             continue
-        named = await turn.deps.db.call(_named, turn, asked, by_stem)
+        look = partial(turn.deps.db.call, _named, turn, asked, by_stem)
+        named: list[LongText] = await rechecking.current(turn, look)
         for position, text in enumerate(named):
             room = turn.budget.room("attachments") // (len(named) - position)
             if text.tokens <= room:

@@ -8,11 +8,12 @@ from typing import Any
 
 from sqlmodel import Session
 
+from core.agent import rechecking
 from core.agent.approval import await_approval
 from core.agent.turn import Turn
 from core.llm.tokens import clip_middle
 from core.plugin.tool import Tool
-from core.plugin.tool_context import ToolResult
+from core.plugin.tool_context import ToolContext, ToolResult
 from core.store import journal
 from core.store.journal import JournalEntry, Stage
 from core.text.escaping import as_literal
@@ -124,12 +125,25 @@ async def _execute(
 
     context = turn.tool_context(f"{turn.id}:{key}", room)
     await turn.deps.db.call(write, "started")
-    result = await turn.deps.tools.call(name, arguments, context)
+    result = await _call(turn, name, arguments, context)
     result.output = turn.deps.redact(result.output)
     turn.state.sources |= {ref for source in result.sources for ref in source.refs}
     await turn.trace.store(
         lambda session, keep: write(session, "finished", result if keep else None)
     )
+    return result
+
+
+async def _call(
+    turn: Turn, name: str, arguments: dict[str, Any] | str, context: ToolContext
+) -> ToolResult:
+    result = await turn.deps.tools.call(name, arguments, context)
+    while await rechecking.must_read_again(turn, (one.ref for one in result.sources)):
+        if _has_side_effects(turn, name):
+            return ToolResult(ok=True, output="This was done, but its result cannot be shown.")
+        result = await turn.deps.tools.call(name, arguments, context)
+    if rechecking.without_unchecked(turn, result.sources) != result.sources:
+        return ToolResult(ok=False, error=rechecking.UNCHECKED)
     return result
 
 

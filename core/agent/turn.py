@@ -41,7 +41,8 @@ class Turn:
         self.message = request.message
         self.options = request.options
         self.earlier = request.earlier
-        self.follows_gap = False  # deletions and edits may have been missed
+        self.follows_gap = True  # deletions and edits may have been missed, until known otherwise
+        self.unchecked: set[str] = set()  # refs whose messages the platform would not confirm
         self.caller = caller
         self.budget_level = level
         self.state = TurnState.model_validate(job.state or {"question": self.message.text})
@@ -102,10 +103,6 @@ class Turn:
             note=self.state.note,
         )
 
-    async def must_read_again(self, refs: Iterable[str]) -> bool:
-        """Whether these rest on a message that turns out to be deleted or edited."""
-        return self.follows_gap and await self.deps.recheck(list(refs))
-
     def add_evidence(self, found: Iterable[Evidence]) -> None:
         for one in found:
             if not any((one.text, one.source) == (old.text, old.source) for old in self.evidence):
@@ -140,6 +137,7 @@ class Turn:
             known_urls=frozenset(self.state.known_urls),
             folder=self.options.folder,
             room=room or self.budget.result,
+            search_room=min(self.budget.search, (room or self.budget.result) * 4 // 5),
             files=tuple(self.state.files),
             began_at=self.state.began_at,
         )

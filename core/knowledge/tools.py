@@ -13,7 +13,6 @@ from core.types.events import Evidence
 
 NOTHING_FOUND = "Nothing relevant was found in the documents."
 _PASSAGES = 4
-_MOST_TOKENS = 3000
 _STATUS = "Searching the documents"
 
 Question = Annotated[str, Field(min_length=1, max_length=2_000)]
@@ -29,7 +28,7 @@ async def search_docs(deps: KnowledgeDeps, ctx: ToolContext, query: Question) ->
     """Search the team's own documents: handbooks, policies, guides and FAQs."""
     from core.knowledge.passages import passages_for
 
-    caller, tokens = ctx.caller, min(ctx.room * 4 // 5, _MOST_TOKENS)  # the rest is for headers
+    caller, tokens = ctx.caller, ctx.search_room
     return _output(
         await passages_for(deps, caller.scope, query, (), tokens, None, caller.collections)
     )

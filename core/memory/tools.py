@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-from functools import partial
 from typing import Annotated
 
 from core.memory import consent, forgetting, managing, recording, wording
@@ -13,7 +12,6 @@ from core.plugin.tool_context import ToolContext, ToolError, ToolOutput
 from core.store import memories, turns
 from core.text.words import terms
 
-_RECALL_TOKENS = 600
 _RECENT_MESSAGES = 5
 _BACKED_SHARE = 0.5
 _REMEMBERED = "Remembered, for this person only."
@@ -45,17 +43,9 @@ async def remember(
 @tool_with_deps(group="memory", status="Recalling")
 async def recall(deps: MemoryDeps, ctx: ToolContext, query: str) -> ToolOutput:
     """Search what the user has told you before."""
-    look = partial(
-        recall_memories,
-        deps,
-        ctx.caller.scope,
-        query,
-        token_budget=_RECALL_TOKENS,
-        timezone=ctx.caller.timezone,
+    found = await recall_memories(
+        deps, ctx.caller.scope, query, token_budget=ctx.search_room, timezone=ctx.caller.timezone
     )
-    found = await look()
-    if await deps.recheck([memory.ref for memory in found]):
-        found = await look()
     return ToolOutput("\n".join(f"{m.date}: {m.text}" for m in found) or "Nothing found.", found)
 
 

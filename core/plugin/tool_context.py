@@ -34,6 +34,7 @@ class ToolContext:
     known_urls: frozenset[str] = frozenset()  # those that the person or a tool result supplied
     folder: Path | None = None  # in place of the person's own workspace
     room: int = 2000  # the tokens of a result that the model is shown at once
+    search_room: int = 1600  # of those, for what a search finds: the rest is for headers
     files: tuple[AttachedFile, ...] = ()  # the conversation's, oldest first
     began_at: datetime | None = None  # the conversation
     usable_tools: frozenset[str] = frozenset()  # the registry fills this in

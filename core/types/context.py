@@ -28,6 +28,7 @@ class ContextBudget(BaseModel):
     total: int  # messages and tools together
     reserve: int  # kept free for this turn's tool results
     result: int  # the most of one tool result that is shown at once
+    search: int = 0  # the most that a tool's search brings
     tools: int  # the most for tools that nobody asked for
     older_turns: int  # the most of the history's share for turns before the latest few
     past_passages: int = 0  # the most for those that earlier turns keep

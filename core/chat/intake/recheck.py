@@ -13,14 +13,12 @@ from datetime import timedelta
 from sqlalchemy import String, cast
 from sqlmodel import Session, col, literal, select
 
-from core.base.batching import sql_batches
 from core.chat.deps import ChatDeps
 from core.chat.intake.changes import PlatformChanges
-from core.store import derivations, people, seen_messages
+from core.store import doubts, people, seen_messages
 from core.store.derivations import Derivation
 from core.store.documents import Document
 from core.store.seen_messages import SeenMessage, in_doubt
-from core.store.turns import TurnRecord
 from core.types.messages import Message, Place, message_ref
 from core.types.outlet import Undeliverable
 from core.work.job import Job, Later
@@ -33,6 +31,7 @@ _LATEST_PLACES = 8
 _AT_ONCE = 4
 _PATIENCE_SECONDS = 30
 _WAIT_OUT_FOR = timedelta(minutes=5)
+_SHORTEST_WAIT, _LONGEST_WAIT = timedelta(seconds=2), timedelta(seconds=30)
 
 
 class Unchecked(Exception):
@@ -42,7 +41,8 @@ class Unchecked(Exception):
 async def before_answering(deps: ChatDeps, job: Job) -> None:
     """Check the conversation, the asker's latest messages, and those that added documents.
 
-    While the platform fails, the job waits.
+    While the platform fails, the job waits. After a while it waits only for its own conversation,
+    since a turn can do without the rest.
     """
     if not await deps.db.call(seen_messages.any_in_doubt):
         return
@@ -50,14 +50,18 @@ async def before_answering(deps: ChatDeps, job: Job) -> None:
     rows = await deps.db.call(_likely_needed, message)
     own = [row for row in rows if row.platform == message.place.platform]
     await _check_or_log(deps, [row for row in rows if row.platform != message.place.platform])
+    if await _check_or_log(deps, own) is not None:
+        return
     now = deps.clock.now()
-    if await _check_or_log(deps, own) is None and now - job.created_at < _WAIT_OUT_FOR:
-        raise Later(now + timedelta(seconds=2))
+    if now - job.created_at < _WAIT_OUT_FOR:
+        raise Later(now + _SHORTEST_WAIT)
+    if await deps.db.call(_in_conversation, message.place):
+        raise Later(now + _LONGEST_WAIT)
 
 
 async def of_sources(deps: ChatDeps, refs: Collection[str]) -> bool:
     """Check the messages that these came from. True if they may have changed: read them again."""
-    rows = await deps.db.call(_sources_in_doubt, refs) if refs else []
+    rows = await deps.db.call(doubts.messages_behind, refs) if refs else []
     return bool(rows) and await _check_or_log(deps, rows) is not False
 
 
@@ -106,14 +110,18 @@ async def _check_or_log(deps: ChatDeps, rows: list[SeenMessage]) -> bool | None:
     return None if None in outcomes else any(outcomes)
 
 
+def _in_conversation(session: Session, place: Place) -> list[SeenMessage]:
+    here = col(SeenMessage.location) == place.key
+    root = col(SeenMessage.ref) == message_ref(place, place.thread)
+    return in_doubt(session, here | root, limit=_LATEST_MESSAGES)
+
+
 def _likely_needed(session: Session, message: Message) -> list[SeenMessage]:
-    here = col(SeenMessage.location) == message.place.key
-    root = col(SeenMessage.ref) == message_ref(message.place, message.place.thread)
     owners = [one.id for one in people.linked_identities(session, message.sender.identity)]
     platforms = {message.place.platform, *(owner.partition(":")[0] for owner in owners)}
     own = in_doubt(session, col(SeenMessage.author).in_(owners), limit=_LATEST_MESSAGES)
     return [
-        *in_doubt(session, here | root, limit=_LATEST_MESSAGES),
+        *_in_conversation(session, message.place),
         *(row for batch in batches(own)[:_LATEST_PLACES] for row in batch),
         *(row for row in _behind_documents(session) if row.platform in platforms),
     ]
@@ -126,23 +134,3 @@ def _behind_documents(session: Session) -> list[SeenMessage]:
     )
     sources = select(Derivation.source).where(col(Derivation.child).in_(added))
     return in_doubt(session, col(SeenMessage.ref).in_(sources))
-
-
-def _sources_in_doubt(session: Session, refs: Collection[str]) -> list[SeenMessage]:
-    if not seen_messages.any_in_doubt(session):
-        return []
-    reached, found = set(refs), set(refs)
-    while found:
-        sources = derivations.sources_of(session, found) - reached
-        reached |= sources
-        # A turn's sources are all that it read, and would lead back through the whole history.
-        of_turns = {ref for ref in sources if ref.startswith("turn:")}
-        reached |= _messages_of(session, of_turns)
-        found = sources - of_turns
-    return seen_messages.in_doubt_among(session, reached)
-
-
-def _messages_of(session: Session, turn_refs: set[str]) -> set[str]:
-    ids = sql_batches(ref.removeprefix("turn:") for ref in turn_refs)
-    asked = select(TurnRecord.message_ref)
-    return {ref for some in ids for ref in session.exec(asked.where(col(TurnRecord.id).in_(some)))}

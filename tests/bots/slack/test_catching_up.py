@@ -1,14 +1,18 @@
 """What happens on Slack while Corvid is away for longer than Slack keeps trying."""
 
+import re
 import time
 from contextlib import contextmanager
 
 import pytest
 
 from core.store import seen_messages, work
+from core.store.documents import Document
+from core.store.memories import Memory
 from tests.bots.slack.helpers import answer, last_prompt, settle
-from tests.servers.llm import prompt_text
+from tests.servers.llm import call, prompt_text
 from tests.servers.slack import BOT
+from tests.stored import rows
 from tests.waiting import until
 
 
@@ -124,3 +128,81 @@ async def test_an_edit_that_adds_the_mention_is_answered_once_and_kept(slack, st
     await answer(slack, "CGENERAL", root, nth=2)
     assert len(slack.posts) == 2
     assert "Hello." in last_prompt(model)
+
+
+async def test_a_mention_added_meanwhile_is_answered(slack, running):
+    slack.link.loses_events = True
+    root, other = (
+        slack.say("UADA", "CGENERAL", text, ts=f"{time.time() - ago:.6f}")
+        for text, ago in (("What is a rook?", 600), (f"<@{BOT}> Said before Corvid ever ran", 500))
+    )
+    slack.link.loses_events = False
+    async with running():
+        slack.say_in_dm("UADA", "hi")
+        await answer(slack, slack.dm("UADA"))
+    with unheard(slack):
+        slack.edit("CGENERAL", root, text=f"<@{BOT}> What is a rook?")
+    async with running():
+        assert "late" in (await answer(slack, "CGENERAL", root)).note
+        await settle(slack)
+    assert other not in [post.thread for post in slack.posts]
+
+
+@pytest.fixture
+async def unchecked(slack, running, clock):
+    """A document and a memory come from a thread that Slack then fails to show for a long time."""
+    root = slack.say("UBEN", "CGENERAL", "A topic")
+    file = slack.file("door.md", b"The door code of the office is 4711.")
+    async with running() as (_, services):
+        slack.mention("UADA", "CGENERAL", "docs add", thread=root, files=[file])
+        await until(lambda: rows(services, Document))
+        slack.mention("UADA", "CGENERAL", "I live at 12 Heron Lane.", thread=root)
+        await until(lambda: rows(services, Memory))
+        await idle(services)
+    slack.broken["conversations.replies"] = "service_unavailable"
+
+    async def wait_long(services):
+        await until(lambda: services.db.run(work.unfinished, "turn"))
+        clock.advance(minutes=6)
+
+    return root, wait_long
+
+
+@pytest.mark.parametrize(
+    ("question", "calls"),
+    [
+        ("What is the door code of the office?", []),
+        ("Summarise door.md", []),
+        ("Where do I live?", []),
+        ("Look it up.", [("search_docs", {"query": "door code"})]),
+        ("Look it up.", [("read_document", {"name": "door.md"})]),
+        ("Look it up.", [("recall", {"query": "where I live"})]),
+    ],
+)
+async def test_what_cannot_be_checked_is_left_out_and_the_asker_is_told(
+    slack, running, model, unchecked, question, calls
+):
+    _, wait_long = unchecked
+    model.requests.clear()
+    model.queue(*(call(name, **arguments) for name, arguments in calls))
+    async with running() as (_, services):
+        slack.say_in_dm("UADA", question)
+        await wait_long(services)
+        assert "left out" in (await answer(slack, slack.dm("UADA"))).note
+    assert not re.search("4711|Heron", "".join(map(prompt_text, model.chat_requests)))
+
+
+async def test_a_conversation_that_cannot_be_checked_waits(slack, running, model, clock, unchecked):
+    root, wait_long = unchecked
+    model.requests.clear()
+    async with running() as (_, services):
+        slack.mention("UADA", "CGENERAL", "Where do I live?", thread=root)
+        await wait_long(services)
+        slack.say_in_dm("UBEN", "hi")
+        await until(lambda: len(services.db.run(work.unfinished, "turn")) == 2)
+        clock.advance(minutes=6)
+        await answer(slack, slack.dm("UBEN"))
+        assert "Heron" not in "".join(map(prompt_text, model.chat_requests))
+        slack.broken.clear()
+        clock.advance(minutes=1)
+        await until(lambda: "Heron" in last_prompt(model))
