@@ -3,6 +3,7 @@
 import re
 import time
 from contextlib import contextmanager
+from datetime import timedelta
 
 import pytest
 
@@ -198,11 +199,13 @@ async def test_a_conversation_that_cannot_be_checked_waits(slack, running, model
     async with running() as (_, services):
         slack.mention("UADA", "CGENERAL", "Where do I live?", thread=root)
         await wait_long(services)
-        slack.say_in_dm("UBEN", "hi")
-        await until(lambda: len(services.db.run(work.unfinished, "turn")) == 2)
-        clock.advance(minutes=6)
-        await answer(slack, slack.dm("UBEN"))
+
+        def is_put_off():
+            [turn] = services.db.run(work.unfinished, "turn")
+            return turn.due_at > clock.now() + timedelta(seconds=10)
+
+        await until(is_put_off)
         assert "Heron" not in "".join(map(prompt_text, model.chat_requests))
         slack.broken.clear()
         clock.advance(minutes=1)
-        await until(lambda: "Heron" in last_prompt(model))
+        await until(lambda: "Heron" in "".join(map(prompt_text, model.chat_requests)))
