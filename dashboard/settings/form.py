@@ -53,8 +53,13 @@ class Form:
         self._note(name, list(options)[labels.index(chosen)])
 
     def names(self, name: str, label: str, known: Mapping[str, str], hint: str) -> None:
-        """A list of ids. Those that are `known` are offered by name, and others can be typed."""
-        current = list(self._value(name) or ())
+        chosen = self.ids(name, label, list(self._value(name) or ()), known, hint)
+        self._note(name, chosen or None, [])
+
+    def ids(
+        self, name: str, label: str, current: list[str], known: Mapping[str, str], hint: str
+    ) -> list[str]:
+        """Those that are `known` are offered by name, and others can be typed."""
         chosen = st.multiselect(
             options=list(dict.fromkeys([*current, *known])),
             default=current,
@@ -63,7 +68,7 @@ class Form:
             accept_new_options=True,
             **self._of(name, label),
         )
-        self._note(name, [one.strip() for one in chosen if one.strip()] or None, [])
+        return [one.strip() for one in chosen if one.strip()]
 
     def secret(self, name: str, label: str, hint: str = "") -> str:
         """It is never filled in. Left empty, it keeps what is stored."""

@@ -10,6 +10,7 @@ from core.admin.insight.viewer import Viewer
 from core.base.errors import CorvidError
 from core.settings.mcp import McpServer
 from dashboard import text
+from dashboard.settings import tool_limits
 from dashboard.settings.form import LOCKED, Form, form, remove_button, save
 
 
@@ -22,6 +23,7 @@ def show(viewer: Viewer) -> None:
         fields.names("tools.off", "Off for everyone", rules, "None")
         fields.names("tools.admins_only", "For admins only", rules, "None")
         fields.save_button()
+    tool_limits.show(viewer, rules)
     for name, server in viewer.deps.settings.mcp.items():
         _server(viewer, name, server)
     _new_server(viewer)

@@ -41,6 +41,26 @@ async def test_a_budget_reaches_the_running_corvid_and_is_undone(tab, new_tab, c
     assert "limits.daily_tokens" in await new_tab().open("memory", tab="Audit log")
 
 
+async def test_a_tool_is_limited_to_a_channel_and_freed_again(tab, chat):
+    await chat.services.live_settings.change(
+        {"tools.roles": {"web": ["R1"]}, "tools.channels": {"weather": ["C1"]}}, "test"
+    )
+    await tab.open("settings", tab="Tools")
+    await submit(tab, "new_limit")
+    assert "Choose a tool" in tab.app.error[0].value
+
+    def channels_of(form):
+        return next(one for one in tab.app.multiselect if f"{form}:tools.channels" in one.key)
+
+    tab.app.selectbox("limit_2").set_value("calculator")
+    channels_of("new_limit").set_value(["C2"])
+    await submit(tab, "new_limit")
+    channels_of("limits_weather").set_value([])
+    await submit(tab, "limits_weather")
+    await until(lambda: chat.services.settings.tools.channels == {"calculator": ["C2"]})
+    assert chat.services.settings.tools.roles == {"web": ["R1"]}
+
+
 async def test_what_the_environment_sets_is_locked(new_tab, monkeypatch):
     monkeypatch.setenv("CORVID_LIMITS__DAILY_TOKENS", "5000")
     await (tab := new_tab()).open("settings", tab="Budgets")
