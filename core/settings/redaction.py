@@ -11,14 +11,15 @@ from core.text.escaping import MASK
 # Shorter values are placeholders such as "none", and masking those would garble ordinary text.
 _SHORTEST_SECRET = 8
 _KEY_SHAPES = (
-    r"\bgsk_[A-Za-z0-9]{20,}",
-    r"\bsk-(?=[\w-]{0,200}\d)[\w-]{20,}",
-    r"\bx(?:ox[abprs]|app)-\d[\w-]{15,}",
-    r"\b(?:gh[pousr]|github_pat)_\w{30,}",
-    r"\bAKIA[A-Z0-9]{16}\b",
-    r"\bAIza[\w-]{35}",
-    r"\b[MNO][\w-]{23,27}\.[\w-]{6}\.[\w-]{27,}",  # a Discord token
+    r"gsk_[A-Za-z0-9]{20,}",
+    r"sk-(?=[\w-]{0,200}\d)[\w-]{20,}",
+    r"x(?:ox[abprs]|app)-\d[\w-]{15,}",
+    r"(?:gh[pousr]|github_pat)_\w{30,}",
+    r"AKIA[A-Z0-9]{16}\b",
+    r"AIza[\w-]{35}",
+    r"[MNO][\w-]{23,27}\.[\w-]{6}\.[\w-]{27,}",  # a Discord token
 )
+_KEY = rf"\b(?:{'|'.join(_KEY_SHAPES)})"
 _CREDENTIAL = re.compile(
     r"(?P<lead>(?P<own>\b(?:my|our) (?:[\w'’-]+ ){0,3})?(?<![a-z])"
     r"(?:pass(?:word|phrase|code|wd)|pwd|pin(?: code| number)?|client.secret"
@@ -70,7 +71,7 @@ class Redactor:
         """Mask these settings' secrets too."""
         self._known |= {one for one in _secrets_in(settings) if len(one) >= _SHORTEST_SECRET}
         literals = map(re.escape, sorted(self._known, key=len, reverse=True))
-        self._pattern = re.compile("|".join([*literals, *_KEY_SHAPES]))
+        self._pattern = re.compile("|".join([*literals, _KEY]))
 
     def __call__(self, text: str) -> str:
         return self._pattern.sub(MASK, text)
