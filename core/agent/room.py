@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 
 from core.settings.agent import AgentSettings
-from core.types.context import ContextBudget, Part
+from core.types.context import SEARCH_TOKENS, ContextBudget, Part
 from core.types.llm import Profile
 
 # A small model loses its way in a long prompt, whatever its window.
 _FOR_SMALL_MODELS: dict[Part, int] = {"passages": 900, "memories": 250, "chat": 500}
 _SMALL_OLDER_TURNS = 400
-_SEARCH = 3000  # past this, what a search brings seldom bears on the question
 _ROOMY = 12_000  # enough for earlier turns to keep their passages
 _MESSAGES_A_DAY = 200  # what a provider's daily allowance is spread over
 
@@ -25,9 +24,9 @@ def budget_for(
         "thread": total // 3,
         "history": total // 2,
         "preferences": min(total // 10, 600),
-        "passages": min(total // 4, _SEARCH),
+        "passages": min(total // 4, SEARCH_TOKENS),
         "memories": min(total // 16, 600),
-        "chat": min(total // 5, _SEARCH),
+        "chat": min(total // 5, SEARCH_TOKENS),
     }
     tools, older_turns, review = total // 8, total, total - reserve
     if profile.daily_tokens:  # What every message pays for must last the day.
@@ -48,7 +47,6 @@ def budget_for(
         total=total,
         reserve=reserve,
         result=total // 5,
-        search=_SEARCH,
         tools=tools,
         older_turns=older_turns,
         past_passages=min(total // 4, 6000) if is_roomy else 0,

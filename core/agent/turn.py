@@ -137,7 +137,6 @@ class Turn:
             known_urls=frozenset(self.state.known_urls),
             folder=self.options.folder,
             room=room or self.budget.result,
-            search_room=min(self.budget.search, (room or self.budget.result) * 4 // 5),
             files=tuple(self.state.files),
             began_at=self.state.began_at,
         )

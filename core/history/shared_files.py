@@ -7,6 +7,7 @@ import threading
 from sqlmodel import Session
 
 from core.base.errors import CorvidError
+from core.base.stopping import stop_on_exit
 from core.history import storing
 from core.history.deps import HistoryDeps
 from core.search.reindex import embed_soon
@@ -28,13 +29,11 @@ async def take_in(deps: HistoryDeps, channel: Place, read: PendingRead) -> None:
     unread: list[str] = []
     if file.size_bytes <= _MAX_BYTES:
         data = await deps.outlets[channel.platform].download(file, _MAX_BYTES)
-        stop = threading.Event()
         try:
-            chunks, unread = await asyncio.to_thread(_chunks, deps.redact, file, data, stop)
+            with stop_on_exit() as stop:
+                chunks, unread = await asyncio.to_thread(_chunks, deps.redact, file, data, stop)
         except CorvidError as error:
             log.info("A shared file is not indexed (%s).", type(error).__name__)
-        finally:
-            stop.set()  # Cancelling a thread does not end it.
     await deps.db.call(_store, read, file, chunks, unread)
     if chunks:
         await embed_soon(deps.work)

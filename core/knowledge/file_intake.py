@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from core.base.stopping import stop_on_exit
 from core.files import Passage, Reading, read_file, registry
 from core.files.ocr import NOT_YET
 from core.knowledge.deps import KnowledgeDeps
@@ -64,8 +65,7 @@ class FileIntake:
     async def read(
         self, max_scans: int | None = None, stop: threading.Event | None = None
     ) -> Reading:
-        stop = stop or threading.Event()
-        try:
+        with stop_on_exit(stop) as stop:
             return await asyncio.to_thread(
                 read_file,
                 self.name,
@@ -75,8 +75,6 @@ class FileIntake:
                 stop=stop,
                 tables=True,
             )
-        finally:
-            stop.set()  # Cancelling a thread does not end it.
 
     async def store(self, reading: Reading) -> None:
         self.document.reader, self.document.unread = reading.reader, reading.unread

@@ -10,7 +10,7 @@ from core.base.clock import Clock
 from core.base.errors import CorvidError
 from core.settings import Settings
 from core.types.audience import Caller
-from core.types.context import AttachedFile, Coverage
+from core.types.context import SEARCH_TOKENS, AttachedFile, Coverage
 from core.types.events import Evidence
 from core.types.messages import Message
 
@@ -34,10 +34,14 @@ class ToolContext:
     known_urls: frozenset[str] = frozenset()  # those that the person or a tool result supplied
     folder: Path | None = None  # in place of the person's own workspace
     room: int = 2000  # the tokens of a result that the model is shown at once
-    search_room: int = 1600  # of those, for what a search finds: the rest is for headers
     files: tuple[AttachedFile, ...] = ()  # the conversation's, oldest first
     began_at: datetime | None = None  # the conversation
     usable_tools: frozenset[str] = frozenset()  # the registry fills this in
+
+    @property
+    def search_room(self) -> int:
+        """The tokens for what a search finds. The rest of `room` is for headers."""
+        return min(self.room * 4 // 5, SEARCH_TOKENS)
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,13 @@
 
 import asyncio
 import re
-import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import partial
 
 from core.base.errors import CorvidError
+from core.base.stopping import stop_on_exit
 from core.files.isolation import TOO_COMPLEX, Pool
 from core.files.reading import DAMAGED, File
 from core.llm.tokens import clip, estimate
@@ -71,15 +71,14 @@ async def run(
     entries, named, tables = await _open(deps, ctx, sql, with_data=True)
     data = {name: tables[entry.id].data or b"" for name, entry in named.items()}
     query = Query(sql, data, ctx.caller.timezone, deps.redact)
-    job, stop = partial(make, query), threading.Event()
+    job = partial(make, query)
     try:
-        output = await asyncio.to_thread(_WORKERS.run, job, File(name, b""), stop=stop)
+        with stop_on_exit() as stop:
+            output = await asyncio.to_thread(_WORKERS.run, job, File(name, b""), stop=stop)
     except UnknownTable as error:
         raise ToolError(_unknown(str(error), entries)) from None
     except CorvidError as error:
         raise ToolError(_FAILURES.get(str(error), str(error))) from None
-    finally:
-        stop.set()  # Cancelling a thread does not end it.
     read = [named[name] for name in output.tables]
     doubts = [
         f"{entry.source}: {doubt}"

@@ -19,6 +19,7 @@ Part = Literal[
 ]
 PARTS: tuple[Part, ...] = get_args(Part)
 
+SEARCH_TOKENS = 3000  # past this, what a search brings seldom bears on the question
 _MOST_HEADINGS = 4
 
 
@@ -28,7 +29,6 @@ class ContextBudget(BaseModel):
     total: int  # messages and tools together
     reserve: int  # kept free for this turn's tool results
     result: int  # the most of one tool result that is shown at once
-    search: int = 0  # the most that a tool's search brings
     tools: int  # the most for tools that nobody asked for
     older_turns: int  # the most of the history's share for turns before the latest few
     past_passages: int = 0  # the most for those that earlier turns keep

@@ -132,12 +132,11 @@ async def test_an_edit_that_adds_the_mention_is_answered_once_and_kept(slack, st
 
 
 async def test_a_mention_added_meanwhile_is_answered(slack, running):
-    slack.link.loses_events = True
-    root, other = (
-        slack.say("UADA", "CGENERAL", text, ts=f"{time.time() - ago:.6f}")
-        for text, ago in (("What is a rook?", 600), (f"<@{BOT}> Said before Corvid ever ran", 500))
-    )
-    slack.link.loses_events = False
+    with unheard(slack):
+        root = slack.say("UADA", "CGENERAL", "What is a rook?", ts=f"{time.time() - 600:.6f}")
+        other = slack.mention(
+            "UADA", "CGENERAL", "Said before Corvid ever ran", ts=f"{time.time() - 500:.6f}"
+        )
     async with running():
         slack.say_in_dm("UADA", "hi")
         await answer(slack, slack.dm("UADA"))
