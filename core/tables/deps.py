@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import TYPE_CHECKING, Protocol
 
 if TYPE_CHECKING:
@@ -17,3 +18,6 @@ class TableDeps(Protocol):
     def delivery(self) -> Delivery: ...
     @property
     def redact(self) -> Redactor: ...
+
+    async def recheck(self, refs: Collection[str]) -> bool:
+        """Look for missed deletions and edits of their messages. On True, read them again."""

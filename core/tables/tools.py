@@ -104,6 +104,8 @@ async def _send(
     deps: TableDeps, ctx: ToolContext, name: str, answered: querying.Answered
 ) -> ToolOutput:
     file, sources = File(name, answered.output.file), [entry.ref for entry in answered.read]
+    if await deps.recheck(sources):  # the turn's own check comes too late to take a file back
+        raise ToolError("Nothing was sent: a sheet may have been deleted or changed.")
     sent = await deps.delivery.send_with_answer(ctx.message, ctx.turn_id, file, sources)
     return querying.shown(answered, ctx.room, sent)
 

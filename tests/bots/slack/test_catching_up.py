@@ -153,9 +153,10 @@ async def unchecked(slack, running, clock):
     """A document and a memory come from a thread that Slack then fails to show for a long time."""
     root = slack.say("UBEN", "CGENERAL", "A topic")
     file = slack.file("door.md", b"The door code of the office is 4711.")
+    sheet = slack.file("lockers.csv", b"locker,number\nnorth,4711\nsouth,12\n", "text/csv")
     async with running() as (_, services):
-        slack.mention("UADA", "CGENERAL", "docs add", thread=root, files=[file])
-        await until(lambda: rows(services, Document))
+        slack.mention("UADA", "CGENERAL", "docs add", thread=root, files=[file, sheet])
+        await until(lambda: len(rows(services, Document)) == 2)
         slack.mention("UADA", "CGENERAL", "I live at 12 Heron Lane.", thread=root)
         await until(lambda: rows(services, Memory))
         await idle(services)
@@ -190,6 +191,28 @@ async def test_what_cannot_be_checked_is_left_out_and_the_asker_is_told(
         await wait_long(services)
         assert "left out" in (await answer(slack, slack.dm("UADA"))).note
     assert not re.search("4711|Heron", "".join(map(prompt_text, model.chat_requests)))
+
+
+async def test_research_leaves_out_what_cannot_be_checked(slack, running, model, unchecked):
+    _, wait_long = unchecked
+    model.requests.clear()
+    model.on_schema("Plan", "No.")
+    async with running(tools={"off": ["web"]}) as (_, services):
+        slack.say_in_dm("UADA", "/research the door code of the office")
+        await wait_long(services)
+        assert "left out" in (await answer(slack, slack.dm("UADA"))).note
+    assert "4711" not in "".join(map(prompt_text, model.requests))
+
+
+async def test_a_sheet_that_cannot_be_checked_is_not_sent(slack, running, model, unchecked):
+    _, wait_long = unchecked
+    model.queue(call("send_table", sql="SELECT * FROM lockers", name="all.csv"))
+    async with running() as (_, services):
+        slack.say_in_dm("UADA", "Send me the lockers as a spreadsheet.")
+        await wait_long(services)
+        await answer(slack, slack.dm("UADA"))
+        await idle(services)
+    assert not slack.calls_to("files.getUploadURLExternal")
 
 
 async def test_a_conversation_that_cannot_be_checked_waits(slack, running, model, clock, unchecked):
