@@ -2,8 +2,18 @@
 
 import asyncio
 import inspect
+import os
+import random
 import socket
 import time
+from contextlib import suppress
+from itertools import cycle, islice
+
+# Below the ports that the system gives out, and apart for each worker, so that nothing takes
+# one between the probe and the server's start.
+_WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+_FIRST_PORT = 20_000 + 1000 * (_WORKER % 12)
+_PORTS = cycle(random.SystemRandom().sample(range(_FIRST_PORT, _FIRST_PORT + 1000), 1000))
 
 
 async def until(condition, timeout_seconds=60):
@@ -18,6 +28,8 @@ async def until(condition, timeout_seconds=60):
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    for port in islice(_PORTS, 1000):
+        with suppress(OSError), socket.socket() as probe:
+            probe.bind(("127.0.0.1", port))
+            return port
+    raise OSError("No port is free.")

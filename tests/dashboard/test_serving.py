@@ -8,6 +8,7 @@ from contextlib import suppress
 import aiohttp
 import httpx
 import pytest
+from playwright.async_api import TimeoutError as BrowserTimeout
 from playwright.async_api import async_playwright, expect
 
 from tests.bots.slack import helpers
@@ -179,6 +180,21 @@ async def test_a_named_admin_signs_in_reviews_and_signs_out(environment, service
             assert provider.client_secret not in corvid.output
 
 
+async def choose(page, field, option):
+    """A redraw closes an open list, so it is opened until the option is pressed."""
+    box = page.get_by_role("combobox", name=field)
+    await expect(box).to_be_visible()
+
+    async def is_chosen():
+        if await box.get_attribute("aria-expanded") != "true":
+            await box.click()
+        with suppress(BrowserTimeout):
+            await page.get_by_role("option", name=option).click(timeout=5000)
+            return True
+
+    await until(is_chosen, PATIENCE_MS / 1000)
+
+
 async def test_the_checklist_leads_a_fresh_install_to_an_answer_in_slack(
     environment, model, slack, page
 ):
@@ -186,8 +202,9 @@ async def test_the_checklist_leads_a_fresh_install_to_an_answer_in_slack(
     fresh["CORVID_SLACK_API_URL"] = slack.environment["CORVID_SLACK_API_URL"]
     with Running(fresh, "run") as corvid:
         await page.goto(await serving(corvid.dashboard_port))
-        await page.get_by_role("combobox", name="Provider").click()
-        await page.get_by_role("option", name="Groq").click()
+        # Slack's link comes a moment after the start, and the page is drawn again for it.
+        await expect(page.locator("a", has_text="Create the app")).to_be_attached()
+        await choose(page, "Provider", "Groq")
         await page.get_by_role("textbox", name="Key").fill(GROQ_KEY)
         await page.get_by_role("button", name="Test").click()
         await expect(page.get_by_test_id("stAlertContentSuccess")).to_be_visible()
@@ -200,8 +217,7 @@ async def test_the_checklist_leads_a_fresh_install_to_an_answer_in_slack(
         await expect(page.get_by_text("connected", exact=True)).to_be_visible()
         await helpers.answer(slack, "CGENERAL", slack.mention("UADA", "CGENERAL", "hi"))
 
-        await page.get_by_role("combobox", name="Admins").click()
-        await page.get_by_role("option", name="Ada").click()
+        await choose(page, "Admins", "Ada")
         await page.keyboard.press("Escape")
         await page.locator(".st-key-first_admin_save button").click()
         await expect(page.get_by_text("Corvid is set up.")).to_be_visible()
