@@ -73,6 +73,7 @@ async def test_a_message_is_not_acknowledged_until_it_is_stored(slack, start):
     await until(lambda: envelope.attempts > 1)
     assert not envelope.acked
     await db.call(rename, "away", "work")
+    await until(lambda: envelope.acked)  # before posts work, or an attempt under way apologises
     slack.broken.clear()
     assert (await answer(slack, slack.dm("UADA"))).text == "Hello."
 
