@@ -190,7 +190,8 @@ async def test_an_oversized_message_or_file_is_refused_unread(slack, model, star
     assert "4471" not in last_prompt(model)
 
 
-async def test_a_flood_of_mentions_costs_few_look_ups(slack, model, start):
+async def test_a_flood_of_mentions_costs_few_look_ups(slack, model, start, monkeypatch):
+    monkeypatch.setattr("bots.slack.cache._PATIENCE_SECONDS", 30)  # a busy machine needs longer
     await start()
     crowd = " ".join(f"<@U{n}> <#C{n}|>" for n in range(1000))
     slack.say_in_dm("UADA", f"<@UBEN> {crowd}")

@@ -49,6 +49,7 @@ async def test_an_old_upload_is_rebuilt_from_its_text(
     restore(make_services().settings, old)
 
     chat = await start(critic={"review": "never"})
+    await chat.settle()  # the old data holds a queued turn, which would take the model's replies
     model.queue(call("query_tables", sql="SELECT count(*), sum(hours) FROM tickets"), "Done.")
     await chat.say("zed", "How many tickets are there?")
     assert expected in prompt_text(model.chat_requests[-1])
