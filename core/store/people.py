@@ -112,3 +112,8 @@ def all_channels(session: Session) -> list[Place]:
 def spaces(session: Session, platform: str) -> list[str]:
     rows = select(Channel.space).where(Channel.platform == platform, Channel.space != "")
     return list(session.exec(rows.distinct()))
+
+
+def name_of(session: Session, identity: str) -> str:
+    known = session.get(Identity, identity)
+    return known.name if known and known.name else identity

@@ -52,11 +52,16 @@ def model_form(viewer: Viewer, title: str) -> None:
             remove_button(viewer, "Reset", [f"{section}.{name}" for name in _FIELDS])
         if is_saved:
             fields.save()
-        if is_tested:
-            _test(viewer, fields, role)
+        _test(viewer, fields, role, is_tested)
 
 
-def _test(viewer: Viewer, fields: Form, role: Role) -> None:
-    with st.spinner("Calling the model…"):
-        name, ok, detail = visit.wait(setup.try_model(viewer, fields.asked, role))
-    (st.success if ok else st.error)(text.literal(f"{name}: {detail}"))
+def _test(viewer: Viewer, fields: Form, role: Role, is_pressed: bool) -> None:
+    """The result outlasts a redraw, for as long as the form holds what was tested."""
+    key, tested = f"{fields.key}_result", (fields.asked, viewer.deps.settings.llm)
+    if is_pressed:
+        st.session_state.pop(key, None)
+        with st.spinner("Calling the model…"):
+            st.session_state[key] = tested, visit.wait(setup.try_model(viewer, fields.asked, role))
+    if key in st.session_state and st.session_state[key][0] == tested:
+        name, ok, detail = st.session_state[key][1]
+        (st.success if ok else st.error)(text.literal(f"{name}: {detail}"))

@@ -41,11 +41,15 @@ def _site(viewer: Viewer, origin: Origin) -> None:
     text.show(text.plain(origin.location), text.quiet(*facts, origin.problem or ""))
     with controls.action("Remove", f"origin_{origin.id}", "delete", type="tertiary") as is_open:
         if is_open:
-            more = visit.wait(sources.tied_to(viewer, origin))
-            st.caption(f"Its documents go too. {more}", width=300)
-            if st.button("Remove for good", type="primary", key=f"really_origin_{origin.id}"):
-                visit.wait(sources.remove_origin(viewer, origin))
-                controls.done("Removed.")
+            confirm_removal(viewer, origin)
+
+
+def confirm_removal(viewer: Viewer, origin: Origin) -> None:
+    more = visit.wait(sources.tied_to(viewer, origin))
+    st.caption(f"Its documents go too. {more}", width=300)
+    if st.button("Remove for good", type="primary", key=f"really_origin_{origin.id}"):
+        visit.wait(sources.remove_origin(viewer, origin))
+        controls.done("Removed.")
 
 
 def _new_site(viewer: Viewer) -> None:
@@ -73,10 +77,10 @@ def _channels(viewer: Viewer) -> None:
                 verb, f"index_{choice.key}", "history", type="tertiary"
             ) as is_open:
                 if is_open:
-                    _confirm(viewer, choice)
+                    confirm_switch(viewer, choice)
 
 
-def _confirm(viewer: Viewer, choice: sources.IndexChoice) -> None:
+def confirm_switch(viewer: Viewer, choice: sources.IndexChoice) -> None:
     terms = DISCORD_TERMS if choice.place.platform == "discord" else ""
     reads = f"Corvid posts a notice, and then reads the past. {terms}"
     st.caption("Its indexed messages are erased." if choice.is_on else reads, width=300)

@@ -1,11 +1,17 @@
 import pytest
 
-from core.store import chat_index, stored_settings
+from core.history import switching
+from core.knowledge import site_requests
+from core.store import chat_index, documents, stored_settings
+from core.store.audit import AuditEvent
 from tests.conftest import GROQ_KEY
 from tests.servers.llm import ModelServer, call, prompt_text
+from tests.servers.site import Redirect, SiteServer, page
+from tests.stored import rows
 from tests.waiting import until
 
 KEY = "a-key-typed-into-the-page"
+SOURCES = ("site_added", "site_removed", "history_")
 
 
 def field(tab, name):
@@ -83,8 +89,11 @@ async def test_a_model_is_tested_before_it_is_saved_and_its_key_never_shown(tab,
         field(tab, "llm.api_key").set_value(KEY)
         await tab.press("Test")
         assert tab.app.success and not services.db.run(stored_settings.values)
+        await tab.run()
+        assert tab.app.success
 
         shown = await submit(tab, "model_Main")
+        assert not tab.app.success
         assert "test-model" in shown and KEY not in shown
         assert not field(tab, "llm.api_key").value
         assert KEY not in await tab.open("settings", tab="Changes")
@@ -103,12 +112,54 @@ async def test_instructions_for_a_channel_reach_its_prompts(tab, chat, model):
     assert "like a pirate" in prompt_text(model.chat_requests[-1])
 
 
-async def test_a_channel_is_indexed_from_the_page(tab, chat):
+async def undo_latest(tab, services, button):
+    await tab.open("settings", tab="Changes")
+    changes = (one.id for one in rows(services, AuditEvent) if one.action.startswith(SOURCES))
+    await tab.act(f"undo_source_{max(changes)}", button)
+
+
+async def test_a_site_is_added_and_each_change_to_it_undone(new_tab, monkeypatch, start):
+    monkeypatch.setenv("CORVID_TOOLS__ALLOWED_HOSTS", '["127.0.0.1"]')
+    services, tab = (await start(tools={"allowed_hosts": ["127.0.0.1"]})).services, new_tab()
+
+    async def pages():
+        await until(lambda: not services.db.run(site_requests.waiting))
+        return [(one.source, one.collection) for one in services.db.run(documents.listing)]
+
+    with SiteServer() as site:
+        site.pages = {"/old/": Redirect("/docs/"), "/docs/": page("Home", "We bill monthly.")}
+        await tab.open("settings", tab="Sources")
+        tab.widget("text_input", "A public site's address").set_value(f"{site.url}/old/")
+        tab.widget("text_input", "Document set").set_value("help")
+        await tab.press("Add")
+        assert await pages() == [(f"{site.url}/docs/", "help")]
+        await undo_latest(tab, services, "Remove for good")
+        assert await pages() == []
+        await undo_latest(tab, services, "Add it again")
+        assert await pages() == [(f"{site.url}/docs/", "help")]
+    await tab.open("settings", tab="Changes")
+    assert tab.html.count("/docs/: ") == 3 and len(tab.app.get("popover")) == 1
+
+
+async def test_a_private_channel_is_not_named_among_the_changes(tab, chat):
+    private = chat.channel("G1", "private", ["ana"]).model_copy(update={"name": "layoffs"})
+    chat.channels["G1"] = private
+    await chat.say("ana", "hi", private, called=True)
+    chat.services.db.run(switching.switch, chat.services, private, True)
+    shown = await tab.open("settings", tab="Changes")
+    assert "index turned on" in shown and "layoffs" not in shown
+
+
+async def test_a_channel_is_indexed_from_the_page_and_that_undone(tab, chat):
     await chat.say("ana", "hi", chat.channel("general"), called=True)
     await tab.open("settings", tab="Sources")
     await tab.act("index_slack:general", "Start indexing")
     await until(lambda: any("turned on my index" in post.text for post in chat.posts))
     assert chat.services.db.run(chat_index.channels)
+    await undo_latest(tab, chat.services, "Erase the index")
+    await until(lambda: not chat.services.db.run(chat_index.channels))
+    await undo_latest(tab, chat.services, "Start indexing")
+    await until(lambda: chat.services.db.run(chat_index.channels))
 
 
 async def test_a_refused_server_keeps_what_was_typed_and_a_good_one_hides_its_secrets(tab):

@@ -109,7 +109,7 @@ def changes(session: Session) -> list[ShownChange]:
         ShownChange(
             change.id,
             change.at,
-            by=getattr(session.get(Identity, change.actor), "name", "") or change.actor,
+            by=people.name_of(session, change.actor),
             lines=[f"{n}: {describe(n, change.before[n], new)}" for n, new in change.after.items()],
             can_undo=not change.changed_since(stored),
         )

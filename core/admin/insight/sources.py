@@ -39,7 +39,7 @@ async def tied_to(viewer: Viewer, origin: Origin) -> str:
 
 async def remove_origin(viewer: Viewer, origin: Origin) -> None:
     await Library(viewer.deps).remove(await viewer.db.call(documents.unfollow, origin.id))
-    viewer.record("site_removed", origin.location)
+    viewer.record("site_removed", origin.location, detail=origin.collection)
 
 
 def index_choices(session: Session, viewer: Viewer) -> list[IndexChoice]:
