@@ -17,7 +17,6 @@ from core.agent import (
     line_numbers,
     offer,
     passages,
-    rechecking,
     thread,
 )
 from core.agent.conversation import Conversation
@@ -53,7 +52,7 @@ async def gather_context(turn: Turn, limit: int | None = None) -> None:
         return
 
     past, library_exists = await deps.db.call(_load, turn)
-    while await rechecking.must_read_again(turn, past.refs()):
+    while await turn.recheck.must_read_again(past.refs()):
         past, library_exists = await deps.db.call(_load, turn)
     state.began_at = past.began_at
     turn.vector = await deps.index.vector_for(turn.question)
@@ -66,7 +65,7 @@ async def gather_context(turn: Turn, limit: int | None = None) -> None:
     asking = await _add_conversation(turn, past, library_exists)
     for part in PARTS:
         if part == "passages" and library_exists:
-            found = await rechecking.current(turn, partial(passages.search, turn, asking.earlier))
+            found = await turn.recheck.current(partial(passages.search, turn, asking.earlier))
             passages.keep_for_later(turn, _take(turn, part, found))
         elif part == "memories":
             await _add_memories(turn)
@@ -89,7 +88,7 @@ def _is_bare_greeting(turn: Turn) -> bool:
 
 
 def _load(session: Session, turn: Turn) -> tuple[Conversation, bool]:
-    turn.follows_gap = seen_messages.any_in_doubt(session)
+    turn.recheck.follows_gap = seen_messages.any_in_doubt(session)
     return conversation.load(session, turn), has_documents(session, turn.caller)
 
 
@@ -183,7 +182,7 @@ async def _add_memories(turn: Turn) -> None:
             token_budget=room,
             timezone=caller.timezone,
         )
-        found = await rechecking.current(turn, look)
+        found = await turn.recheck.current(look)
         turn.budget.spend("memories", sum(estimate(one.text) for one in found))
         turn.add_evidence(found)
 
@@ -195,11 +194,11 @@ async def _add_from_features(
     for source in (s for feature in turn.deps.features for s in feature.context if s.part == part):
         asking = replace(asking, known=asking.known | state.sources, files=tuple(state.files))
         found = await source.gather(asking, budget.room(part))
-        while await rechecking.must_read_again(turn, (one.ref for one in found.evidence)):
+        while await turn.recheck.must_read_again(one.ref for one in found.evidence):
             found = await source.gather(asking, budget.room(part))
         state.remarks[:0] = found.remarks
         budget.spend(part, sum(map(estimate, found.remarks)))
-        taken = _take(turn, part, rechecking.without_unchecked(turn, list(found.evidence)))
+        taken = _take(turn, part, turn.recheck.without_unchecked(found.evidence))
         if part == "preferences":
             state.preferences += [one.text for one in taken]
         state.sources |= set(found.refs)

@@ -109,7 +109,7 @@ def _exchanges(session: Session, turn: Turn, past: Sequence[PastTurn]) -> list[E
     refs |= {passage.ref for one in exchanges for passage in one.kept.passages}
     if not refs and not any(one.kept.calls for one in exchanges):
         return exchanges
-    gone = derivations.erased_among(session, refs) | turn.unchecked
+    gone = derivations.erased_among(session, refs) | turn.recheck.unchecked
     changed_at = _readable_since(session, turn, refs)
 
     def is_as_read(ref: str, old: PastTurn) -> bool:

@@ -11,7 +11,6 @@ from operator import attrgetter
 
 from sqlmodel import Session
 
-from core.agent import rechecking
 from core.agent.turn import Turn
 from core.files.passage import as_text
 from core.knowledge.attachment_search import search_attachment
@@ -32,7 +31,6 @@ _WANTS_ALL_OF_IT = re.compile(
 _FILE_NAME = re.compile(r"\w\.[a-z]\w{1,7}\b", re.IGNORECASE)
 _MOST_NAMED = 4
 _LEAST_ROOM = 150
-_WHOLE_SHEET_TOKENS = 8000
 
 
 async def add_attached(
@@ -54,8 +52,8 @@ async def add_attached(
         text = LongText.of_attached(file)
         tokens = await asyncio.to_thread(attrgetter("tokens"), text)  # it can be megabytes
         room = budget.room("attachments")
-        if file.preview:  # A model miscounts a long sheet, and its table's columns need room too.
-            room = min(room * 3 // 4, _WHOLE_SHEET_TOKENS)
+        if file.preview:  # Its table's columns need room too.
+            room = min(room * 3 // 4, budget.whole_sheet)
         if file.passages and tokens <= room:
             budget.spend("attachments", tokens)
             body = as_text(text.passages)
@@ -83,7 +81,7 @@ async def add_named(turn: Turn, earlier: Sequence[str]) -> None:
         if not (by_stem or _FILE_NAME.search(asked)):
             continue
         look = partial(turn.deps.db.call, _named, turn, asked, by_stem)
-        named: list[LongText] = await rechecking.current(turn, look)
+        named: list[LongText] = await turn.recheck.current(look)
         for position, text in enumerate(named):
             room = turn.budget.room("attachments") // (len(named) - position)
             if text.tokens <= room:

@@ -4,9 +4,8 @@ from dataclasses import dataclass, field, replace
 
 from core.agent.conversation import Conversation, Exchange, spoken, without_citations
 from core.agent.results import SHORTEST_TOKENS, shortened
-from core.agent.room import fair_share
 from core.agent.turn import Turn
-from core.llm.tokens import clip_middle, estimate
+from core.llm.tokens import clip_middle, estimate, fair_share
 from core.text.escaping import data_block
 from core.types.context import PastCall, Quote
 from core.types.llm import ChatMessage, ToolCall

@@ -1,7 +1,5 @@
 """How much room a request has, and each part's share of it."""
 
-from collections.abc import Sequence
-
 from core.settings.agent import AgentSettings
 from core.types.context import SEARCH_TOKENS, ContextBudget, Part
 from core.types.llm import Profile
@@ -51,15 +49,7 @@ def budget_for(
         older_turns=older_turns,
         past_passages=min(total // 4, 6000) if is_roomy else 0,
         review=review,
+        retelling=min(total // 2, 600),
+        whole_sheet=8000,
         shares=shares,
     )
-
-
-def fair_share(sizes: Sequence[int], room: int) -> int:
-    """The length to which the longest of several texts are cut, so that all fit in `room`."""
-    ascending = sorted(sizes)
-    for position, size in enumerate(ascending):
-        if size * (len(ascending) - position) > room:
-            return max(0, room // (len(ascending) - position))
-        room -= size
-    return max(sizes, default=0)

@@ -8,9 +8,8 @@ from dataclasses import dataclass, field
 from sqlmodel import Session
 
 from core.agent.conversation import unerased_refs, without_secrets
-from core.agent.room import fair_share
 from core.agent.turn import Turn
-from core.llm.tokens import clip, clip_middle, estimate
+from core.llm.tokens import clip, clip_middle, estimate, fair_share
 from core.store import turns
 from core.types.context import Quote
 from core.types.messages import Attachment, Remark, conversation_of

@@ -8,7 +8,6 @@ from typing import Any
 
 from sqlmodel import Session
 
-from core.agent import rechecking
 from core.agent.approval import await_approval
 from core.agent.turn import Turn
 from core.llm.tokens import clip_middle
@@ -19,6 +18,7 @@ from core.store.journal import JournalEntry, Stage
 from core.text.escaping import as_literal
 from core.types.events import Evidence, ToolFinished, ToolStarted
 from core.web.urls import supplied_by
+from core.work.rechecking import UNCHECKED
 
 Call = tuple[str, dict[str, Any] | str]  # a tool's name, and its arguments or their JSON
 
@@ -138,12 +138,12 @@ async def _call(
     turn: Turn, name: str, arguments: dict[str, Any] | str, context: ToolContext
 ) -> ToolResult:
     result = await turn.deps.tools.call(name, arguments, context)
-    while await rechecking.must_read_again(turn, (one.ref for one in result.sources)):
+    while await turn.recheck.must_read_again(one.ref for one in result.sources):
         if _has_side_effects(turn, name):
             return ToolResult(ok=True, output="This was done, but its result cannot be shown.")
         result = await turn.deps.tools.call(name, arguments, context)
-    if rechecking.without_unchecked(turn, result.sources) != result.sources:
-        return ToolResult(ok=False, error=rechecking.UNCHECKED)
+    if turn.recheck.without_unchecked(result.sources) != result.sources:
+        return ToolResult(ok=False, error=UNCHECKED)
     return result
 
 

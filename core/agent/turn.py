@@ -20,6 +20,7 @@ from core.types.context import ContextBudget, Coverage
 from core.types.events import Answer, Evidence, Route
 from core.types.turn import TurnRequest, TurnState
 from core.work.job import Job
+from core.work.rechecking import UNCHECKED, Recheck
 
 Result = TypeVar("Result")
 
@@ -41,8 +42,7 @@ class Turn:
         self.message = request.message
         self.options = request.options
         self.earlier = request.earlier
-        self.follows_gap = True  # deletions and edits may have been missed, until known otherwise
-        self.unchecked: set[str] = set()  # refs whose messages the platform would not confirm
+        self.recheck = Recheck(deps, self._tell_of_unchecked)
         self.caller = caller
         self.budget_level = level
         self.state = TurnState.model_validate(job.state or {"question": self.message.text})
@@ -120,6 +120,11 @@ class Turn:
             state.caveats.append(as_literal(sentence))
         elif sentence not in state.note:
             state.note = line
+
+    def _tell_of_unchecked(self) -> None:
+        if UNCHECKED not in self.budget.left_out:
+            self.budget.left_out.append(UNCHECKED)
+            self.add_note(UNCHECKED)
 
     def next_position(self) -> int:
         """Among the texts that the turn stores, after its message's own attachments."""

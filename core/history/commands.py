@@ -19,6 +19,7 @@ from core.store.chat_index import FOR_GOOD, IndexedMessage
 from core.text.arguments import first_word
 from core.text.escaping import as_literal
 from core.types.outlet import Reply
+from core.work.rechecking import Recheck
 
 _NUMBERED = re.compile(r"#?(\d{1,9})(?:[\s:]+(.*))?", re.DOTALL)
 _NOTES_A_PAGE = 15
@@ -111,7 +112,11 @@ async def overview(deps: HistoryDeps, call: Call) -> str:
 
 
 async def _list_notes(rights: Rights, page: int) -> str:
-    found, zone = await notes.visible(rights), ZoneInfo(rights.caller.timezone)
+    recheck, zone = Recheck(rights.deps), ZoneInfo(rights.caller.timezone)
+    found = await notes.visible(rights)
+    while await recheck.must_read_again(one.ref for one, _ in found):
+        found = await notes.visible(rights)
+    found = [(one, place) for one, place in found if one.ref not in recheck.unchecked]
     pages = max(1, -(-len(found) // _NOTES_A_PAGE))
     page = min(max(page, 1), pages)
     lines = []
@@ -120,7 +125,8 @@ async def _list_notes(rights: Rights, page: int) -> str:
         about = f"{one.author}, {one.at.astimezone(zone):%Y-%m-%d}, {where}"
         lines.append(f"- `{one.number}` {as_literal(one.text)} ({as_literal(about)})")
     more = f" Page {page} of {pages}: `notes page {page % pages + 1}`." if pages > 1 else ""
-    return "\n".join([*(lines or ["There are no team notes to show."]), "", _NOTES_HELP + more])
+    listed = recheck.listing("\n".join(lines), "There are no team notes to show.")
+    return f"{listed}\n\n{_NOTES_HELP}{more}"
 
 
 def _choose(session: Session, deps: HistoryDeps, call: Call, stays_out: bool) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Protocol
 
 from core.search.deps import SearchDeps
+from core.work.rechecking import RecheckDeps
 
 if TYPE_CHECKING:
     from core.access.directory import Directory
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from core.work.queue import WorkQueue
 
 
-class HistoryDeps(SearchDeps, Protocol):
+class HistoryDeps(SearchDeps, RecheckDeps, Protocol):
     @property
     def settings(self) -> Settings: ...
     @property

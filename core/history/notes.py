@@ -48,6 +48,10 @@ class Note:
     added_by: str
     at: datetime
 
+    @property
+    def ref(self) -> str:
+        return f"document:{self.number}"
+
 
 def asked_for(text: str) -> str:
     """The note, if the text is "remember for everyone that …"."""

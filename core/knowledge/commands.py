@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 
 from core.access.directory import note_place_of_message
 from core.base.errors import CorvidError
@@ -18,6 +19,7 @@ from core.text.escaping import as_literal
 from core.types.audience import TEAM, Scope, audience_of
 from core.types.messages import Address, Attachment
 from core.types.outlet import File, Reply
+from core.work.rechecking import Recheck
 
 _USAGE = (
     "Use `docs add` with a file attached, `docs list`, `docs search WORDS` or `docs remove NAME`."
@@ -113,14 +115,14 @@ async def _add_one(deps: KnowledgeDeps, call: Call, attachment: Attachment, coll
 
 
 async def _list(deps: KnowledgeDeps, call: Call, _: str) -> Reply:
-    found = await Library(deps).documents(_scope(call).documents)
-    if not found:
-        return Reply("There are no documents here yet. Attach a file to `docs add`.")
+    recheck = Recheck(deps)
+    found = await recheck.current(partial(Library(deps).documents, _scope(call).documents))
     # What was added here comes first, or a site's hundreds of pages would bury it.
     found.sort(key=lambda one: (one.audience != _audience_here(call), one.origin_id is not None))
     remarks = await Library(deps).remarks(found)
     lines = [f"#{one.id} {one.source} ({_details(call, one, remarks[one.id])})" for one in found]
-    text = "\n".join(f"- {as_literal(line)}" for line in lines[:_LISTED])
+    listed = "\n".join(f"- {as_literal(line)}" for line in lines[:_LISTED])
+    text = recheck.listing(listed, "There are no documents here yet. Attach a file to `docs add`.")
     if len(lines) <= _LISTED:
         return Reply(text)
     everything = File("documents.txt", "\n".join(lines).encode())
@@ -132,9 +134,10 @@ async def _search(deps: KnowledgeDeps, call: Call, query: str) -> Reply:
 
     if not query:
         raise CorvidError("Say what to look for: `docs search refund policy`.")
-    found = await search(deps, _scope(call), query, limit=_RESULTS)
+    recheck = Recheck(deps)
+    found = await recheck.current(partial(search, deps, _scope(call), query, limit=_RESULTS))
     blocks = [f"{label(one)}\n> {as_literal(_excerpt(one.text))}" for one in found]
-    return Reply("\n\n".join(blocks) or NOTHING_FOUND)
+    return Reply(recheck.listing("\n\n".join(blocks), NOTHING_FOUND))
 
 
 async def _remove(deps: KnowledgeDeps, call: Call, name: str) -> Reply:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 
 from core.types.llm import ChatMessage, ToolSpec
 
@@ -54,3 +55,13 @@ def _fitting_length(text: str, tokens: int) -> int:
     while (size := estimate(text[:length])) > tokens:
         length = length * tokens // size
     return length
+
+
+def fair_share(sizes: Sequence[int], room: int) -> int:
+    """The length to which the longest of several texts are cut, so that all fit in `room`."""
+    ascending = sorted(sizes)
+    for position, size in enumerate(ascending):
+        if size * (len(ascending) - position) > room:
+            return max(0, room // (len(ascending) - position))
+        room -= size
+    return max(sizes, default=0)

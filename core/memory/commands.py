@@ -18,6 +18,7 @@ from core.store.memories import Memory
 from core.text.arguments import first_word
 from core.text.escaping import as_literal
 from core.types.outlet import Button, File, Reply
+from core.work.rechecking import Recheck
 
 ERASE_ACTION, FORGET_ACTION = "erase_memory", "forget"
 
@@ -45,7 +46,8 @@ async def memory(deps: MemoryDeps, call: Call) -> Reply:
     verb, rest = first_word(call.argument)
     match _SWITCHES.get(call.argument.strip().lower(), verb):
         case "" | "list" | "show" | "page":
-            return await _list(deps, call, int(rest) if _PAGE_NUMBER.fullmatch(rest) else 1)
+            page = int(rest) if _PAGE_NUMBER.fullmatch(rest) else 1
+            return await _list(deps, call, page, Recheck(deps))
         case "search":
             return await _search(deps, call, rest)
         case "correct" | "edit":
@@ -127,23 +129,30 @@ def _suggestions(call: Call, near: Sequence[Memory]) -> Reply:
     return Reply(f"{forgetting.NOTHING_FOUND} {offer}\n{_lines(call, near)}", buttons=buttons)
 
 
-async def _list(deps: MemoryDeps, call: Call, page: int) -> Reply:
+async def _list(deps: MemoryDeps, call: Call, page: int, recheck: Recheck) -> Reply:
     known = await managing.known(deps, call.caller.scope)
     status = "" if call.caller.remembers else "Memory is paused, or turned off here. "
     if not known:
         return Reply(f"{status}I know nothing about you yet.")
     pages = -(-len(known) // _PAGE)
     page = min(max(page, 1), pages)
+    shown = known[(page - 1) * _PAGE : page * _PAGE]
+    if await recheck.must_read_again(one.ref for one in shown):
+        return await _list(deps, call, page, recheck)
     more = f" Page {page} of {pages}: `memory page {page % pages + 1}`." if pages > 1 else ""
-    lines = _lines(call, known[(page - 1) * _PAGE : page * _PAGE])
+    lines = recheck.listing(_lines(call, recheck.without_unchecked(shown)), "")
     return Reply(f"{status}This is what I know about you.{more}\n{lines}\n\n{_HELP}")
 
 
 async def _search(deps: MemoryDeps, call: Call, query: str) -> Reply:
-    scope = call.caller.scope
-    found = [one.memory for one in await search(deps, scope, query, 30) if one.is_relevant]
-    known = await deps.db.call(managing.listed, scope, found)
-    return Reply(f"{_lines(call, known[:_PAGE]) or 'I know nothing about that.'}\n\n{_HELP}")
+    scope, recheck = call.caller.scope, Recheck(deps)
+
+    async def look() -> Sequence[Memory]:
+        found = [one.memory for one in await search(deps, scope, query, 30) if one.is_relevant]
+        return (await deps.db.call(managing.listed, scope, found))[:_PAGE]
+
+    lines = _lines(call, await recheck.current(look))
+    return Reply(f"{recheck.listing(lines, 'I know nothing about that.')}\n\n{_HELP}")
 
 
 def _lines(call: Call, rows: Sequence[Memory]) -> str:

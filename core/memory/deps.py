@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
 from typing import TYPE_CHECKING, Protocol
 
 from core.search.deps import SearchDeps
+from core.work.rechecking import RecheckDeps
 
 if TYPE_CHECKING:
     from core.access.budget import Budget
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from core.work.queue import WorkQueue
 
 
-class MemoryDeps(SearchDeps, Protocol):
+class MemoryDeps(SearchDeps, RecheckDeps, Protocol):
     @property
     def settings(self) -> Settings: ...
     @property
@@ -35,6 +35,3 @@ class MemoryDeps(SearchDeps, Protocol):
     def models(self) -> Models: ...
     @property
     def delivery(self) -> Delivery: ...
-
-    async def recheck(self, refs: Collection[str]) -> bool:
-        """Look for missed deletions and edits of their messages. On True, read them again."""

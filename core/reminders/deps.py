@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
 from typing import TYPE_CHECKING, Protocol
+
+from core.work.rechecking import RecheckDeps
 
 if TYPE_CHECKING:
     from core.access.directory import Directory
     from core.base.clock import Clock
     from core.delivery.sending import Delivery
     from core.plugin.tool_registry import ToolRegistry
-    from core.store.database import Database
     from core.types.messages import Message
     from core.types.outlet import Outlet
 
 
-class ReminderDeps(Protocol):
-    @property
-    def db(self) -> Database: ...
+class ReminderDeps(RecheckDeps, Protocol):
     @property
     def clock(self) -> Clock: ...
     @property
@@ -31,6 +29,3 @@ class ReminderDeps(Protocol):
 
     async def queue_turn(self, message: Message) -> str | None:
         """Commit a turn. Returns its id, or None if the message is a duplicate."""
-
-    async def recheck(self, refs: Collection[str]) -> bool:
-        """Look for missed deletions and edits of their messages. On True, read them again."""

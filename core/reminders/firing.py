@@ -17,6 +17,7 @@ from core.store.reminders import Reminder
 from core.types.messages import CHAT_PLATFORMS, Address, Message, Place, Sender
 from core.types.outlet import Reply, Undeliverable
 from core.work.job import Job, Later
+from core.work.rechecking import Recheck
 
 log = logging.getLogger(__name__)
 
@@ -33,10 +34,13 @@ class _Paused(Exception):
 async def fire(deps: ReminderDeps, job: Job) -> dict[str, str]:
     now = deps.clock.now()
     reminder = await deps.db.call(reminders.get, job.payload["reminder"])
-    if reminder and await deps.recheck([reminder.ref]):
+    recheck = Recheck(deps)
+    if reminder and await recheck.must_read_again([reminder.ref]):
         reminder = await deps.db.call(reminders.get, reminder.id)
     if reminder is None or reminder.occurrence != job.payload["occurrence"]:
         return {"outcome": "gone"}
+    if recheck.unchecked:
+        raise _retry(reminder, now)
     platform = reminder.sender["platform"]
     if platform in CHAT_PLATFORMS and platform not in deps.outlets:
         raise Later(now + _SHORTEST_RETRY)  # This process lacks its tokens, and another may not.
@@ -53,12 +57,15 @@ async def fire(deps: ReminderDeps, job: Job) -> dict[str, str]:
             await deps.db.call(reminders.mark_failed, reminder.id, str(refusal))
             return {"outcome": outcome}
     except Exception as error:
-        # However long the platform is away, the reminder waits for it.
         log.warning("Reminder %s waits after %s.", reminder.id, type(error).__name__)
-        wait = min(max(now - reminder.due_at, _SHORTEST_RETRY), _LONGEST_RETRY)
-        raise Later(now + wait) from error
+        raise _retry(reminder, now) from error
     await _move_on(deps, reminder, has_run=outcome == "sent")
     return {"outcome": outcome}
+
+
+def _retry(reminder: Reminder, now: datetime) -> Later:
+    """However long the platform is away, the reminder waits for it."""
+    return Later(now + min(max(now - reminder.due_at, _SHORTEST_RETRY), _LONGEST_RETRY))
 
 
 async def give_up(deps: ReminderDeps, job: Job) -> None:

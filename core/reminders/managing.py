@@ -22,6 +22,7 @@ from core.text.words import terms
 from core.types.audience import Caller, audience_of, dm_audience
 from core.types.events import Evidence
 from core.types.messages import CHAT_PLATFORMS, Address, Message, Place
+from core.work.rechecking import Recheck
 
 TOOL_NAME = "reminders"
 MAX_CHARACTERS = 1000
@@ -109,12 +110,13 @@ class OwnReminders:
         ]
 
     async def listing(self) -> str:
-        lines = [f"- {summary(reminder)}" for reminder in await self.visible()]
+        recheck = Recheck(self.deps)
+        lines = "\n".join(f"- {summary(one)}" for one in await recheck.current(self.visible))
         if self.caller.scope.private:
-            return "\n".join(lines) or "There are no reminders."
+            return recheck.listing(lines, "There are no reminders.")
         # Said whether or not there are any, so that it gives nothing away.
         elsewhere = "Private reminders are listed only in a DM, or by the `reminders` command."
-        return "\n".join([*(lines or ["There are no reminders to show here."]), elsewhere])
+        return f"{recheck.listing(lines, 'There are no reminders to show here.')}\n{elsewhere}"
 
     async def cancel(self, which: str) -> str:
         """By number, by words of its text, or "all"."""

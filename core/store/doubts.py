@@ -26,7 +26,13 @@ def messages_behind(session: Session, refs: Collection[str]) -> list[SeenMessage
 
 
 def among(session: Session, refs: Collection[str]) -> set[str]:
-    return {ref for ref in refs if messages_behind(session, [ref])}
+    """By halving, since few of a long list are in doubt."""
+    if not messages_behind(session, refs):
+        return set()
+    if len(refs) == 1:
+        return set(refs)
+    listed = list(refs)
+    return among(session, listed[::2]) | among(session, listed[1::2])
 
 
 def _messages_of(session: Session, turn_refs: set[str]) -> set[str]:

@@ -33,6 +33,8 @@ class ContextBudget(BaseModel):
     older_turns: int  # the most of the history's share for turns before the latest few
     past_passages: int = 0  # the most for those that earlier turns keep
     review: int = 0  # the most of the evidence that the critic reads, in a request of its own
+    retelling: int = 0  # the same, for a small model that puts it into words
+    whole_sheet: int = 0  # the longest that is shown whole, since a model miscounts a long one
     shares: dict[Part, int]  # the most that each part may take
     spent: dict[Part, int] = Field(default_factory=dict)
     left_out: list[str] = Field(default_factory=list)  # in words, for the model and the trace

@@ -23,7 +23,6 @@ from core.types.llm import ChatMessage, Request
 NOTHING_FOUND = "I couldn't find anything on that."
 NOT_TOLD = "I don't know: you haven't told me."
 
-_EVIDENCE_TOKENS = 600
 _QUOTATION_TOKENS = 90
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
 
@@ -56,7 +55,7 @@ async def retell(turn: Turn, question: str, evidence: Sequence[Evidence], error:
     if not evidence:
         turn.state.unanswered = True
         return NOTHING_FOUND
-    texts = [_shortened(one, question, _EVIDENCE_TOKENS // len(evidence)) for one in evidence]
+    texts = [_shortened(one, question, turn.budget.retelling // len(evidence)) for one in evidence]
     text = await _ask(turn, question, evidence, texts)
     grounding = await ground(question, text, list(map(full_text, evidence)))
     is_sound = grounding.grounded is not False and _keeps_the_result(turn, text, evidence)

@@ -5,7 +5,6 @@ from functools import partial
 
 from sqlmodel import Session
 
-from core.agent import rechecking
 from core.agent.turn import Turn
 from core.history.rights import Rights
 from core.llm.tokens import clip
@@ -22,7 +21,8 @@ _LIST_TOKENS = 70
 async def lessons_for(turn: Turn, run: Run) -> list[str]:
     if run.kind == "parts" or not turn.caller.remembers:
         return []
-    found = await rechecking.current(turn, partial(lessons, turn.deps, turn.caller.scope, run.goal))
+    look = partial(lessons, turn.deps, turn.caller.scope, run.goal, turn.budget.result)
+    found = await turn.recheck.current(look)
     if similar := [episode for episode in found if await _may_repeat(turn, episode.ref)]:
         turn.state.sources |= {episode.ref for episode in similar}
         turn.trace.emit(Recalled(evidence=similar))

@@ -6,7 +6,6 @@ from functools import partial
 
 from pydantic import BaseModel
 
-from core.agent import rechecking
 from core.agent.planning import findings
 from core.agent.tool_calls import run_calls
 from core.agent.turn import Turn
@@ -67,7 +66,7 @@ async def _search_documents(turn: Turn, step: Step, query: str) -> None:
     scope, sets = turn.caller.scope, turn.caller.collections
     limit = 2 * _PASSAGES if step.marks else _PASSAGES  # The marks will rule many out.
     look = partial(search, turn.deps, scope, query, limit=limit, collections=sets)
-    if found := await rechecking.current(turn, look):
+    if found := await turn.recheck.current(look):
         turn.add_evidence(found)
         turn.trace.emit(Recalled(evidence=found))
         findings.keep(turn, step, query, found)

@@ -14,8 +14,6 @@ from core.types.events import Evidence
 
 __all__ = ["Found", "lessons", "recall", "search"]
 
-_LESSON_TOKENS = 600
-
 
 async def recall(
     deps: SearchDeps,
@@ -48,8 +46,10 @@ async def search(deps: SearchDeps, scope: Scope, query: str, limit: int) -> list
     return (await find(deps, scope, query, deps.clock.now(), limit, fill=True))[:limit]
 
 
-async def lessons(deps: SearchDeps, scope: Scope, goal: str, limit: int = 3) -> list[Evidence]:
+async def lessons(
+    deps: SearchDeps, scope: Scope, goal: str, token_budget: int, limit: int = 3
+) -> list[Evidence]:
     """The episodes of earlier runs that had a similar goal."""
     found = await find(deps, scope, goal, deps.clock.now(), limit, episodes=True)
     similar = [item for item in found if item.is_relevant]
-    return as_evidence(similar[:limit], goal, _LESSON_TOKENS, ZoneInfo("UTC"))
+    return as_evidence(similar[:limit], goal, token_budget, ZoneInfo("UTC"))

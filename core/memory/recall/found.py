@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import tzinfo
 from functools import cached_property
 
-from core.llm.tokens import clip, estimate
+from core.llm.tokens import clip, estimate, fair_share
 from core.memory import wording
 from core.memory.recall.entries import Entry
 from core.search.embeddings import Vectors, from_bytes
@@ -14,7 +14,7 @@ from core.text.sentences import rough_sentences
 from core.text.words import fold, query_terms, terms
 from core.types.events import Evidence
 
-_MAX_TOKENS_EACH = 150
+_EXCERPT_TOKENS = 150  # when room is short, fewer memories are better than shorter ones
 _TOKENS_FOR_DATE = 8
 _READ_CHARACTERS = 20_000
 
@@ -65,13 +65,15 @@ def without_restated(found: Sequence[Found]) -> list[Found]:
     return [item for item in found if not any(restates(fact, item) for fact in facts)]
 
 
-def as_evidence(found: Iterable[Found], query: str, budget: int, zone: tzinfo) -> list[Evidence]:
-    """As many as fit in `budget` tokens, in order."""
+def as_evidence(found: Sequence[Found], query: str, budget: int, zone: tzinfo) -> list[Evidence]:
+    """As many as fit in `budget` tokens, in order. Long ones share what the short ones leave."""
+    labels = sum(estimate(_label(item)) + _TOKENS_FOR_DATE + 1 for item in found)  # 1 to round
+    share = fair_share([estimate(item.memory.text) for item in found], budget - labels)
     evidence: list[Evidence] = []
     for item in found:
         memory = item.memory
-        room = _MAX_TOKENS_EACH if evidence else min(_MAX_TOKENS_EACH, budget * 2 // 3)
-        text = _label(item) + _excerpt(memory.text, query, room)
+        least = _EXCERPT_TOKENS if evidence else min(_EXCERPT_TOKENS, budget * 2 // 3)
+        text = _label(item) + _excerpt(memory.text, query, max(share, least))
         cost = estimate(text) + _TOKENS_FOR_DATE
         if cost <= budget:
             budget -= cost

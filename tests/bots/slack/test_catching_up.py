@@ -7,9 +7,15 @@ from datetime import timedelta
 
 import pytest
 
+from core.memory.episodes import store_episode
+from core.plugin.tool import tool
+from core.plugin.tool_context import ToolOutput
 from core.store import seen_messages, work
 from core.store.documents import Document
 from core.store.memories import Memory
+from core.store.reminders import Reminder
+from core.types.events import Evidence
+from core.types.messages import Place, Sender
 from tests.bots.slack.helpers import answer, last_prompt, settle
 from tests.servers.llm import call, prompt_text
 from tests.servers.slack import BOT
@@ -24,8 +30,12 @@ def unheard(slack):
     slack.link.loses_events = False
 
 
+def asked(services):
+    return [row for kind in ("turn", "command") for row in services.db.run(work.unfinished, kind)]
+
+
 async def idle(services):
-    await until(lambda: not services.db.run(work.unfinished, "turn"))
+    await until(lambda: not asked(services))
 
 
 async def test_what_was_sent_meanwhile_is_answered_once_and_as_late(slack, running):
@@ -150,7 +160,7 @@ async def test_a_mention_added_meanwhile_is_answered(slack, running):
 
 @pytest.fixture
 async def unchecked(slack, running, clock):
-    """A document and a memory come from a thread that Slack then fails to show for a long time."""
+    """Documents, a memory and more come from a thread that Slack then keeps failing to show."""
     root = slack.say("UBEN", "CGENERAL", "A topic")
     file = slack.file("door.md", b"The door code of the office is 4711.")
     sheet = slack.file("lockers.csv", b"locker,number\nnorth,4711\nsouth,12\n", "text/csv")
@@ -159,11 +169,14 @@ async def unchecked(slack, running, clock):
         await until(lambda: len(rows(services, Document)) == 2)
         slack.mention("UADA", "CGENERAL", "I live at 12 Heron Lane.", thread=root)
         await until(lambda: rows(services, Memory))
+        slack.mention("UADA", "CGENERAL", "!note The safe opens with 4711.", thread=root)
+        slack.mention("UADA", "CGENERAL", "!remind in 3 hours feed Heron", thread=root)
+        await until(lambda: len(rows(services, Document)) == 3 and rows(services, Reminder))
         await idle(services)
     slack.broken["conversations.replies"] = "service_unavailable"
 
     async def wait_long(services):
-        await until(lambda: services.db.run(work.unfinished, "turn"))
+        await until(lambda: asked(services))
         clock.advance(minutes=6)
 
     return root, wait_long
@@ -191,6 +204,78 @@ async def test_what_cannot_be_checked_is_left_out_and_the_asker_is_told(
         await wait_long(services)
         assert "left out" in (await answer(slack, slack.dm("UADA"))).note
     assert not re.search("4711|Heron", "".join(map(prompt_text, model.chat_requests)))
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["docs search door code", "docs list", "notes", "memory", "memory Heron", "reminders"],
+)
+async def test_a_command_leaves_out_what_cannot_be_checked(slack, running, unchecked, command):
+    _, wait_long = unchecked
+    earlier = len(slack.posts)
+    async with running() as (_, services):
+        slack.say_in_dm("UADA", f"!{command}")
+        await wait_long(services)
+        [reply] = await until(lambda: slack.posts[earlier:])
+    assert "left out" in reply.text
+    assert not re.search("4711|Heron|door|are no|[Nn]othing", reply.text)
+
+
+async def test_a_reminder_waits_until_its_message_is_checked(slack, running, clock, unchecked):
+    def fired():
+        return [post for post in slack.posts if "⏰ Reminder" in post.text]
+
+    async with running() as (_, services):
+        clock.advance(hours=4)
+
+        def is_put_off():
+            [job] = services.db.run(work.unfinished, "reminder")
+            return job.due_at > clock.now()
+
+        await until(is_put_off)
+        assert not fired()
+        slack.broken.clear()
+        clock.advance(minutes=20)
+        [post] = await until(fired)
+    assert "feed Heron" in post.text and "late" in post.text
+
+
+async def test_a_side_effect_runs_once_and_shows_nothing_unchecked(
+    slack, running, model, unchecked
+):
+    _, wait_long = unchecked
+    rung = []
+
+    @tool(side_effects=True)
+    def ring_bell() -> ToolOutput:
+        """Ring the bell of the office."""
+        rung.append(True)
+        text, ref = "Rang 4711.", rows(services, Document)[0].ref
+        return ToolOutput(text, [Evidence(kind="tool", text=text, ref=ref)])
+
+    model.requests.clear()
+    model.queue(call("ring_bell"))
+    async with running() as (_, services):
+        services.tools.add(ring_bell)
+        slack.say_in_dm("UADA", "Use ring_bell to ring the bell.")
+        await wait_long(services)
+        await answer(slack, slack.dm("UADA"))
+    assert rung == [True]
+    assert "This was done" in last_prompt(model) and "4711" not in last_prompt(model)
+
+
+async def test_the_planner_gets_no_lesson_that_cannot_be_checked(slack, running, model, unchecked):
+    _, wait_long = unchecked
+    model.on_schema("Plan", "No.")
+    async with running(tools={"off": ["web"]}) as (_, services):
+        sender = Sender(platform="slack", user_id="UADA", name="Ada")
+        caller = await services.directory.caller(sender, Place(platform="slack", channel="D"))
+        lesson, source = "Goal: laptop prices\nLessons: Ask Zebedee.", rows(services, Memory)[0].ref
+        assert await store_episode(services, caller, lesson, [source])
+        slack.say_in_dm("UADA", "/research laptop prices")
+        await wait_long(services)
+        assert "left out" in (await answer(slack, slack.dm("UADA"))).note
+    assert "Zebedee" not in "".join(map(prompt_text, model.requests))
 
 
 async def test_research_leaves_out_what_cannot_be_checked(slack, running, model, unchecked):

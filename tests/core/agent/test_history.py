@@ -2,9 +2,9 @@ import json
 import random
 from itertools import pairwise
 
-from core.agent.room import fair_share
 from core.evals.conversations import share_repeated
 from core.knowledge.library import Library
+from core.llm.tokens import fair_share
 from core.store import conversations, turns
 from core.types.messages import Remark
 from tests.servers.llm import Failure, call, prompt_text, prompt_tokens

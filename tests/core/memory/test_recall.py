@@ -315,6 +315,12 @@ async def test_recall_fits_its_budget_and_keeps_the_part_that_matches(services):
     assert "4471" in (await best(services, "4471")).text
 
 
+async def test_a_long_memory_is_whole_when_there_is_room(services):
+    steps = " ".join(f"Step {n}: check gauge {n} and write its reading down." for n in range(30))
+    tell(services, text := f"My boiler routine. {steps} Last, shut the red valve.")
+    assert await recalled(services, "my boiler routine", token_budget=600) == [text]
+
+
 async def test_news_of_one_thing_does_not_overtake_another(services):
     tell(services, "Ada's extension is 101.", "Ben's extension is 102.")
     tell(services, "Cy's extension has changed to 103.")
@@ -333,5 +339,5 @@ async def test_episodes_are_lessons_and_not_memories(services):
     episode = "Goal: make the Rust tests pass. Lesson: run cargo check first."
     tell(services, episode, "Goal: plan a trip to Japan. Lesson: book early.", kind="episode")
     assert await recalled(services, "make the Rust tests pass") == []
-    found = await lessons(services, ADA_DM, "fix the failing Rust tests")
+    found = await lessons(services, ADA_DM, "fix the failing Rust tests", 600)
     assert [evidence.text for evidence in found] == [episode]

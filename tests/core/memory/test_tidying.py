@@ -161,7 +161,9 @@ async def test_an_episode_is_stored_once_and_goes_with_its_source(services):
     caller, text = await services.directory.local(), "Goal: compare laptops. Reviews helped most."
     for _ in range(2):
         assert await store_episode(services, caller, text, ["message:m"])
-    assert [one.text for one in await lessons(services, caller.scope, "compare laptops")] == [text]
+    assert [one.text for one in await lessons(services, caller.scope, "compare laptops", 600)] == [
+        text
+    ]
     await services.erasure.erase(["message:m"])
     assert not await store_episode(services, caller, text, ["message:m"])
-    assert await lessons(services, caller.scope, "compare laptops") == []
+    assert await lessons(services, caller.scope, "compare laptops", 600) == []
