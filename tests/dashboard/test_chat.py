@@ -74,6 +74,7 @@ async def test_past_conversations_outlast_a_restart_and_go_on(new_tab, chat, mod
     model.queue("Call it Biscuit.")
     await (tab := new_tab("laptop")).open("chat")
     await tab.say("Suggest a name for a dog")
+    await chat.settle()
     await tab.say("/new")
     await tab.say("Tell me a joke")
     await chat.settle()
