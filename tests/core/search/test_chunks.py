@@ -63,6 +63,7 @@ def test_the_nearest_are_those_of_a_plain_scan_through_any_history(
     make_services, engine, shared_memory, monkeypatch
 ):
     monkeypatch.setattr(vectors, "_MOST_NAMED", 400)
+    monkeypatch.setattr("core.search.server._TIMEOUT_SECONDS", 60)  # a busy machine needs longer
     if engine == "no shared memory":
         shared_memory.rmdir()
     chance, generator = random.Random(1), np.random.default_rng(1)

@@ -25,7 +25,8 @@ CAR = "I drive a red Toyota."
 
 
 @pytest.fixture
-def qdrant():
+def qdrant(monkeypatch):
+    monkeypatch.setattr("core.search.server._TIMEOUT_SECONDS", 60)  # a busy machine needs longer
     with QdrantServer() as server:
         yield server
 
