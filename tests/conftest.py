@@ -1,3 +1,4 @@
+import gc
 import logging
 import os
 import subprocess
@@ -47,6 +48,13 @@ def _own_settings(monkeypatch, tmp_path):
             monkeypatch.delenv(name)
     monkeypatch.setenv("CORVID_HOME", str(tmp_path / "home"))
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _short_pauses():
+    """Collecting all that earlier files left takes longer than Corvid waits for a look-up."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)
