@@ -113,10 +113,7 @@ async def overview(deps: HistoryDeps, call: Call) -> str:
 
 async def _list_notes(rights: Rights, page: int) -> str:
     recheck, zone = Recheck(rights.deps), ZoneInfo(rights.caller.timezone)
-    found = await notes.visible(rights)
-    while await recheck.must_read_again(one.ref for one, _ in found):
-        found = await notes.visible(rights)
-    found = [(one, place) for one, place in found if one.ref not in recheck.unchecked]
+    found = await recheck.current(lambda: notes.visible(rights))
     pages = max(1, -(-len(found) // _NOTES_A_PAGE))
     page = min(max(page, 1), pages)
     lines = []

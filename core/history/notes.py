@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 from zlib import crc32
 
 from sqlmodel import Session, col, select
@@ -48,9 +49,14 @@ class Note:
     added_by: str
     at: datetime
 
+
+class VisibleNote(NamedTuple):
+    note: Note
+    channel: Place | None
+
     @property
     def ref(self) -> str:
-        return f"document:{self.number}"
+        return f"document:{self.note.number}"
 
 
 def asked_for(text: str) -> str:
@@ -100,13 +106,13 @@ async def discard(deps: HistoryDeps, number: int, actor: str) -> None:
     await deps.erasure.erase([f"document:{number}"])
 
 
-async def visible(rights: Rights) -> list[tuple[Note, Place | None]]:
-    """Those that may enter this reply, the latest first, each with its channel."""
+async def visible(rights: Rights) -> list[VisibleNote]:
+    """Those that may enter this reply, the latest first."""
     among = await rights.deps.db.call(sources.candidates, rights)
     found = [one for one in await rights.deps.db.call(listing) if one.audience in among]
     grants = {a: await sources.confirm(rights, among[a]) for a in {one.audience for one in found}}
     return [
-        (note, granted.place)
+        VisibleNote(note, granted.place)
         for note in found
         if (granted := grants[note.audience]) and granted.reach != "export"
     ]
