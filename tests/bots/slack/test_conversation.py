@@ -192,13 +192,13 @@ async def test_an_oversized_message_or_file_is_refused_unread(slack, model, star
 
 async def test_a_flood_of_mentions_costs_few_look_ups(slack, model, start, monkeypatch):
     monkeypatch.setattr("bots.slack.cache._PATIENCE_SECONDS", 30)  # a busy machine needs longer
+    monkeypatch.setattr("tests.servers.slack.link.ACK_SECONDS", 60)  # so the event comes once
     await start()
     crowd = " ".join(f"<@U{n}> <#C{n}|>" for n in range(1000))
     slack.say_in_dm("UADA", f"<@UBEN> {crowd}")
     await answer(slack, slack.dm("UADA"))
     assert "@Ben @U0 #C0" in last_prompt(model)
-    calls = [*slack.calls_to("users.info"), *slack.calls_to("conversations.info")]
-    assert len(set(map(str, calls))) < 110  # if it was slow, Slack sent the event again
+    assert len(slack.calls_to("users.info")) + len(slack.calls_to("conversations.info")) < 110
 
 
 async def test_other_apps_are_never_answered(slack, start):

@@ -46,7 +46,7 @@ async def test_a_chart_goes_after_the_answer(chat, model, attach):
     assert Image.open(io.BytesIO(chart.data)).size == (1600, 900)
 
 
-@pytest.mark.filterwarnings("error:Glyph|.*layout")  # a letter that no font has, or no room
+@pytest.mark.filterwarnings("error")  # as for a letter that no font has, or a failed layout
 @pytest.mark.parametrize("kind", ["bar", "stacked_bar", "line", "pie"])
 def test_labels_in_other_scripts_are_drawn(kind):
     names = ["営業部", "研发", "마케팅", "Продажи", "المبيعات", "बिक्री", "ขาย", "$5 to $9 🎉", None]
