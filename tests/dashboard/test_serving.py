@@ -8,10 +8,10 @@ from contextlib import suppress
 import aiohttp
 import httpx
 import pytest
-from playwright.async_api import TimeoutError as BrowserTimeout
 from playwright.async_api import async_playwright, expect
 
 from tests.bots.slack import helpers
+from tests.browser import PATIENCE_MS, choose, drawn, fill, press
 from tests.conftest import GROQ_KEY
 from tests.insight import add_turn, scores
 from tests.process import Running
@@ -25,7 +25,6 @@ OFFLINE = [
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
     *("--disable-background-networking", "--disable-component-update"),
 ]
-PATIENCE_MS = 120_000
 
 
 async def serving(port):
@@ -92,10 +91,10 @@ async def test_from_chat_to_trace_to_review(environment, model, page):
     with Running(environment | {"CORVID_ADMIN_PASSWORD": "open sesame"}, "run") as corvid:
         await page.goto(url := await serving(corvid.dashboard_port))
         assert httpx.put(f"{url}/_stcore/upload_file/a/b").text == "Sign in first."
-        await page.get_by_role("textbox", name="Admin password").fill("open sesame")
-        await page.get_by_role("button", name="Sign in").click()
-        await page.get_by_role("link", name="Chat").click()
-        await page.get_by_role("button", name="What is 15% of 2850?").click()
+        await fill(page.get_by_role("textbox", name="Admin password"), "open sesame")
+        await press(page.get_by_role("button", name="Sign in"))
+        await press(page.get_by_role("link", name="Chat"))
+        await press(page.get_by_role("button", name="What is 15% of 2850?"))
         await expect(page.locator(".stChatMessage").get_by_text("<img src=")).to_be_visible()
         await expect(page.get_by_text("Tool: calculator")).to_be_visible()
         await page.set_viewport_size({"width": 1200, "height": 650})  # a small laptop
@@ -105,32 +104,34 @@ async def test_from_chat_to_trace_to_review(environment, model, page):
         await page.set_viewport_size({"width": 1360, "height": 900})
 
         await page.reload()  # the visit, and the chat with it, outlive this
-        await page.get_by_role("link", name="Full trace").click()
+        await press(page.get_by_role("link", name="Full trace"))
         await expect(page.locator("mark").first).to_contain_text("The kite festival")
-        await page.get_by_text("Tool: calculator").click()
+        await press(page.get_by_text("Tool: calculator"))
         await expect(page.get_by_text("expression: 2850*0.15").last).to_be_attached()
         async with page.expect_download() as download:
-            await page.get_by_role("button", name="JSON").click()
+            await press(page.get_by_role("button", name="JSON"))
         assert "kite festival" in (await (await download.value).path()).read_text()
 
-        await page.get_by_role("link", name="Quality").click()
-        await page.get_by_role("tab", name="Review queue").click()
-        await page.locator("[class*=st-key-row-]").click()
-        await page.get_by_role("button", name="Correct answer").click()
-        await page.get_by_label("The right answer").fill("It is 427.5.")
-        await page.get_by_role("button", name="Post correction").click()
+        await press(page.get_by_role("link", name="Quality"))
+        await press(page.get_by_role("tab", name="Review queue"))
+        await drawn(row := page.locator("[class*=st-key-row-]"))
+        await row.click()
+        await press(page.get_by_role("button", name="Correct answer"))
+        await fill(page.get_by_label("The right answer"), "It is 427.5.")
+        await press(page.get_by_role("button", name="Post correction"))
         await expect(page.get_by_text("Chat now shows the correction.")).to_be_visible()
         await page.goto(f"{url}/quality?tab=Review+queue")
         await expect(page.get_by_text("Nothing to review")).to_be_visible()
 
         await page.set_viewport_size({"width": 375, "height": 650})  # a phone
         await page.goto(f"{url}/memory?kind=Messages")
-        await page.get_by_role("button", name="Reveal").click()
-        await page.get_by_role("button", name="Edit").click()
+        await press(page.get_by_role("button", name="Reveal"))
+        await press(page.get_by_role("button", name="Edit"))
         await expect(page.get_by_role("button", name="Save")).to_be_in_viewport(ratio=1)
 
         await page.goto(f"{url}/documents")
         notes = {"name": "notes.md", "mimeType": "text/markdown", "buffer": b"Lunch is at noon."}
+        await drawn(page.get_by_test_id("stFileUploader"))
         async with page.expect_response("**/upload_file/**") as upload:
             await page.locator("input[type=file]").set_input_files(notes)
         assert (await upload.value).ok
@@ -149,7 +150,7 @@ async def test_a_named_admin_signs_in_reviews_and_signs_out(environment, service
 
     async def sign_in(name):
         await page.goto(f"{url}/quality?tab=Review+queue")
-        await page.get_by_role("button", name="Sign in with").click()
+        await press(page.get_by_role("button", name="Sign in with"))
         await page.get_by_role("button", name=name).click()
 
     with OidcServer(**accounts) as provider:
@@ -161,9 +162,10 @@ async def test_a_named_admin_signs_in_reviews_and_signs_out(environment, service
             await sign_in("eve")
             await expect(page.get_by_text("eve@example.com is not an admin")).to_be_visible()
             await sign_in("ana")
-            await page.get_by_test_id("stPagination").get_by_text("2", exact=True).click()
-            await page.locator("[class*=st-key-row-]", has_text="Private").click()
-            await page.get_by_role("button", name="Reveal").click()
+            await press(page.get_by_test_id("stPagination").get_by_text("2", exact=True))
+            await drawn(row := page.locator("[class*=st-key-row-]", has_text="Private"))
+            await row.click()
+            await press(page.get_by_role("button", name="Reveal"))
             await expect(page.locator(".question")).to_have_text("Number 0")
             await page.go_back()
             await expect(page.locator(".turn", has_text="Number 0")).to_be_visible()
@@ -173,26 +175,11 @@ async def test_a_named_admin_signs_in_reviews_and_signs_out(environment, service
             await second.goto(f"{url}/memory?tab=Audit+log")
             entry = second.locator("[class*=st-key-line-]", has_text="revealed")
             await expect(entry).to_contain_text("by Ana (dashboard:ana@example.com)")
-            await second.get_by_role("button", name="Sign out").click()
+            await press(second.get_by_role("button", name="Sign out"))
             for tab in (page, second):
                 await expect(tab.get_by_role("button", name="Sign in with")).to_be_visible()
                 await expect(tab.get_by_text("Number 0")).to_have_count(0)
             assert provider.client_secret not in corvid.output
-
-
-async def choose(page, field, option):
-    """A redraw closes an open list, so it is opened until the option is pressed."""
-    box = page.get_by_role("combobox", name=field)
-    await expect(box).to_be_visible()
-
-    async def is_chosen():
-        if await box.get_attribute("aria-expanded") != "true":
-            await box.click()
-        with suppress(BrowserTimeout):
-            await page.get_by_role("option", name=option).click(timeout=5000)
-            return True
-
-    await until(is_chosen, PATIENCE_MS / 1000)
 
 
 async def test_the_checklist_leads_a_fresh_install_to_an_answer_in_slack(
@@ -205,21 +192,21 @@ async def test_the_checklist_leads_a_fresh_install_to_an_answer_in_slack(
         # Slack's link comes a moment after the start, and the page is drawn again for it.
         await expect(page.locator("a", has_text="Create the app")).to_be_attached()
         await choose(page, "Provider", "Groq")
-        await page.get_by_role("textbox", name="Key").fill(GROQ_KEY)
-        await page.get_by_role("button", name="Test").click()
+        await fill(page.get_by_role("textbox", name="Key"), GROQ_KEY)
+        await press(page.get_by_role("button", name="Test"))
         await expect(page.get_by_test_id("stAlertContentSuccess")).to_be_visible()
-        await page.get_by_role("button", name="Save").first.click()
+        await press(page.get_by_role("button", name="Save").first)
 
         await expect(page.get_by_role("link", name="Create the app")).to_be_visible()
-        await page.get_by_role("textbox", name="Bot token (xoxb").fill(slack.bot_token)
-        await page.get_by_role("textbox", name="App token").fill(slack.app_token)
-        await page.get_by_role("button", name="Connect").first.click()
+        await fill(page.get_by_role("textbox", name="Bot token (xoxb"), slack.bot_token)
+        await fill(page.get_by_role("textbox", name="App token"), slack.app_token)
+        await press(page.get_by_role("button", name="Connect").first)
         await expect(page.get_by_text("connected", exact=True)).to_be_visible()
         await helpers.answer(slack, "CGENERAL", slack.mention("UADA", "CGENERAL", "hi"))
 
         await choose(page, "Admins", "Ada")
         await page.keyboard.press("Escape")
-        await page.locator(".st-key-first_admin_save button").click()
+        await press(page.locator(".st-key-first_admin_save button"))
         await expect(page.get_by_text("Corvid is set up.")).to_be_visible()
         for secret in (GROQ_KEY, slack.bot_token, slack.app_token):
             assert secret not in await page.content() + corvid.output
