@@ -1,6 +1,7 @@
 """What the model is told about Corvid itself: who reads the reply, and what it can do here."""
 
 import re
+from functools import partial
 
 from core.agent.turn import Turn
 from core.knowledge.reading import readable
@@ -38,7 +39,7 @@ async def in_full(turn: Turn) -> str:
     """For a question about Corvid; otherwise empty."""
     if len(turn.question) > 200 or not _ASKS_ABOUT_CORVID.search(turn.question):
         return ""
-    library = await turn.deps.db.call(readable, turn.caller)
+    library = await turn.recheck.current(partial(turn.deps.db.call, readable, turn.caller))
     turn.state.sources |= {one.ref for one in library[:_MOST_DOCUMENTS]}
     text = render(
         "about_in_full",

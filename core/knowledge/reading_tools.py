@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from difflib import get_close_matches
+from functools import partial
 from typing import Annotated
 
 from pydantic import Field
@@ -15,11 +16,12 @@ from core.knowledge.deps import KnowledgeDeps
 from core.knowledge.reading import LongText, meant_by, open_document, readable
 from core.plugin.tool import tool_with_deps
 from core.plugin.tool_context import ToolContext, ToolError, ToolOutput
-from core.store import conversations, tables, turns
+from core.store import conversations, doubts, tables, turns
 from core.store.conversations import AttachedText
 from core.store.documents import Document
 from core.types.events import Evidence
 from core.types.messages import conversation_of
+from core.work.rechecking import Recheck
 
 CONVERSATION = "conversation"  # the name under which its own earlier turns are read
 
@@ -55,14 +57,15 @@ async def read_document(
 @tool_with_deps(group="documents", follows_scope=True, live=True, status="Listing the documents")
 async def list_documents(deps: KnowledgeDeps, ctx: ToolContext) -> str:
     """List the team's documents and this conversation's attachments."""
-    library = await deps.db.call(readable, ctx.caller)
+    recheck = Recheck(deps)
+    library = await recheck.current(partial(deps.db.call, readable, ctx.caller))
     lines = [f"{file.name} (attached)" for file in ctx.files]
     remarks = await deps.db.call(_remarks, ctx, [one.ref for one in library])
     lines += [
         f"{one.source} (updated {one.updated_at:%Y-%m-%d}) {remarks[one.ref]}".strip()
         for one in library
     ]
-    return "\n".join(lines) or "No document can be read here."
+    return recheck.listing("\n".join(lines), "No document can be read here.")
 
 
 def _remarks(session: Session, ctx: ToolContext, refs: Sequence[str]) -> dict[str, str]:
@@ -96,7 +99,9 @@ def open_named(session: Session, ctx: ToolContext, name: str) -> tuple[LongText,
         case [source]:
             return open_document(session, library[source]), [library[source].ref]
         case []:
-            nearest = get_close_matches(name[:200], [*files, *library], n=5, cutoff=0)
+            in_doubt = doubts.among(session, [one.ref for one in library.values()])
+            standing = [source for source, one in library.items() if one.ref not in in_doubt]
+            nearest = get_close_matches(name[:200], [*files, *standing], n=5, cutoff=0)
             raise ToolError(f"Nothing here has that name. Nearest: {', '.join(nearest) or 'none'}.")
         case several:
             raise ToolError(f"Say which one: {', '.join(several[:10])}.")

@@ -207,6 +207,28 @@ async def test_what_cannot_be_checked_is_left_out_and_the_asker_is_told(
 
 
 @pytest.mark.parametrize(
+    ("question", "calls", "told"),
+    [
+        ("What can you do?", [], "left out until"),
+        ("Look it up.", [("list_documents", {})], "left out until"),
+        ("Look it up.", [("read_document", {"name": "doors.txt"})], "Nearest: none"),
+    ],
+)
+async def test_the_model_is_not_told_the_name_of_a_file_that_cannot_be_checked(
+    slack, running, model, unchecked, question, calls, told
+):
+    _, wait_long = unchecked
+    model.requests.clear()
+    model.queue(*(call(name, **arguments) for name, arguments in calls))
+    async with running() as (_, services):
+        slack.say_in_dm("UADA", question)
+        await wait_long(services)
+        await answer(slack, slack.dm("UADA"))
+    prompts = "".join(map(prompt_text, model.chat_requests))
+    assert told in prompts and "door.md" not in prompts
+
+
+@pytest.mark.parametrize(
     "command",
     ["docs search door code", "docs list", "notes", "memory", "memory Heron", "reminders"],
 )
