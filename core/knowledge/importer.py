@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from hashlib import sha256
 from pathlib import Path
 
+from sqlmodel import Session
+
 from core.base.errors import CorvidError
 from core.files import EmptyFile, UnreadableFile, registry
 from core.files.reading import unread_warning
@@ -19,7 +21,8 @@ from core.knowledge.sites.addresses import is_url, page_key, resolve
 from core.knowledge.sites.crawl import Crawl, Found, locate
 from core.knowledge.sites.visitor import Visitor
 from core.search.encoders import EmbeddingError
-from core.store import documents
+from core.store import audit, documents
+from core.store.audit import AuditEvent
 from core.store.database import DatabaseUnavailable
 from core.store.documents import Document, Origin
 from core.types.audience import TEAM
@@ -33,11 +36,11 @@ class Importer:
         self._deps, self._db = deps, deps.db
         self._progress: Progress = progress or (lambda *_: None)
 
-    async def add(self, target: str, collection: str | None, public_only: bool = False) -> None:
+    async def add(self, target: str, collection: str | None, requested_by: str | None) -> None:
         name = target if is_url(target) else folders.printable(Path(target))
         with self._noting_failure(name):
-            if is_url(target) or public_only:
-                await self._add_site(target, collection, public_only)
+            if is_url(target) or requested_by is not None:
+                await self._add_site(target, collection, requested_by)
             elif os.path.isdir(path := folders.absolute(target)):  # noqa: PTH112 - never raises
                 await asyncio.to_thread(folders.list_folder, path)
                 origin = await self._db.call(documents.follow, str(path), collection)
@@ -148,16 +151,26 @@ class Importer:
         if document.unread:
             self.report.notes.append(unread_warning(document.source, document.unread))
 
-    async def _add_site(self, typed: str, collection: str | None, public_only: bool) -> None:
+    async def _add_site(self, typed: str, collection: str | None, requested_by: str | None) -> None:
         url = resolve(typed, typed.removesuffix("*"))
         if url is None:
             raise CorvidError("It is not a valid URL, or holds a user name or password.")
         self._progress(url, 0, 1)
-        start = await locate(Visitor(self._deps.settings.tools, url, public_only), url)
-        sites = [one.location for one in await self._db.call(documents.origins)]
-        same = (site for site in sites if is_url(site) and page_key(site) == page_key(start))
-        location = next(same, start)
-        await self.sync(await self._db.call(documents.follow, location, collection, public_only))
+        visitor = Visitor(self._deps.settings.tools, url, public_only=requested_by is not None)
+        start = await locate(visitor, url)
+        await self.sync(await self._db.call(self._follow_site, start, collection, requested_by))
+
+    def _follow_site(
+        self, session: Session, start: str, collection: str | None, requested_by: str | None
+    ) -> Origin:
+        """Who asked is recorded before the read, which can be long or cut off."""
+        sites = (one.location for one in documents.origins(session) if is_url(one.location))
+        known = next((site for site in sites if page_key(site) == page_key(start)), None)
+        if requested_by is not None and not known:
+            now = self._deps.clock.now()
+            event = AuditEvent(at=now, action="site_added", actor=requested_by, subject=start)
+            audit.record(session, event)
+        return documents.follow(session, known or start, collection, requested_by is not None)
 
     async def _read_site(self, origin: Origin, stored: list[Document]) -> list[Document]:
         """Take in what changed, and return what is gone."""

@@ -41,13 +41,16 @@ class Library:
         targets: Sequence[str | Path],
         collection: str | None = None,
         progress: Progress | None = None,
-        public_only: bool = False,
+        requested_by: str | None = None,
     ) -> Report:
-        """Add files, folders and URLs for the whole team. Folders and sites are then synced."""
+        """Add files, folders and URLs for the whole team. Folders and sites are then synced.
+
+        An admin in `requested_by` has no shell, so may add only sites at public addresses.
+        """
         check_collection(collection)
         importer = await asyncio.to_thread(self._importer, progress)
         for target in dict.fromkeys(map(str, targets)):
-            await importer.add(target, collection, public_only)
+            await importer.add(target, collection, requested_by)
         return importer.report
 
     async def add_bytes(

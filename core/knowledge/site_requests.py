@@ -8,7 +8,7 @@ from sqlmodel import Session
 from core.base.errors import CorvidError
 from core.knowledge.deps import KnowledgeDeps
 from core.knowledge.library import Library, check_collection
-from core.store import audit, documents, work
+from core.store import audit, work
 from core.store.audit import AuditEvent
 from core.text.escaping import as_literal
 from core.types.messages import Address
@@ -46,21 +46,10 @@ def waiting(session: Session) -> list[str]:
 
 async def add_site(deps: KnowledgeDeps, job: Job) -> dict[str, Any]:
     url, collection = job.payload["url"], job.payload["collection"] or None
-    earlier = {one.id for one in await deps.db.call(documents.origins)}
-    report = await Library(deps).add([url], collection, public_only=True)
-    await deps.db.call(_record_added, deps, job, earlier)
+    report = await Library(deps).add([url], collection, requested_by=job.owner)
     problems = [*report.failed[:_PROBLEMS_TOLD], *report.notes]
     if tell := job.payload["tell"]:
         news = Reply("\n".join(map(as_literal, [f"{url}: {report.summary()}", *problems])))
         with suppress(Undeliverable):
             await deps.delivery.send(Address.model_validate(tell), news, f"site:{job.id}")
     return {"summary": report.summary(), "problem": " ".join(problems)}
-
-
-def _record_added(session: Session, deps: KnowledgeDeps, job: Job, earlier: set[int]) -> None:
-    """By where the site was found, which a redirect can make other than what was typed."""
-    now = deps.clock.now()
-    for site in documents.origins(session):
-        if site.public_only and site.id not in earlier:
-            event = AuditEvent(at=now, action="site_added", actor=job.owner, subject=site.location)
-            audit.record(session, event)

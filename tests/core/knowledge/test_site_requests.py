@@ -1,7 +1,13 @@
+import asyncio
+from functools import partial
+
 import pytest
 
 from core.knowledge.library import Library
-from tests.servers.site import page
+from core.store import documents
+from core.store.audit import AuditEvent
+from tests.servers.site import Redirect, page
+from tests.stored import rows
 from tests.waiting import until
 
 ADMINS = {"admins": ["slack:boss"]}
@@ -18,6 +24,26 @@ async def test_an_admin_adds_a_site_in_chat_and_is_told(start, site, stored, wri
     assert stored() == {f"{site.url}/docs/": "We bill monthly."}
 
 
+async def test_who_added_a_site_is_recorded_once_though_its_first_read_is_cut_off(
+    make_services, site
+):
+    def added():
+        events = rows(services, AuditEvent)
+        return [(one.actor, one.subject) for one in events if one.action == "site_added"]
+
+    def stop_once_followed(*_):
+        if services.db.run(documents.origins):
+            raise asyncio.CancelledError
+
+    site.pages = {"/old/": Redirect("/docs/"), "/docs/": page("Home", "We bill monthly.")}
+    services = make_services(tools={"allowed_hosts": ["127.0.0.1"]})
+    add = partial(Library(services).add, [f"{site.url}/old/"], requested_by="slack:boss")
+    with pytest.raises(asyncio.CancelledError):
+        await add(progress=stop_once_followed)
+    assert added() == [("slack:boss", f"{site.url}/docs/")]
+    assert len((await add()).added) == len(added()) == 1
+
+
 async def test_a_private_address_or_a_path_is_refused_unvisited(start, site, tmp_path):
     chat = await start(access=ADMINS)
     assert "not a public address" in (await chat.say("boss", f"!docs add {site.url}")).text
@@ -28,7 +54,7 @@ async def test_a_private_address_or_a_path_is_refused_unvisited(start, site, tmp
 async def test_its_address_must_still_be_public_at_each_sync(make_services, site, library):
     site.pages = {"/": page("Home", "Welcome.")}
     allowed = make_services(tools={"allowed_hosts": ["127.0.0.1"]})
-    await Library(allowed).add([site.url], public_only=True)
+    await Library(allowed).add([site.url], requested_by="slack:boss")
     site.requested.clear()
     assert "not a public address" in (await library.sync()).failed[0]
     assert not site.requested
