@@ -53,9 +53,10 @@ async def test_an_answer_that_is_whole_in_its_first_chunk_makes_one_message(disc
 
 
 async def test_an_event_that_comes_twice_gets_one_answer(discord, bot, model, ada):
+    model.queue("First.", "Second.")
     post = discord.mention(ada, discord.general, "hi")
     discord.send_post("MESSAGE_CREATE", post)
-    model.queue("First.", "Second.")
+    await discord.answer(discord.general, "First.")  # or the next message could join this turn
     last = discord.mention(ada, discord.general, "thanks")
     await discord.answer(discord.general, "Second.")
     assert [reply.reply_to for reply in discord.replies(discord.general)] == [post, last]
