@@ -1,7 +1,6 @@
 """What the model is told about Corvid itself: who reads the reply, and what it can do here."""
 
 import re
-from functools import partial
 
 from core.agent.turn import Turn
 from core.knowledge.reading import readable
@@ -39,13 +38,17 @@ async def in_full(turn: Turn) -> str:
     """For a question about Corvid; otherwise empty."""
     if len(turn.question) > 200 or not _ASKS_ABOUT_CORVID.search(turn.question):
         return ""
-    library = await turn.recheck.current(partial(turn.deps.db.call, readable, turn.caller))
-    turn.state.sources |= {one.ref for one in library[:_MOST_DOCUMENTS]}
+    library = await turn.deps.db.call(readable, turn.caller)
+    # Each check is a call to the platform, so only the documents that are named get one.
+    if await turn.recheck.must_read_again(one.ref for one in library[:_MOST_DOCUMENTS]):
+        return await in_full(turn)
+    named = turn.recheck.without_unchecked(library[:_MOST_DOCUMENTS])
+    turn.state.sources |= {one.ref for one in named}
     text = render(
         "about_in_full",
         prefix=_prefix(turn),
         commands=_commands(turn),
-        documents=[one.source for one in library[:_MOST_DOCUMENTS]],
+        documents=[one.source for one in named],
         more_documents=max(len(library) - _MOST_DOCUMENTS, 0),
         apps=_apps(turn),
     )
