@@ -182,6 +182,23 @@ async def unchecked(slack, running, clock):
     return root, wait_long
 
 
+@pytest.fixture
+def ask_unchecked(slack, running, model, unchecked):
+    """The reply to a question that the model meets with these calls, and all that it was sent."""
+    _, wait_long = unchecked
+
+    async def ask(question, calls):
+        model.requests.clear()
+        model.queue(*(call(name, **arguments) for name, arguments in calls))
+        async with running() as (_, services):
+            slack.say_in_dm("UADA", question)
+            await wait_long(services)
+            reply = await answer(slack, slack.dm("UADA"))
+        return reply, "".join(map(prompt_text, model.chat_requests))
+
+    return ask
+
+
 @pytest.mark.parametrize(
     ("question", "calls"),
     [
@@ -194,16 +211,11 @@ async def unchecked(slack, running, clock):
     ],
 )
 async def test_what_cannot_be_checked_is_left_out_and_the_asker_is_told(
-    slack, running, model, unchecked, question, calls
+    ask_unchecked, question, calls
 ):
-    _, wait_long = unchecked
-    model.requests.clear()
-    model.queue(*(call(name, **arguments) for name, arguments in calls))
-    async with running() as (_, services):
-        slack.say_in_dm("UADA", question)
-        await wait_long(services)
-        assert "left out" in (await answer(slack, slack.dm("UADA"))).note
-    assert not re.search("4711|Heron", "".join(map(prompt_text, model.chat_requests)))
+    reply, prompts = await ask_unchecked(question, calls)
+    assert "left out" in reply.note
+    assert not re.search("4711|Heron", prompts)
 
 
 @pytest.mark.parametrize(
@@ -215,16 +227,9 @@ async def test_what_cannot_be_checked_is_left_out_and_the_asker_is_told(
     ],
 )
 async def test_the_model_is_not_told_the_name_of_a_file_that_cannot_be_checked(
-    slack, running, model, unchecked, question, calls, told
+    ask_unchecked, question, calls, told
 ):
-    _, wait_long = unchecked
-    model.requests.clear()
-    model.queue(*(call(name, **arguments) for name, arguments in calls))
-    async with running() as (_, services):
-        slack.say_in_dm("UADA", question)
-        await wait_long(services)
-        await answer(slack, slack.dm("UADA"))
-    prompts = "".join(map(prompt_text, model.chat_requests))
+    _, prompts = await ask_unchecked(question, calls)
     assert told in prompts and "door.md" not in prompts
 
 
